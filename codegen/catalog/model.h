@@ -1,0 +1,131 @@
+// The catalog after validation, with every variant expanded. docs/catalog.md has the file format.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon {
+
+struct Target {
+  std::string name;  // sm_90a
+  int sm;            // 90
+  int ptx_version;   // the first that knows this target; 8.6 is 86
+  int shared_bytes;  // the most that one block can have
+};
+
+// What a value is at the machine level. Bindings map these, and may refine them by Type::name.
+enum class Machine { kI32, kU32, kI64, kU64, kF32, kF64, kPointer };
+
+struct Type {
+  std::string name;  // as the catalog writes it
+  Machine machine;
+  std::string c;           // spelling in C
+  std::string llvm;        // spelling in LLVM IR
+  std::string constraint;  // the inline-assembly register class
+  std::string meaning;
+};
+
+std::span<const Type> AllTypes();
+
+// Anything but kValue is a pointer to the caller's array of `type`.
+enum class Passing { kValue, kIn, kOut, kInOut, kPinned };
+
+struct Param {
+  std::string name;
+  const Type* type = nullptr;
+  Passing passing = Passing::kValue;
+  int length = 0;                   // of an array; 0 when the contract or `length_param` gives it
+  std::string length_param;         // the parameter that holds a pinned array's length
+  std::vector<int64_t> immediates;  // when not empty: the legal values, folded into the instruction
+  bool rounds_down = false;         // a value above the last immediate acts as the last
+
+  bool is_array() const { return passing != Passing::kValue; }
+};
+
+enum class Kind {
+  kPrimitive,   // inline PTX
+  kComposite,   // C++ in intrinsics/device
+  kPredicated,  // calls `guarded` when its first parameter is not zero
+};
+
+// The instruction for one choice of a function's immediates, in parameter order.
+struct PtxCase {
+  std::vector<int64_t> immediates;
+  std::string text;  // operands are still $name
+};
+
+struct Function {
+  std::string name;  // tenon_...
+  std::string family;
+  std::string library;  // "core", or the separate file that a large family ships in
+  std::string entry;    // the name pattern that all variants of one catalog entry share
+  Kind kind = Kind::kPrimitive;
+  const Type* result = nullptr;  // null for none
+  std::vector<Param> params;
+  bool convergent = false;
+  bool memory = false;       // reads or writes memory, or orders accesses to it
+  bool is_volatile = false;  // has an effect, or a result, that its arguments do not explain
+  std::vector<const Target*> targets;
+  int ptx_version = 0;
+  std::string contract;
+
+  std::vector<PtxCase> ptx;  // empty for a composite, a predicated form and a per-target constant
+  std::string llvm;          // an IR body that replaces the inline PTX in bitcode
+  std::string llvm_globals;  // module-level IR that `llvm` needs
+  std::string cuda;          // a C++ body that replaces the inline PTX under nvcc
+  std::string constant;      // the Target field that it returns: "sm" or "shared_bytes"
+  std::string model;         // the simulator's C++ expression; empty when it is not modelled
+  std::string guarded;
+
+  bool is_pure() const { return !convergent && !memory && !is_volatile; }
+  bool Supports(const Target& target) const;
+};
+
+struct Constant {
+  std::string name;  // TENON_...
+  int64_t value;
+  std::string meaning;
+};
+
+struct Family {
+  std::string name;  // the file's stem
+  std::string title;
+  std::string summary;
+  std::string library;
+  std::vector<Constant> constants;
+  std::vector<Function> functions;  // in file order
+};
+
+// Functions point into `targets`, so a catalog moves but does not copy.
+struct Catalog {
+  Catalog() = default;
+  Catalog(Catalog&&) = default;
+  Catalog& operator=(Catalog&&) = default;
+
+  int abi_version = 0;
+  std::vector<Target> targets;
+  std::vector<Family> families;  // sorted by name
+
+  // Takes sm_90a, SM_90A, 90a or compute_90a. Throws with the list of targets otherwise.
+  const Target& FindTarget(std::string_view spelling) const;
+  const Function* Find(std::string_view name) const;
+  // Throws with the nearest name, or with the targets that do have the function.
+  const Function& Require(std::string_view name, const Target& target) const;
+  // Sorted by name; with a target, only what it has.
+  std::vector<const Function*> Functions(const Target* target = nullptr) const;
+  // "core" first.
+  std::vector<std::string> Libraries() const;
+};
+
+// "uint32_t tenon_f(float* d, int32_t n)"
+std::string CSignature(const Function& function);
+std::string CType(const Param& param);
+// "sm_90, sm_90a"
+std::string TargetNames(std::span<const Target* const> targets);
+// Any of "convergent", "memory" and "volatile".
+std::vector<std::string> EffectNames(const Function& function);
+
+}  // namespace tenon

@@ -1,0 +1,26 @@
+// A subcommand of `tenon`. Each file in this folder defines one, with its llvm::cl options.
+#pragma once
+
+#include <llvm/Support/CommandLine.h>
+
+#include <vector>
+
+namespace tenon {
+
+struct Command : llvm::cl::SubCommand {
+  // `run` reports failure by throwing tenon::Error.
+  Command(const char* name, const char* summary, const char* examples, void (*run)())
+      : SubCommand(name, summary), examples(examples), run(run) {
+    All().push_back(this);
+  }
+
+  static std::vector<Command*>& All() {
+    static std::vector<Command*> commands;
+    return commands;
+  }
+
+  const char* examples;
+  void (*run)();
+};
+
+}  // namespace tenon

@@ -1,0 +1,22 @@
+# Third-party libraries and tools. Libraries are linked statically, so that programs travel.
+
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+find_program(TENON_CLANG clang REQUIRED HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
+
+# tenon_link_llvm(<target> <component>...)
+function(tenon_link_llvm target)
+  llvm_map_components_to_libnames(libraries ${ARGN})
+  target_link_libraries(${target} PUBLIC ${libraries})
+  target_include_directories(${target} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
+endfunction()
+
+find_package(CUDAToolkit 13.0 REQUIRED)
+cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_dir)
+set(TENON_CUDA_DIR ${cuda_dir} CACHE INTERNAL "The CUDA Toolkit")
+
+# Abseil's own CMake package names only its shared libraries.
+find_library(TENON_ABSL_BASE libabsl_base.a REQUIRED)
+cmake_path(GET TENON_ABSL_BASE PARENT_PATH absl_dir)
+file(GLOB absl_archives ${absl_dir}/libabsl_*.a)
+add_library(tenon_absl INTERFACE)
+target_link_libraries(tenon_absl INTERFACE -Wl,--start-group ${absl_archives} -Wl,--end-group)

@@ -1,0 +1,31 @@
+// Builds the library, or any part of it, as an LLVM module.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "codegen/catalog/model.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace tenon {
+
+inline constexpr std::string_view kTriple = "nvptx64-nvidia-cuda";
+inline constexpr std::string_view kDataLayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+
+struct Library {
+  std::unique_ptr<llvm::Module> module;
+  int ptx_version;  // the least that the target and every function in the module need
+};
+
+// Defines `names` for the target, and what they call as internal functions. Throws as
+// Catalog::Require does. It expands only those catalog entries, so a few names take milliseconds.
+Library BuildLibrary(llvm::LLVMContext& context, std::string_view target,
+                     std::span<const std::string> names);
+
+}  // namespace tenon

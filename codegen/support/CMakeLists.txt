@@ -1,0 +1,3 @@
+add_library(tenon_support STATIC output.cc)
+target_link_libraries(tenon_support PUBLIC tenon_absl)
+tenon_link_llvm(tenon_support support)
