@@ -1,0 +1,13 @@
+# The host API. It uses the CUDA Toolkit's driver header, and loads the driver at run time.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(tenon_host_objects OBJECT ${sources})
+target_include_directories(tenon_host_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+set_target_properties(tenon_host_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_library(tenon_host STATIC $<TARGET_OBJECTS:tenon_host_objects>)
+target_link_libraries(tenon_host PUBLIC ${CMAKE_DL_LIBS})
+
+add_library(tenon_host_shared SHARED $<TARGET_OBJECTS:tenon_host_objects>)
+target_link_libraries(tenon_host_shared PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(tenon_host_shared PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(tenon_host_shared PROPERTIES OUTPUT_NAME tenon_host)
