@@ -1,0 +1,103 @@
+title: Tensor copies (TMA)
+summary: >
+  One thread copies a box of a tensor between global and shared memory. The tensor map comes from the host API, and
+  lies in a by-value kernel parameter, in constant memory or in global memory, never on the stack. Coordinates count
+  elements, with the contiguous axis first. The box's first column lies at a multiple of 16 bytes. The shared address is
+  aligned to 128, and to eight times the span of a swizzle, which acts on the address's own bits.
+define:
+  - &rank
+    - {name: 1, params: "i32 x", ptx: "$x", model: "x"}
+    - {name: 2, params: "i32 x, i32 y", ptx: "$x, $y", model: "x, y"}
+    - {name: 3, params: "i32 x, i32 y, i32 z", ptx: "$x, $y, $z", model: "x, y, z"}
+    - {name: 4, params: "i32 x, i32 y, i32 z, i32 w", ptx: "$x, $y, $z, $w", model: "x, y, z, w"}
+    - {name: 5, params: "i32 x, i32 y, i32 z, i32 w, i32 v", ptx: "$x, $y, $z, $w, $v", model: "x, y, z, w, v"}
+  - &hint
+    - {name: "", qualifier: "", params: "", ptx: "", contract: ""}
+    - name: cache_hint
+      qualifier: ".L2::cache_hint"
+      params: ", u64 policy"
+      ptx: ", $policy"
+      contract: "`policy` is an L2 cache policy."
+constants:
+  - {name: L2_EVICT_NORMAL, value: 0x1000000000000000, meaning: The cache policy that changes nothing.}
+  - {name: L2_EVICT_FIRST, value: 0x12F0000000000000, meaning: The cache policy for data that is used once.}
+  - {name: L2_EVICT_LAST, value: 0x14F0000000000000, meaning: The cache policy for data that should stay in L2.}
+functions:
+  - name: cp_async_bulk_tensor_${rank}d_load${_hint}
+    axes: {rank: *rank, hint: *hint}
+    params: shared destination, tensor_map map, ${rank.params}, shared mbarrier${hint.params}
+    ptx: >
+      cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
+      [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
+    contract: >
+      Starts loading a box. It completes the whole box's bytes on `mbarrier`, which must expect them; elements outside
+      the tensor arrive as zeros and count. ${hint.contract}
+
+  - name: cp_async_bulk_tensor_${rank}d_load_multicast${_hint}
+    axes: {rank: *rank, hint: *hint}
+    params: shared destination, tensor_map map, ${rank.params}, shared mbarrier, b16 mask${hint.params}
+    ptx: >
+      cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
+      [$destination], [$map, {${rank.ptx}}], [$mbarrier], $mask${hint.ptx};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: TmaLoadMulticast(destination, map, {${rank.model}}, mbarrier, mask)
+    contract: >
+      Starts loading a box into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every
+      receiver expects the bytes on its own mbarrier, and has initialised it and freed its buffer before this call. ${hint.contract}
+
+  - name: cp_async_bulk_tensor_${rank}d_store${_hint}
+    axes: {rank: *rank, hint: *hint}
+    params: tensor_map map, ${rank.params}, shared source${hint.params}
+    ptx: >
+      cp.async.bulk.tensor.${rank}d.global.shared::cta.tile.bulk_group${hint.qualifier}
+      [$map, {${rank.ptx}}], [$source]${hint.ptx};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: TmaStore(map, {${rank.model}}, source)
+    contract: >
+      Starts storing a box, as part of this thread's next bulk group. The threads that wrote `source` call
+      `tenon_fence_proxy_async_shared` and then a barrier first. Coordinates are not negative. Elements outside the tensor are
+      dropped, except that each row is written up to the next multiple of 16 bytes. ${hint.contract}
+
+  - name: cp_async_bulk_commit_group
+    ptx: cp.async.bulk.commit_group;
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: BulkCommitGroup()
+    contract: Makes a group of this thread's bulk stores since the last commit. The group may be empty.
+
+  - name: cp_async_bulk_wait_group${_until}
+    axes:
+      until:
+        - {name: "", done: have completed}
+        - {name: read, done: "have read their source, which may then be reused"}
+    params: limit(0..7) pending
+    ptx: cp.async.bulk.wait_group${.until} ${pending};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: BulkWaitGroup(pending, /*read_only=*/${until == 'read'})
+    contract: Waits until all but the newest `pending` of this thread's bulk groups ${until.done}.
+
+  - name: prefetch_tensormap
+    params: tensor_map map
+    ptx: prefetch.tensormap [$map];
+    effects: [volatile]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+    model: PrefetchTensorMap(map)
+    contract: Starts fetching a tensor map, so that the first copy does not wait for it.

@@ -1,0 +1,36 @@
+title: Warps
+summary: A `mask` has a bit for each lane that takes part. Each of those lanes makes the same call with the same mask.
+functions:
+  - name: elect_sync
+    params: u32 mask
+    result: bool
+    ptx: elect.sync _|$result, $mask;
+    effects: [convergent]
+    targets: clusters
+    ptx_version: 8.0
+    model: ElectSync(mask)
+    contract: 1 in one lane of the mask and 0 in the others. The same mask always elects the same lane.
+
+  - name: bar_warp_sync
+    params: u32 mask
+    ptx: bar.warp.sync $mask;
+    effects: [convergent, memory]
+    targets: all
+    model: WarpSync(mask)
+    contract: Waits for the lanes of the mask, and orders their memory accesses.
+
+  - name: shfl_sync_${mode}_${type}
+    axes:
+      mode:
+        - {name: idx, clamp: 31, model: kIndex, source: "lane `lane % 32`"}
+        - {name: up, clamp: 0, model: kUp, source: "the lane `lane` below, or its own where there is none"}
+        - {name: down, clamp: 31, model: kDown, source: "the lane `lane` above, or its own where there is none"}
+        - {name: bfly, clamp: 31, model: kButterfly, source: "the lane whose index is its own xor `lane`"}
+      type: [u32, f32]
+    params: u32 mask, ${type} value, u32 lane
+    result: ${type}
+    ptx: shfl.sync.${mode}.b32 $result, $value, $lane, ${mode.clamp}, $mask;
+    effects: [convergent]
+    targets: all
+    model: Shuffle(ShuffleMode::${mode.model}, mask, value, lane)
+    contract: Gives each lane the `value` of ${mode.source}. That lane must be in the mask.

@@ -1,0 +1,123 @@
+title: Warpgroup matrix multiply
+library: wgmma
+summary: >
+  Four consecutive warps, the first a multiple of four, compute D = A B + D for a 64 x N tile, asynchronously. The order is:
+  fence, one or more multiplies, commit, wait. Between the fence and the wait, only further multiplies of the same shape may
+  touch the accumulator. In warp `w` and lane `l`, accumulator element `i` is row `16 w + l / 4 + 8 (i / 2 % 2)`, column
+  `8 (i / 4) + 2 (l % 4) + i % 2`.
+constants:
+  - {name: WGMMA_TRANSPOSE_A, value: 1, meaning: "A's tile is contiguous along M instead of K."}
+  - {name: WGMMA_TRANSPOSE_B, value: 2, meaning: "B's tile is contiguous along N instead of K."}
+  - {name: WGMMA_NEGATE, value: 4, meaning: Subtract the product instead of adding it.}
+define:
+  - &register [f32, u32]
+functions:
+  - name: wgmma_mma_async_m64n${n}k16_${d}_${type}_${type}_${form}
+    axes:
+      type: [{name: bf16, model: kBf16}, {name: f16, model: kF16}]
+      d:
+        - {name: f32, model: kF32, register: f32, count: "${n / 2}"}
+        - {name: f16, model: kF16, register: u32, count: "${n / 4}"}
+      form:
+        - {name: ss, a: u64 a, ptx: $a, options: 0..7, transpose_a: ", ${options & 1}", what: "`a` and `b` are descriptors"}
+        - name: rs
+          a: in u32[4] a
+          ptx: "{$a}"
+          options: 0 2 4 6
+          transpose_a: ""
+          what: "`a` is four registers of pairs, laid out as a 64 x 16 accumulator and unchanged until the wait; `b` is a descriptor"
+      n: 8..256/8
+    where: d == 'f32' || type == 'f16'
+    params: inout ${d.register}[${d.count}] d, ${form.a}, u64 b, bool accumulate, imm(${form.options}) options
+    ptx: >
+      wgmma.mma_async.sync.aligned.m64n${n}k16.${d}.${type}.${type} {$d}, ${form.ptx}, $b, $accumulate,
+      ${options & 4 ? -1 : 1}, 1${form.transpose_a}, ${options >> 1 & 1};
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.0
+    model: Wgmma({${n}, Element::${d.model}, Element::${type.model}, Element::${type.model}}, d, a, b, accumulate, options)
+    contract: >
+      Starts D = A B, plus D if `accumulate`. ${form.what}. `options` is a constant sum of the `TENON_WGMMA_` flags.
+
+  - name: wgmma_fence
+    ptx: wgmma.fence.sync.aligned;
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.0
+    model: WgmmaFence()
+    contract: The bare instruction. It holds no register in place, so pin each fragment first, or use `tenon_wgmma_fence_f32`.
+
+  - name: wgmma_fence_${type}
+    axes: {type: *register}
+    params: inout ${type}[] fragment, u32 count
+    composite: true
+    effects: [convergent, memory]
+    targets: sm_90a
+    contract: >
+      Orders earlier writes to the `count` registers of `fragment` before the multiplies that follow. The whole warpgroup
+      calls it before the first multiply, and again after changing an accumulator or a register operand.
+
+  - name: wgmma_commit_group
+    ptx: wgmma.commit_group.sync.aligned;
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.0
+    model: WgmmaCommitGroup()
+    contract: Makes a group of the multiplies since the last commit. The whole warpgroup calls it.
+
+  - name: wgmma_wait_group_${type}
+    axes: {type: *register}
+    params: pinned ${type}[count] fragment, u32 count, limit(0..7) pending
+    ptx: wgmma.wait_group.sync.aligned ${pending};
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.0
+    model: WgmmaWaitGroup(fragment, count, pending)
+    contract: >
+      Waits for all but the newest `pending` groups, and keeps every use of the `count` registers of `fragment` below the
+      wait. Those groups' shared tiles are then free, as far as this warp is concerned. Pin any other fragment that they used.
+
+  - name: wgmma_pin_${type}
+    axes: {type: *register}
+    params: pinned ${type}[count] fragment, u32 count
+    ptx: ""
+    effects: [memory]
+    targets: sm_90a
+    model: WgmmaPin(fragment, count)
+    contract: >
+      Emits nothing, but no access to the `count` registers of `fragment` moves across it. Call it after a wait for each
+      further accumulator or register operand, and before a fence for each one that was written.
+
+  - name: wgmma_descriptor
+    params: shared address, u32 leading_bytes, u32 stride_bytes, u32 swizzle
+    result: u64
+    composite: true
+    targets: sm_90a
+    contract: >
+      Packs a matrix descriptor from PTX's leading and stride byte offsets, which are multiples of 16 as the address is.
+      `swizzle` is 0, 32, 64 or 128 bytes; any other traps. Its pattern starts at a multiple of eight times that.
+
+  - name: wgmma_descriptor_k_major
+    params: shared tile, u32 swizzle
+    result: u64
+    composite: true
+    targets: sm_90a
+    contract: >
+      The descriptor of a tile whose rows run along K and are `swizzle` bytes long (32, 64 or 128), as TMA writes it with that
+      swizzle. The tile is aligned to eight rows. Each further multiply along K is 32 bytes on.
+
+  - name: wgmma_descriptor_mn_major
+    params: shared tile, u32 swizzle, u32 box_bytes
+    result: u64
+    composite: true
+    targets: sm_90a
+    contract: >
+      The descriptor, for use with a transpose flag, of a tile whose rows run along M or N and are `swizzle` bytes long (32, 64
+      or 128), one row for each k. A wider tile continues in boxes `box_bytes` apart. Each further multiply along K is 16 rows on.
+
+  - name: wgmma_descriptor_advance
+    params: u64 descriptor, u32 bytes
+    result: u64
+    composite: true
+    targets: sm_90a
+    contract: The same descriptor, `bytes` (a multiple of 16) further on in shared memory.

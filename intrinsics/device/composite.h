@@ -1,0 +1,17 @@
+// What every composite's source needs. docs/catalog.md has the rules.
+#ifndef TENON_DEVICE_COMPOSITE_H_
+#define TENON_DEVICE_COMPOSITE_H_
+
+#include "tenon/kernel.h"
+#include "tenon/tenon.h"
+
+#ifdef TENON_INLINE_PTX
+#define TENON_COMPOSITE TENON_API
+#define TENON_SM TENON_CUDA_SM
+#else
+// These files are the one definition of their symbols, in the bitcode and in the simulator.
+#define TENON_COMPOSITE extern "C" TENON_DEVICE __attribute__((used, visibility("default"))) inline
+#define TENON_SM tenon_target_sm()
+#endif
+
+#endif  // TENON_DEVICE_COMPOSITE_H_
