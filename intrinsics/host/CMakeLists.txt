@@ -2,12 +2,13 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(tenon_host_objects OBJECT ${sources})
 target_include_directories(tenon_host_objects SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-set_target_properties(tenon_host_objects PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 add_library(tenon_host STATIC $<TARGET_OBJECTS:tenon_host_objects>)
 target_link_libraries(tenon_host PUBLIC ${CMAKE_DL_LIBS})
+target_include_directories(tenon_host SYSTEM INTERFACE $<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>)
 
 add_library(tenon_host_shared SHARED $<TARGET_OBJECTS:tenon_host_objects>)
 target_link_libraries(tenon_host_shared PRIVATE ${CMAKE_DL_LIBS})
-target_link_options(tenon_host_shared PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(tenon_host_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(tenon_host_shared PROPERTIES OUTPUT_NAME tenon_host)

@@ -19,8 +19,12 @@ struct tenon_kernel {
   virtual void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) = 0;
   virtual tenon_occupancy Occupancy(const tenon_launch_config& config) = 0;
 
-  tenon_kernel_info info = {.max_threads = 1024};  // the back end's to set
-  tenon_device* device = nullptr;                  // these two are the API's
+  // The back end's to set.
+  tenon_kernel_info info = {.max_threads = 1024};
+  tenon_dim3 cluster = {};  // the size built into the kernel, if any
+
+  // The API's.
+  tenon_device* device = nullptr;
   std::string name;
 };
 

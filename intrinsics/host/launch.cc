@@ -22,13 +22,22 @@ bool HasAtMost(tenon_dim3 size, uint32_t limit) {
   return std::max({size.x, size.y, size.z}) <= limit && size.x * size.y * size.z <= limit;
 }
 
+tenon_dim3 ClusterOf(const tenon_kernel& kernel, const tenon_launch_config& config) {
+  const tenon_dim3 asked = WithDefaults(config.cluster);
+  const tenon_dim3 built_in = WithDefaults(kernel.cluster);
+  if (asked.x == 0) {
+    Require(asked.y == 1 && asked.z == 1, "config.cluster is ", asked, "; x must be at least 1");
+    return built_in;
+  }
+  Require(
+      built_in.x == 0 || (asked.x == built_in.x && asked.y == built_in.y && asked.z == built_in.z),
+      "config.cluster is ", asked, "; ", kernel.name, " was built for ", built_in);
+  return asked;
+}
+
 void ValidateCluster(const tenon_kernel& kernel, const tenon_launch_config& config) {
   const auto& [grid, cluster] = std::tie(config.grid, config.cluster);
-  if (cluster.x == 0) {
-    Require(cluster.y == 1 && cluster.z == 1, "config.cluster is ", cluster,
-            "; x must be at least 1");
-    return;
-  }
+  if (cluster.x == 0) return;
   if (kernel.device->info.sm < 90) {
     Fail(TENON_ERROR_UNSUPPORTED, "config.cluster needs sm_90 or later, and the device is sm_",
          kernel.device->info.sm);
@@ -36,7 +45,7 @@ void ValidateCluster(const tenon_kernel& kernel, const tenon_launch_config& conf
   Require(HasAtMost(cluster, kMaxClusterBlocks), "config.cluster is ", cluster,
           "; a cluster has at most ", kMaxClusterBlocks, " blocks");
   Require(grid.x % cluster.x == 0 && grid.y % cluster.y == 0 && grid.z % cluster.z == 0,
-          "config.grid is ", grid, "; each axis must be a multiple of config.cluster, ", cluster);
+          "config.grid is ", grid, "; each axis must be a multiple of the cluster, ", cluster);
 }
 
 void ValidateArgs(std::span<const tenon_arg> args) {
@@ -62,7 +71,7 @@ tenon_launch_config ValidateLaunch(const tenon_kernel& kernel, const tenon_launc
   tenon_launch_config valid = config;
   const tenon_dim3 grid = valid.grid = WithDefaults(config.grid);
   const tenon_dim3 block = valid.block = WithDefaults(config.block);
-  valid.cluster = WithDefaults(config.cluster);
+  valid.cluster = ClusterOf(kernel, config);
 
   Require(grid.x <= INT32_MAX && grid.y <= UINT16_MAX && grid.z <= UINT16_MAX, "config.grid is ",
           grid, "; the largest is 2147483647x65535x65535");
@@ -99,8 +108,9 @@ tenon_status tenon_kernel_get_occupancy(tenon_kernel* kernel, const tenon_launch
                                         tenon_occupancy* occupancy) {
   return Guard(__func__, [&] {
     tenon_launch_config one_cluster = NotNull(config, "config");
-    one_cluster.grid = {std::max(config->cluster.x, 1u), config->cluster.y, config->cluster.z};
-    const auto valid = ValidateLaunch(NotNull(kernel, "kernel"), one_cluster);
+    one_cluster.grid = tenon::host::ClusterOf(NotNull(kernel, "kernel"), *config);
+    one_cluster.grid.x = std::max(one_cluster.grid.x, 1u);
+    const auto valid = ValidateLaunch(*kernel, one_cluster);
     NotNull(occupancy, "occupancy") = kernel->Occupancy(valid);
   });
 }

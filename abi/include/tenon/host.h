@@ -10,7 +10,6 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#pragma GCC visibility push(default)
 
 /* ---- Errors ---- */
 
@@ -211,7 +210,6 @@ typedef struct tenon_occupancy {
 tenon_status tenon_kernel_get_occupancy(tenon_kernel* kernel, const tenon_launch_config* config,
                                         tenon_occupancy* occupancy);
 
-#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif
