@@ -81,7 +81,7 @@ functions:
     ptx: mov.u64 $result, %${timer};
     effects: [volatile]
     targets: all
-    model: Now()
+    model: Clock()
     contract: ${timer.meaning}.
 
   - name: target_sm
