@@ -60,6 +60,7 @@ class GpuKernel final : public tenon_kernel {
          Driver().cuFuncGetParamInfo(function, sizes_.size(), &offset, &size) == CUDA_SUCCESS;) {
       sizes_.push_back(size);
     }
+    info.parameters = sizes_.size();
   }
 
   void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) override {

@@ -1,0 +1,40 @@
+// Helpers for the suite's kernels.
+#pragma once
+
+#include "tenon/kernel.h"
+#include "tenon/tenon.h"
+
+// Four of the byte that cases know as kMarkerByte.
+constexpr uint32_t kMarkerWord = 0xA5A5A5A5;
+
+// Holds this thread back for about this long. The simulator lets the others run.
+TENON_INLINE void Delay(uint32_t microseconds) {
+  for (uint32_t i = 0; i < microseconds; i += 4) tenon_nanosleep(4000);
+}
+
+// A one-dimensional block fills shared memory with the marker. The caller synchronises.
+TENON_INLINE void MarkShared(tenon_shared_t address, uint32_t bytes) {
+  for (uint32_t i = 4 * tenon_tid_x(); i < bytes; i += 4 * tenon_ntid_x()) {
+    tenon_st_shared_u32(address + i, kMarkerWord);
+  }
+}
+
+// A one-dimensional block copies whole words out of, or into, shared memory.
+TENON_INLINE void DumpShared(void* out, tenon_shared_t address, uint32_t bytes) {
+  for (uint32_t i = tenon_tid_x(); i < bytes / 4; i += tenon_ntid_x()) {
+    static_cast<uint32_t*>(out)[i] = tenon_ld_shared_u32(address + 4 * i);
+  }
+}
+TENON_INLINE void FillShared(tenon_shared_t address, const void* in, uint32_t bytes) {
+  for (uint32_t i = tenon_tid_x(); i < bytes / 4; i += tenon_ntid_x()) {
+    tenon_st_shared_u32(address + 4 * i, static_cast<const uint32_t*>(in)[i]);
+  }
+}
+
+// Where this thread's element `i` of a wgmma accumulator lies in its warpgroup's tile.
+TENON_INLINE uint32_t AccumulatorRow(uint32_t i) {
+  return tenon_tid_x() % 128 / 32 * 16 + tenon_laneid() / 4 + i / 2 % 2 * 8;
+}
+TENON_INLINE uint32_t AccumulatorColumn(uint32_t i) {
+  return i / 4 * 8 + tenon_laneid() % 4 * 2 + i % 2;
+}

@@ -1,0 +1,132 @@
+#include "tests/conformance/runner/report.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace tenon::conform {
+namespace {
+
+using Words = std::vector<std::string>;
+
+constexpr size_t kLineWidth = 100;
+constexpr size_t kMissingShownPerFamily = 24;
+
+// Indented lines.
+std::string Wrap(const Words& words) {
+  std::string text;
+  std::string line;
+  for (const std::string& word : words) {
+    if (!line.empty() && line.size() + word.size() + 4 > kLineWidth) {
+      text += "   " + std::exchange(line, "") + "\n";
+    }
+    line += " " + word;
+  }
+  return line.empty() ? text : text + "   " + line + "\n";
+}
+
+std::string Quoted(const std::string& text) {
+  std::string quoted = "\"";
+  for (const unsigned char letter : text) {
+    if (letter < ' ' || letter == '"' || letter == '\\') {
+      absl::StrAppendFormat(&quoted, "\\u%04x", letter);
+    } else {
+      quoted += letter;
+    }
+  }
+  return quoted + '"';
+}
+
+std::string Quoted(Words words) {
+  for (std::string& word : words) word = Quoted(word);
+  return "[" + absl::StrJoin(words, ", ") + "]";
+}
+
+std::string MissingList(const Report& report) {
+  std::map<std::string, Words> families;
+  for (const Case* test : report.missing) families[test->family].push_back(test->name);
+  std::string text;
+  for (auto& [family, names] : families) {
+    if (const size_t count = names.size(); count > kMissingShownPerFamily) {
+      names.resize(kMissingShownPerFamily);
+      names.push_back(Text("and ", count - kMissingShownPerFamily, " more, which --json lists"));
+    }
+    text += "Missing from " + family + ":\n" + Wrap(names);
+  }
+  return text;
+}
+
+}  // namespace
+
+size_t Report::Count(Outcome outcome) const {
+  return std::ranges::count(entries, outcome,
+                            [](const Entry& entry) { return entry.result.outcome; });
+}
+
+std::string Summary(const Report& report) {
+  using Counts = std::array<size_t, 4>;  // by outcome, then missing
+  std::map<std::string, Counts> families;
+  for (const auto& [test, result] : report.entries) {
+    ++families[test->family][static_cast<int>(result.outcome)];
+  }
+  for (const Case* test : report.missing) ++families[test->family].back();
+
+  std::string text = MissingList(report);
+  const auto row = [&](const std::string& family, const auto& cells) {
+    const std::string missing = report.options.modules.empty() ? "" : Text(cells[3]);
+    absl::StrAppendFormat(&text, "%-20s%8s%8s%9s%*s\n", family, Text(cells[0]), Text(cells[1]),
+                          Text(cells[2]), missing.empty() ? 0 : 9, missing);
+  };
+  text += "\n";
+  row("family", std::array{"passed", "failed", "skipped", "missing"});
+  for (const auto& [family, counts] : families) row(family, counts);
+  row("total", Counts{report.Count(Outcome::kPassed), report.Count(Outcome::kFailed),
+                      report.Count(Outcome::kSkipped), report.missing.size()});
+  return text + Text("\nRan on ", report.device, " with seed ", report.options.seed, ".\n");
+}
+
+std::string Json(const Report& report) {
+  static constexpr const char* kOutcomes[] = {"passed", "failed", "skipped"};
+  Words cases;
+  for (const auto& [test, result] : report.entries) {
+    cases.push_back(absl::StrFormat(
+        R"(    {"family": %s, "name": %s, "outcome": "%s", "twin": %s, "seed": %d, "seconds": %.3f, )"
+        R"("message": %s, "kernels": %s, "functions": %s})",
+        Quoted(test->family), Quoted(test->name), kOutcomes[static_cast<int>(result.outcome)],
+        test->must_fail.empty() ? "false" : "true", result.seed, result.seconds,
+        Quoted(result.message), Quoted(result.kernels), Quoted(result.functions)));
+  }
+  Words missing;
+  for (const Case* test : report.missing) missing.push_back(test->name);
+  return absl::StrFormat(R"({
+  "backend": %s,
+  "device": %s,
+  "modules": %s,
+  "missing": %s,
+  "cases": [
+%s
+  ]
+}
+)",
+                         Quoted(report.options.backend), Quoted(report.device),
+                         Quoted(report.options.modules), Quoted(missing),
+                         absl::StrJoin(cases, ",\n"));
+}
+
+std::string Describe(const Case& test) {
+  Words facts;
+  if (test.kernel != test.name) facts.push_back("kernel " + test.kernel);
+  if (!test.target.empty()) facts.push_back(test.target);
+  if (test.backends != kBoth)
+    facts.push_back(test.backends == kGpuOnly ? "GPU only" : "simulator only");
+  if (!test.must_fail.empty()) facts.push_back("a twin that must fail");
+  return test.family + "." + test.name +
+         (facts.empty() ? "" : " (" + absl::StrJoin(facts, ", ") + ")") + "\n" +
+         Wrap(absl::StrSplit(test.convention, absl::ByAnyChar(" \n"), absl::SkipEmpty()));
+}
+
+}  // namespace tenon::conform

@@ -1,0 +1,44 @@
+// The registered cases, what a run asks for, and what comes of it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tests/conformance/case.h"
+
+namespace tenon::conform {
+
+// Sorted by family and name. Throws if a name is used twice.
+const std::vector<Case>& AllCases();
+
+struct Options {
+  std::string backend;          // "gpu" or "sim"; empty until it has been chosen
+  std::string arch = "sm_90a";  // what the simulator is, for a case that names no target
+  std::vector<std::string> modules;
+  int device = 0;
+  int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator
+  uint64_t seed = 1;
+  uint64_t seeds = 1;
+  int timeout_seconds = 0;  // 0 is the back end's default
+};
+
+enum class Outcome : char { kPassed, kFailed, kSkipped };
+
+struct Result {
+  Outcome outcome = Outcome::kPassed;
+  std::string message;
+  uint64_t seed = 0;
+  double seconds = 0;
+  std::vector<std::string> kernels;    // that it launched, as module:kernel
+  std::vector<std::string> functions;  // that the simulator saw called
+  bool device_lost = false;
+};
+
+// Thrown by Context::Fail and Context::Skip.
+struct Verdict {
+  Outcome outcome;
+  std::string message;
+};
+
+}  // namespace tenon::conform
