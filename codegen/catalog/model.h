@@ -26,6 +26,7 @@ struct Type {
   std::string llvm;        // spelling in LLVM IR
   std::string constraint;  // the inline-assembly register class
   std::string meaning;
+  bool is_number = false;  // a plain 32- or 64-bit number, which an array may hold
 };
 
 std::span<const Type> AllTypes();
@@ -123,8 +124,17 @@ struct Catalog {
 // "uint32_t tenon_f(float* d, int32_t n)"
 std::string CSignature(const Function& function);
 std::string CType(const Param& param);
+// "i32 @tenon_f(ptr %d, i32 %n)"
+std::string LlvmSignature(const Function& function);
+std::string LlvmType(const Param& param);
+// 86 gives "8.6".
+std::string PtxVersionName(int ptx_version);
 // "sm_90, sm_90a"
 std::string TargetNames(std::span<const Target* const> targets);
+// The contract, then the array lengths, legal immediates and targets: a binding's doc comment.
+std::string Documentation(const Catalog& catalog, const Function& function);
+// "0 to 7", "24 to 256 in steps of 8" or "0, 2, 6"
+std::string ImmediateNames(const Param& param);
 // Any of "convergent", "memory" and "volatile".
 std::vector<std::string> EffectNames(const Function& function);
 

@@ -1,0 +1,47 @@
+add_executable(tenon-gen main.cc)
+target_link_libraries(tenon-gen PRIVATE tenon_emit)
+set_target_properties(tenon-gen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# tenon_generate(<emitters> <folder> OUTPUTS <file below the folder>...)
+function(tenon_generate emitters folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OUTPUTS")
+  list(TRANSFORM arg_OUTPUTS PREPEND ${folder}/)
+  add_custom_command(OUTPUT ${arg_OUTPUTS}
+    COMMAND tenon-gen ${emitters} ${folder} DEPENDS tenon-gen VERBATIM)
+endfunction()
+
+# Ninja must know the headers' names before the catalog is read.
+file(GLOB families CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/abi/catalog/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${families})
+set(stems tenon)
+foreach(family IN LISTS families)
+  file(STRINGS ${family} library REGEX "^library: ")
+  string(REGEX REPLACE "^library: *([a-z0-9_]+).*" "\\1" library "${library}")
+  list(APPEND stems ${library})
+endforeach()
+list(REMOVE_DUPLICATES stems)
+list(REMOVE_ITEM stems core)
+set(headers tenon/types.h tenon/kernel.h)
+foreach(stem IN LISTS stems)
+  list(APPEND headers tenon/${stem}.h tenon/${stem}.cuh)
+endforeach()
+tenon_generate("c;cuda" ${TENON_INCLUDE_DIR} OUTPUTS ${headers})
+list(TRANSFORM headers PREPEND ${TENON_INCLUDE_DIR}/)
+add_custom_target(tenon_headers DEPENDS ${headers})
+
+file(GLOB written CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/abi/include/tenon/*)
+list(FILTER written EXCLUDE REGEX "/(types|kernel)\\.h$")
+foreach(header IN LISTS written)
+  configure_file(${header} ${TENON_INCLUDE_DIR}/tenon/ COPYONLY)
+endforeach()
+
+# The generated files that live in git.
+add_custom_target(tenon_update COMMAND tenon-gen snapshot reference ${PROJECT_SOURCE_DIR} VERBATIM)
+
+# One translation unit with every composite, for the bitcode and for the simulator.
+file(GLOB composites CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/intrinsics/device/*.h)
+list(TRANSFORM composites REPLACE ".+" "#include \"\\0\"\n")
+list(JOIN composites "" includes)
+set(TENON_COMPOSITES_SOURCE ${CMAKE_CURRENT_BINARY_DIR}/composites.cc CACHE INTERNAL "")
+file(CONFIGURE OUTPUT ${TENON_COMPOSITES_SOURCE} CONTENT "${includes}")

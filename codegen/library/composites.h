@@ -1,0 +1,20 @@
+// The composites' bitcode, which Clang built for no particular target.
+#pragma once
+
+#include <memory>
+#include <set>
+#include <string>
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace tenon {
+
+// Loads the composites among `names`, specialised for the target, and adds what they call to
+// `names`. The rest of the module stays unread.
+std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
+                                             std::set<std::string>& names);
+
+}  // namespace tenon

@@ -1,0 +1,104 @@
+#include "codegen/library/library.h"
+
+#include <llvm/AsmParser/Parser.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/SourceMgr.h>
+
+#include <algorithm>
+#include <map>
+
+#include "codegen/catalog/load.h"
+#include "codegen/library/composites.h"
+#include "codegen/library/primitive_ir.h"
+#include "codegen/support/error.h"
+
+namespace tenon {
+namespace {
+
+using FunctionsByName = std::map<std::string_view, const Function*>;
+
+std::unique_ptr<llvm::Module> Parse(const std::string& ir, llvm::LLVMContext& context) {
+  // The text parser needs names, whatever the caller prefers.
+  const bool discarded = context.shouldDiscardValueNames();
+  context.setDiscardValueNames(false);
+  llvm::SMDiagnostic problem;
+  std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, problem, context);
+  context.setDiscardValueNames(discarded);
+  if (!module) {
+    Fail("the catalog gives invalid IR: ", problem.getMessage().str(), " in: ",
+         problem.getLineContents().str());
+  }
+  module->setModuleIdentifier("tenon");
+  return module;
+}
+
+// Clang marks every call convergent and adds target attributes; the catalog knows better.
+void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::Function& function) {
+  function.setAttributes({});
+  function.addFnAttr(llvm::Attribute::AlwaysInline);
+  function.addFnAttr(llvm::Attribute::NoUnwind);
+  if (entry.convergent) function.setConvergent();
+  function.setComdat(nullptr);
+  function.setAlignment(llvm::MaybeAlign());
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
+    if (!callee || callee->isIntrinsic()) continue;
+    const auto found = catalog.find(callee->getName());
+    if (found == catalog.end()) Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");
+    if (found->second->convergent && !entry.convergent) {
+      Fail(entry.name, " must be declared convergent, because it calls ", found->first);
+    }
+    call->setAttributes({});
+  }
+}
+
+}  // namespace
+
+Library BuildLibrary(llvm::LLVMContext& context, std::string_view target_name,
+                     std::span<const std::string> names) {
+  const Target target = LoadCatalog(BuiltinSources(), {}).FindTarget(target_name);
+  const std::set<std::string> exported(names.begin(), names.end());
+  std::set<std::string> needed = exported;
+  std::unique_ptr<llvm::Module> composites = LoadComposites(context, target.sm, needed);
+
+  const Catalog catalog = LoadCatalog(BuiltinSources(), std::vector(needed.begin(), needed.end()));
+  std::vector<const Function*> functions;
+  FunctionsByName by_name;
+  int ptx_version = target.ptx_version;
+  for (const Function* function : catalog.Functions(&target)) {
+    if (!needed.contains(function->name)) continue;
+    functions.push_back(function);
+    by_name[function->name] = function;
+    ptx_version = std::max(ptx_version, function->ptx_version);
+  }
+  // The caller's own names come first, so that an error names what the caller wrote.
+  for (const std::set<std::string>* group : {&exported, &std::as_const(needed)}) {
+    for (const std::string& name : *group) {
+      if (!by_name.contains(name)) BuiltinCatalog().Require(name, target);
+    }
+  }
+
+  std::unique_ptr<llvm::Module> module = Parse(PrimitiveIr(functions, target), context);
+  if (llvm::Linker::linkModules(*module, std::move(composites), llvm::Linker::LinkOnlyNeeded)) {
+    Fail("the composites do not link with the primitives");
+  }
+  for (const Function* entry : functions) {
+    llvm::Function& function = *module->getFunction(entry->name);
+    if (function.isDeclaration()) {
+      Fail(entry->name, " is not defined in intrinsics/device/", entry->family, ".h");
+    }
+    ApplyCatalog(*entry, by_name, function);
+    function.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    function.setDSOLocal(false);
+    function.setLinkage(exported.contains(entry->name) ? llvm::GlobalValue::ExternalLinkage
+                                                       : llvm::GlobalValue::InternalLinkage);
+  }
+  module->getComdatSymbolTable().clear();
+  return {std::move(module), ptx_version};
+}
+
+}  // namespace tenon

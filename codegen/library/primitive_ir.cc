@@ -1,0 +1,218 @@
+#include "codegen/library/primitive_ir.h"
+
+#include <set>
+
+#include "codegen/catalog/assembly.h"
+#include "codegen/library/library.h"
+#include "codegen/support/text.h"
+
+namespace tenon {
+namespace {
+
+// The type of an operand as the asm statement sees it.
+std::string RegisterType(const Operand& operand) {
+  if (operand.type->name == "b16") return "i16";
+  if (operand.param && operand.type->name.ends_with("global")) return "ptr addrspace(1)";
+  return operand.type->llvm;
+}
+
+std::string Quoted(const std::string& text) {
+  std::string out = "\"";
+  for (const char c : text) out += c == '\n' ? "\\0A\\09" : std::string(1, c);
+  return out + "\"";
+}
+
+// The body of one inline-PTX function. Its own names have a dot, which no parameter has.
+class AssemblyBody {
+ public:
+  explicit AssemblyBody(const Function& function) : function_(function), assembly_(function) {}
+
+  std::string Print() && {
+    const PtxCase& first = function_.ptx.front();
+    if (!first.text.empty()) {
+      PrepareOperands();
+      if (first.immediates.empty()) {
+        Call(first, "%asm.out");
+      } else {
+        ChooseByImmediates();
+      }
+      StoreOutputs();
+    }
+    for (const Param& param : function_.params) {
+      if (param.passing == Passing::kPinned) Pin(param);
+    }
+    Line(function_.result ? Cat("ret ", function_.result->llvm, " ", result_) : "ret void");
+    return std::move(out_);
+  }
+
+ private:
+  template <typename... Parts>
+  void Line(const Parts&... parts) {
+    Append(out_, "  ", parts..., "\n");
+  }
+
+  template <typename... Parts>
+  std::string Value(const Parts&... instruction) {
+    std::string name = Cat("%v.", values_++);
+    Line(name, " = ", instruction...);
+    return name;
+  }
+
+  std::string Address(const Operand& operand) {
+    if (operand.element == 0) return "%" + operand.param->name;
+    return Value("getelementptr inbounds ", operand.type->llvm, ", ptr %", operand.param->name,
+                 ", i32 ", operand.element);
+  }
+
+  std::string Argument(const Operand& operand) {
+    const std::string type = RegisterType(operand);
+    std::string value = "%" + operand.param->name;
+    if (operand.element >= 0) {
+      value = Value("load ", type, ", ptr ", Address(operand));
+    } else if (type != operand.type->llvm) {
+      value = Value(type == "i16" ? "trunc i32 " : "addrspacecast ptr ", value, " to ", type);
+    }
+    return Cat(type, " ", value);
+  }
+
+  void PrepareOperands() {
+    const std::vector<Operand>& outputs = assembly_.outputs();
+    std::vector<std::string> constraints;
+    std::vector<std::string> arguments;
+    constraints.reserve(2 * outputs.size() + assembly_.inputs().size() + 1);
+    for (const Operand& output : outputs) {
+      const bool early = assembly_.clobbers_early() && !output.is_tied();
+      constraints.push_back(Cat(early ? "=&" : "=", output.type->constraint));
+    }
+    for (const Operand& input : assembly_.inputs()) {
+      constraints.push_back(input.type->constraint);
+      arguments.push_back(Argument(input));
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i].is_tied()) continue;
+      constraints.push_back(Cat(i));
+      arguments.push_back(Argument(outputs[i]));
+    }
+    if (function_.memory) constraints.emplace_back("~{memory}");
+    const std::string types = Join(outputs, ", ", RegisterType);
+    type_ = outputs.empty() ? "void" : outputs.size() == 1 ? types : Cat("{", types, "}");
+    operands_ = Cat("\"", Join(constraints, ","), "\"(", Join(arguments, ", "), ")");
+  }
+
+  void Call(const PtxCase& variant, const std::string& name) {
+    const bool pure = function_.is_pure();
+    Line(type_ == "void" ? "" : name + " = ", "call ", type_, pure ? " asm " : " asm sideeffect ",
+         Quoted(assembly_.Text(variant, '$')), ", ", operands_, " nounwind",
+         function_.convergent ? " convergent" : "", pure ? " willreturn memory(none)" : "");
+  }
+
+  std::string Matches(const PtxCase& variant) {
+    std::string all;
+    size_t index = 0;
+    for (const Param& param : function_.params) {
+      if (param.immediates.empty()) continue;
+      const int64_t value = variant.immediates[index++];
+      const bool open_ended = param.rounds_down && value == param.immediates.back();
+      const std::string one = Value("icmp ", open_ended ? "uge" : "eq", " i32 %", param.name, ", ", value);
+      all = all.empty() ? one : Value("and i1 ", all, ", ", one);
+    }
+    return all;
+  }
+
+  // The inliner keeps only the arm that a constant argument selects.
+  void ChooseByImmediates() {
+    std::vector<std::string> arms;
+    for (const PtxCase& variant : function_.ptx) {
+      const std::string label = Cat("case.", arms.size());
+      Line("br i1 ", Matches(variant), ", label %", label, ", label %", label, ".else");
+      Append(out_, label, ":\n");
+      Call(variant, Cat("%", label, ".out"));
+      Line("br label %case.end");
+      Append(out_, label, ".else:\n");
+      arms.push_back(Cat("[%", label, ".out, %", label, "]"));
+    }
+    Line("call void asm sideeffect \"trap; // ", function_.name, ": illegal immediate\", \"\"() nounwind");
+    Line("unreachable");
+    out_ += "case.end:\n";
+    if (type_ != "void") Line("%asm.out = phi ", type_, " ", Join(arms, ", "));
+  }
+
+  void StoreOutputs() {
+    const std::vector<Operand>& outputs = assembly_.outputs();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Operand& output = outputs[i];
+      const std::string value =
+          outputs.size() == 1 ? "%asm.out" : Value("extractvalue ", type_, " %asm.out, ", i);
+      if (output.param) {
+        Line("store ", output.type->llvm, " ", value, ", ptr ", Address(output));
+      } else {
+        result_ = output.type->name == "b16" ? Value("zext i16 ", value, " to i32") : value;
+      }
+    }
+  }
+
+  // Passes each register through an empty asm, which no use of it can then move above.
+  void Pin(const Param& param) {
+    const std::string label = param.name + ".pin";
+    const std::string& type = param.type->llvm;
+    Line("br label %", label);
+    Append(out_, label, ":\n");
+    const std::string any = Value("icmp ne i32 %", param.length_param, ", 0");
+    Line("br i1 ", any, ", label %", label, ".loop, label %", label, ".end");
+    Append(out_, label, ".loop:\n");
+    const std::string index = Value("phi i32 [0, %", label, "], [%", label, ".next, %", label, ".loop]");
+    const std::string address = Value("getelementptr inbounds ", type, ", ptr %", param.name, ", i32 ", index);
+    const std::string before = Value("load ", type, ", ptr ", address);
+    const std::string after = Value("call ", type, " asm sideeffect \"\", \"=", param.type->constraint,
+                                    ",0,~{memory}\"(", type, " ", before, ") nounwind");
+    Line("store ", type, " ", after, ", ptr ", address);
+    Line("%", label, ".next = add i32 ", index, ", 1");
+    const std::string more = Value("icmp ult i32 %", label, ".next, %", param.length_param);
+    Line("br i1 ", more, ", label %", label, ".loop, label %", label, ".end, !llvm.loop !0");
+    Append(out_, label, ".end:\n");
+  }
+
+  const Function& function_;
+  const Assembly assembly_;
+  std::string out_;
+  std::string type_;
+  std::string operands_;
+  std::string result_;
+  int values_ = 0;
+};
+
+std::string PredicatedBody(const Function& function) {
+  const std::string arguments = Join(std::span(function.params).subspan(1), ", ", [](const Param& p) {
+    return Cat(LlvmType(p), " %", p.name);
+  });
+  return Cat("  %is.set = icmp ne i32 %predicate, 0\n  br i1 %is.set, label %if.set, label %if.end\n",
+             "if.set:\n  call void @", function.guarded, "(", arguments, ")\n  br label %if.end\n",
+             "if.end:\n  ret void\n");
+}
+
+std::string Body(const Function& function, const Target& target) {
+  if (function.kind == Kind::kPredicated) return PredicatedBody(function);
+  if (!function.constant.empty()) {
+    return Cat("  ret i32 ", function.constant == "sm" ? target.sm : target.shared_bytes, "\n");
+  }
+  return function.llvm.empty() ? AssemblyBody(function).Print() : function.llvm + "\n";
+}
+
+}  // namespace
+
+std::string PrimitiveIr(std::span<const Function* const> functions, const Target& target) {
+  std::string out = Cat("source_filename = \"tenon\"\ntarget datalayout = \"", kDataLayout,
+                        "\"\ntarget triple = \"", kTriple, "\"\n");
+  std::set<std::string> globals;
+  for (const Function* function : functions) {
+    if (globals.insert(function->llvm_globals).second) Append(out, function->llvm_globals, "\n");
+    if (function->kind == Kind::kComposite) {
+      Append(out, "declare ", LlvmSignature(*function), "\n");
+    } else {
+      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, target), "}\n");
+    }
+  }
+  return out + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}\n";
+}
+
+}  // namespace tenon
