@@ -11,7 +11,9 @@
 namespace tenon {
 namespace {
 
-std::string NameOf(const Operand& operand) { return operand.param ? operand.param->name : "result"; }
+std::string NameOf(const Operand& operand) {
+  return operand.param ? operand.param->name : "result";
+}
 
 bool IsPredicate(const Operand& operand) { return operand.type->name == "bool"; }
 
@@ -24,7 +26,8 @@ Assembly::Assembly(const Function& function) : function_(function) {
   for (const Param& param : function.params) {
     const bool is_pinned_length =
         std::ranges::count(function.params, param.name, &Param::length_param) != 0;
-    if (!param.immediates.empty() || param.passing == Passing::kPinned || is_pinned_length) continue;
+    if (!param.immediates.empty() || param.passing == Passing::kPinned || is_pinned_length)
+      continue;
     if (!param.is_array()) inputs_.push_back({&param, param.type, -1});
     auto& side = param.passing == Passing::kIn ? inputs_ : outputs_;
     for (int i = 0; i < param.length; ++i) side.push_back({&param, param.type, i});
@@ -48,7 +51,8 @@ std::string Assembly::Text(const PtxCase& variant, char sigil) const {
       text.append(c == sigil ? 2 : 1, c);
       continue;
     }
-    const std::string name = rest.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; }).str();
+    const std::string name =
+        rest.take_while([](char c) { return llvm::isAlnum(c) || c == '_'; }).str();
     rest = rest.drop_front(name.size());
     int64_t element = -1;
     if (rest.consume_front("[")) {

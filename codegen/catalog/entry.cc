@@ -74,8 +74,8 @@ void ReadRequirements(const Yaml& entry, const Bindings& bindings, const Catalog
   const auto tighten = [&](const Yaml& node) {
     if (node.Find("targets")) mask &= sets.Mask(Expand(node.Text("targets"), bindings));
     if (!node.Find("ptx_version")) return;
-    function.ptx_version = std::max(function.ptx_version,
-                                    ParsePtxVersion(Expand(node.Text("ptx_version"), bindings)));
+    function.ptx_version =
+        std::max(function.ptx_version, ParsePtxVersion(Expand(node.Text("ptx_version"), bindings)));
   };
   tighten(entry);
   for (const auto& [axis, value] : bindings) tighten(*value);
@@ -126,14 +126,16 @@ void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
     if (!function.model.empty()) Fail("a composite has no model: the simulator runs its source");
   }
   if (has_ptx) ReadPtx(entry.Text("ptx"), bindings, function);
-  const bool has_output = function.result || std::ranges::any_of(function.params, [](const Param& p) {
-    return p.is_array() && p.passing != Passing::kIn;
-  });
+  const bool has_output =
+      function.result || std::ranges::any_of(function.params, [](const Param& p) {
+        return p.is_array() && p.passing != Passing::kIn;
+      });
   if (!composite && function.is_pure() && !has_output) Fail("has no result and no effects");
 }
 
 Function PredicatedForm(const Function& plain) {
-  if (plain.result || plain.convergent) Fail("a predicated form has no result and is not convergent");
+  if (plain.result || plain.convergent)
+    Fail("a predicated form has no result and is not convergent");
   if (FindParam(plain.params, "predicate")) Fail("a parameter is already named 'predicate'");
   Function form = {
       .name = plain.name + "_if",
@@ -176,7 +178,8 @@ void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& se
     if (!where.empty() && !Holds(where, bindings)) return;
     Function function{
         .name = Expand(pattern, bindings), .family = family.name, .library = family.library};
-    if (wanted && !wanted->contains(function.name) && !wanted->contains(function.name + "_if")) return;
+    if (wanted && !wanted->contains(function.name) && !wanted->contains(function.name + "_if"))
+      return;
     if (!IsIdentifier(function.name)) Fail("'", function.name, "' is not a lower-case identifier");
     function.entry = pattern;
     function.params = ParseParams(Expand(entry.Text("params"), bindings));
@@ -187,7 +190,8 @@ void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& se
     ReadRequirements(entry, bindings, catalog, sets, function);
     ReadBody(entry, bindings, function);
     family.functions.push_back(std::move(function));
-    if (entry.Flag("predicated")) family.functions.push_back(PredicatedForm(family.functions.back()));
+    if (entry.Flag("predicated"))
+      family.functions.push_back(PredicatedForm(family.functions.back()));
   });
   if (!wanted && family.functions.size() == before) Fail("has no legal variant");
 }

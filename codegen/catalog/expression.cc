@@ -179,7 +179,8 @@ std::vector<int64_t> ParseIntegers(std::string_view text) {
     const int64_t stride = step.empty() ? 1 : ParseInteger(step);
     if (stride <= 0) Fail("the step of '", word.str(), "' is not positive");
     const int64_t end = ParseInteger(last.empty() ? first : last);
-    for (int64_t value = ParseInteger(first); value <= end; value += stride) values.push_back(value);
+    for (int64_t value = ParseInteger(first); value <= end; value += stride)
+      values.push_back(value);
   }
   if (values.empty()) Fail("'", text, "' has no values");
   return values;

@@ -59,8 +59,8 @@ Yaml Yaml::Parse(std::string_view source) {
   llvm::SourceMgr sources;
   sources.setDiagHandler(
       [](const llvm::SMDiagnostic& diagnostic, void* context) {
-        *static_cast<std::string*>(context) = "line " + std::to_string(diagnostic.getLineNo()) +
-                                              ": " + diagnostic.getMessage().str();
+        *static_cast<std::string*>(context) =
+            "line " + std::to_string(diagnostic.getLineNo()) + ": " + diagnostic.getMessage().str();
       },
       &problem);
   llvm::yaml::Stream stream(source, sources);

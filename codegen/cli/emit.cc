@@ -24,27 +24,32 @@ Command command("emit", "Write the library, or a part of it, as bitcode or IR",
                 Run);
 cl::opt<std::string> arch("arch", cl::Required, cl::desc("The target, such as sm_90a"),
                           cl::value_desc("target"), cl::sub(command));
-cl::opt<std::string> output("o", cl::Required, cl::desc("A .bc or .ll file, or - for IR on standard output"),
+cl::opt<std::string> output("o", cl::Required,
+                            cl::desc("A .bc or .ll file, or - for IR on standard output"),
                             cl::value_desc("file"), cl::sub(command));
-cl::opt<bool> split("split", cl::desc("Make -o a folder, with the whole, each library and the manifest"),
+cl::opt<bool> split("split",
+                    cl::desc("Make -o a folder, with the whole, each library and the manifest"),
                     cl::sub(command));
 Selection selection(command);
 
-std::string Serialise(const Target& target, std::span<const Function* const> functions, IrFormat format) {
+std::string Serialise(const Target& target, std::span<const Function* const> functions,
+                      IrFormat format) {
   std::vector<std::string> names;
   for (const Function* function : functions) names.push_back(function->name);
   llvm::LLVMContext context;
   return WritePortable(BuildLibrary(context, target.name, names).module, format);
 }
 
-Files SplitFiles(const Catalog& catalog, const Target& target, const std::vector<const Function*>& functions) {
+Files SplitFiles(const Catalog& catalog, const Target& target,
+                 const std::vector<const Function*>& functions) {
   Files files = {{"tenon.bc", Serialise(target, functions, IrFormat::kBitcode)},
                  {"manifest.json", FunctionsJson(functions)},
                  {"constants.json", ConstantsJson(catalog)}};
   for (const std::string& library : catalog.Libraries()) {
     std::vector<const Function*> part = functions;
     std::erase_if(part, [&](const Function* function) { return function->library != library; });
-    if (!part.empty()) files["tenon-" + library + ".bc"] = Serialise(target, part, IrFormat::kBitcode);
+    if (!part.empty())
+      files["tenon-" + library + ".bc"] = Serialise(target, part, IrFormat::kBitcode);
   }
   return files;
 }
@@ -55,7 +60,8 @@ void Run() {
   const std::vector<const Function*> functions = selection.Select(catalog, &target);
   if (split) return WriteFiles(output, SplitFiles(catalog, target, functions));
   const bool text = output == "-" || output.ends_with(".ll");
-  if (!text && !output.ends_with(".bc")) Fail("cannot tell the format of '", output.getValue(), "': end it in .bc or .ll");
+  if (!text && !output.ends_with(".bc"))
+    Fail("cannot tell the format of '", output.getValue(), "': end it in .bc or .ll");
   WriteOutput(output, Serialise(target, functions, text ? IrFormat::kText : IrFormat::kBitcode));
 }
 

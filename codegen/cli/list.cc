@@ -20,8 +20,10 @@ Command command("list", "Print the functions and their signatures",
 cl::opt<std::string> arch("arch", cl::desc("Only what this target has"), cl::value_desc("target"),
                           cl::sub(command));
 cl::opt<bool> json("json", cl::desc("Print the manifest"), cl::sub(command));
-cl::opt<bool> contracts("contracts", cl::desc("Print each function's contract too"), cl::sub(command));
-cl::opt<bool> constants("constants", cl::desc("Print the named constants instead, as JSON"), cl::sub(command));
+cl::opt<bool> contracts("contracts", cl::desc("Print each function's contract too"),
+                        cl::sub(command));
+cl::opt<bool> constants("constants", cl::desc("Print the named constants instead, as JSON"),
+                        cl::sub(command));
 Selection selection(command);
 
 void Run() {
@@ -31,8 +33,9 @@ void Run() {
   const std::vector<const Function*> functions = selection.Select(catalog, target);
   if (json) return WriteOutput("-", FunctionsJson(functions));
   WriteOutput("-", Join(functions, "", [&](const Function* function) {
-    return Cat(CSignature(*function), "\n", contracts ? Wrap(Documentation(catalog, *function), "    ") : "");
-  }));
+                return Cat(CSignature(*function), "\n",
+                           contracts ? Wrap(Documentation(catalog, *function), "    ") : "");
+              }));
 }
 
 }  // namespace

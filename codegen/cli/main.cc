@@ -9,7 +9,8 @@ int main(int argc, char** argv) {
   const llvm::InitLLVM llvm_lifetime(argc, argv);
   cl::HideUnrelatedOptions(llvm::ArrayRef<const cl::OptionCategory*>());
   cl::SetVersionPrinter([](llvm::raw_ostream& out) { out << "tenon " TENON_VERSION "\n"; });
-  if (!cl::ParseCommandLineOptions(argc, argv, "NVIDIA device intrinsics as LLVM bitcode\n", &llvm::errs())) {
+  if (!cl::ParseCommandLineOptions(argc, argv, "NVIDIA device intrinsics as LLVM bitcode\n",
+                                   &llvm::errs())) {
     return 2;
   }
   for (const tenon::Command* command : tenon::Command::All()) {

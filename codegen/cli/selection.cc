@@ -39,10 +39,13 @@ Selection::Selection(Command& command)
 std::vector<const Function*> Selection::Select(const Catalog& catalog, const Target* target) const {
   std::vector<const Function*> functions = catalog.Functions(target);
   if (libraries_.empty() && families_.empty() && symbols_.empty()) return functions;
-  for (const std::string& name : libraries_) RequireGroup(catalog, target, "library", &Function::library, name);
-  for (const std::string& name : families_) RequireGroup(catalog, target, "family", &Function::family, name);
+  for (const std::string& name : libraries_)
+    RequireGroup(catalog, target, "library", &Function::library, name);
+  for (const std::string& name : families_)
+    RequireGroup(catalog, target, "family", &Function::family, name);
   for (const std::string& name : symbols_) {
-    if (target || !catalog.Find(name)) catalog.Require(name, target ? *target : catalog.targets.front());
+    if (target || !catalog.Find(name))
+      catalog.Require(name, target ? *target : catalog.targets.front());
   }
   std::erase_if(functions, [&](const Function* function) {
     return !llvm::is_contained(libraries_, function->library) &&

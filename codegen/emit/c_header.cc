@@ -18,8 +18,8 @@ std::string CLiteral(int64_t value) {
 std::string CHeader(const Catalog& catalog, const std::string& library) {
   const std::string stem = HeaderStem(library);
   const std::string guard = HeaderGuard(stem + ".h");
-  return Cat("// ", kGeneratedNote, "\n#ifndef ", guard, "\n#define ", guard, "\n\n#include \"tenon/",
-             library == "core" ? "types" : "tenon", ".h\"\n\n",
+  return Cat("// ", kGeneratedNote, "\n#ifndef ", guard, "\n#define ", guard,
+             "\n\n#include \"tenon/", library == "core" ? "types" : "tenon", ".h\"\n\n",
              "#ifdef TENON_INLINE_PTX\n#include \"tenon/", stem, ".cuh\"\n#else\n\n",
              CDeclarations(catalog, library), "\n#endif\n#endif\n");
 }

@@ -23,7 +23,8 @@ void AppendSource(std::string& out, const std::string& path, std::set<std::strin
   for (llvm::StringRef line : llvm::split(llvm::StringRef(file->contents).rtrim(), '\n')) {
     if (line.consume_front("#include \"")) {
       const llvm::StringRef included = line.split('"').first;
-      AppendSource(out, (included.starts_with("tenon/") ? "abi/include/" : "") + included.str(), seen);
+      AppendSource(out, (included.starts_with("tenon/") ? "abi/include/" : "") + included.str(),
+                   seen);
     } else if (line != "#pragma once") {
       Append(out, line.str(), "\n");
     }
@@ -51,7 +52,8 @@ std::string TargetSelection(const Catalog& catalog) {
     const int arch = target->sm * 10;
     out += "#elif ";
     if (target->name.back() == 'a') {
-      Append(out, "__CUDA_ARCH_SPECIFIC__ + 0 == ", arch, " || defined(__CUDA_ARCH_FEAT_SM", target->sm, "_ALL)");
+      Append(out, "__CUDA_ARCH_SPECIFIC__ + 0 == ", arch, " || defined(__CUDA_ARCH_FEAT_SM",
+             target->sm, "_ALL)");
     } else if (target->name.back() == 'f') {
       Append(out, "(__CUDA_ARCH_FAMILY_SPECIFIC__ + 0) / 100 == ", arch / 100);
     } else {
@@ -61,7 +63,8 @@ std::string TargetSelection(const Catalog& catalog) {
            "\n#define TENON_CUDA_SM ", target->sm, "\n#define TENON_CUDA_SHARED_BYTES ",
            target->shared_bytes, "\n");
   }
-  return Cat(out, "#else\n#error \"Tenon needs ", catalog.targets.front().name, " or later\"\n#endif\n");
+  return Cat(out, "#else\n#error \"Tenon needs ", catalog.targets.front().name,
+             " or later\"\n#endif\n");
 }
 
 std::string Quoted(const std::string& text) {
@@ -110,7 +113,10 @@ std::string AssemblyBody(const Function& function) {
   std::string out;
   if (function.result) {
     const std::string& type = function.result->name;
-    Append(out, "  ", type == "b16" ? "uint16_t" : type == "peer" ? "uint32_t" : function.result->c,
+    Append(out, "  ",
+           type == "b16"    ? "uint16_t"
+           : type == "peer" ? "uint32_t"
+                            : function.result->c,
            " result;\n");
   }
   const PtxCase& first = function.ptx.front();
@@ -155,7 +161,8 @@ std::string Definitions(const Catalog& catalog, const Family& family) {
     if (function.kind == Kind::kComposite) continue;
     const uint64_t mask = TargetMask(catalog, function.targets);
     if (mask != open_mask) {
-      Append(out, open_mask ? "#endif\n" : "", "#if TENON_CUDA_TARGET & 0x", llvm::utohexstr(mask), "\n");
+      Append(out, open_mask ? "#endif\n" : "", "#if TENON_CUDA_TARGET & 0x", llvm::utohexstr(mask),
+             "\n");
       open_mask = mask;
     }
     Append(out, "TENON_API ", CSignature(function), " {\n", Body(function), "}\n");
@@ -174,7 +181,8 @@ std::string LibraryIncludes(const Catalog& catalog, const std::string& library) 
   }
   std::string out;
   for (const std::string& other : catalog.Libraries()) {
-    const bool used = other == "core" || sources.find(Cat("\"tenon/", other, ".h\"")) != sources.npos;
+    const bool used =
+        other == "core" || sources.find(Cat("\"tenon/", other, ".h\"")) != sources.npos;
     if (used && other != library) Append(out, "#include \"", HeaderStem(other), ".cuh\"\n");
   }
   return out;
@@ -192,7 +200,8 @@ Files EmitCuda(const Catalog& catalog) {
       out += "#define TENON_INLINE_PTX 1\n\n";
       AppendSource(out, "abi/include/tenon/kernel.h", seen);
       Append(out, "\n", TargetSelection(catalog),
-             "\n#ifndef TENON_API\n#define TENON_API extern \"C\" __device__ __forceinline__\n#endif\n");
+             "\n#ifndef TENON_API\n#define TENON_API extern \"C\" __device__ "
+             "__forceinline__\n#endif\n");
     }
     Append(out, "\n", CDeclarations(catalog, library), "\n#ifdef __CUDA_ARCH__\n");
     for (const Family& family : catalog.families) {

@@ -31,6 +31,7 @@ add_custom_target(tenon_headers DEPENDS ${headers})
 
 file(GLOB written CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/abi/include/tenon/*)
 list(FILTER written EXCLUDE REGEX "/(types|kernel)\\.h$")
+file(MAKE_DIRECTORY ${TENON_INCLUDE_DIR}/tenon)
 foreach(header IN LISTS written)
   configure_file(${header} ${TENON_INCLUDE_DIR}/tenon/ COPYONLY)
 endforeach()

@@ -22,7 +22,8 @@ std::vector<llvm::CallBase*> CallsTo(llvm::Function& function, const Accept& acc
   std::vector<llvm::CallBase*> calls;
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-    if (call && call->getCalledFunction() && accept(*call->getCalledFunction())) calls.push_back(call);
+    if (call && call->getCalledFunction() && accept(*call->getCalledFunction()))
+      calls.push_back(call);
   }
   return calls;
 }
@@ -36,11 +37,13 @@ bool IsHelper(const llvm::Function& function) {
 // Lambdas and constexpr functions are not marked always_inline. With them gone, only ABI functions
 // remain, whose calls need no parameter attributes.
 void InlineHelpers(llvm::Function& function) {
-  for (auto calls = CallsTo(function, IsHelper); !calls.empty(); calls = CallsTo(function, IsHelper)) {
+  for (auto calls = CallsTo(function, IsHelper); !calls.empty();
+       calls = CallsTo(function, IsHelper)) {
     for (llvm::CallBase* call : calls) {
       llvm::cantFail(call->getCalledFunction()->materialize());
       llvm::InlineFunctionInfo info;
-      llvm::InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
+      llvm::InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr,
+                           /*InsertLifetime=*/false);
     }
   }
 }
@@ -65,12 +68,14 @@ void FoldTarget(llvm::Function& function, int sm) {
 std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
                                              std::set<std::string>& names) {
   const llvm::MemoryBufferRef bitcode(embedded::Composites().front().contents, "composites");
-  std::unique_ptr<llvm::Module> module = llvm::cantFail(llvm::getLazyBitcodeModule(bitcode, context));
+  std::unique_ptr<llvm::Module> module =
+      llvm::cantFail(llvm::getLazyBitcodeModule(bitcode, context));
   llvm::cantFail(module->materializeMetadata());
   module->setDataLayout(kDataLayout);
   // These would keep every composite, and would carry Clang's settings into the caller.
   if (auto* used = module->getNamedGlobal("llvm.compiler.used")) used->eraseFromParent();
-  while (!module->named_metadata_empty()) module->eraseNamedMetadata(&*module->named_metadata_begin());
+  while (!module->named_metadata_empty())
+    module->eraseNamedMetadata(&*module->named_metadata_begin());
 
   std::vector<std::string> pending(names.begin(), names.end());
   const auto need = [&](llvm::StringRef name) {
@@ -84,7 +89,8 @@ std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
       llvm::cantFail(function->materialize());
       InlineHelpers(*function);
       FoldTarget(*function, sm);
-      for (llvm::CallBase* call : CallsTo(*function, IsPublic)) need(call->getCalledFunction()->getName());
+      for (llvm::CallBase* call : CallsTo(*function, IsPublic))
+        need(call->getCalledFunction()->getName());
     } else if (llvm::StringRef guarded = name; guarded.consume_back("_if")) {
       need(guarded);
     }

@@ -28,8 +28,8 @@ std::unique_ptr<llvm::Module> Parse(const std::string& ir, llvm::LLVMContext& co
   std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(ir, problem, context);
   context.setDiscardValueNames(discarded);
   if (!module) {
-    Fail("the catalog gives invalid IR: ", problem.getMessage().str(), " in: ",
-         problem.getLineContents().str());
+    Fail("the catalog gives invalid IR: ", problem.getMessage().str(),
+         " in: ", problem.getLineContents().str());
   }
   module->setModuleIdentifier("tenon");
   return module;
@@ -48,7 +48,8 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
     const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
     if (!callee || callee->isIntrinsic()) continue;
     const auto found = catalog.find(callee->getName());
-    if (found == catalog.end()) Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");
+    if (found == catalog.end())
+      Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");
     if (found->second->convergent && !entry.convergent) {
       Fail(entry.name, " must be declared convergent, because it calls ", found->first);
     }

@@ -4,6 +4,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Support/raw_ostream.h>
@@ -17,12 +18,35 @@ using llvm::Attribute;
 
 // Intrinsics whose name and signature are the same in every LLVM from 15 on.
 bool IsPortableIntrinsic(llvm::StringRef name) {
-  static constexpr const char* kAllowed[] = {
-      "abs.", "assume", "bitreverse.", "bswap.", "copysign.", "ctlz.", "ctpop.", "cttz.", "expect.",
-      "fabs.", "fma.", "fmuladd.", "fshl.", "fshr.", "is.constant.", "maxnum.", "memcpy.", "memset.",
-      "minnum.", "smax.", "smin.", "trap", "umax.", "umin.",
-      "nvvm.read.ptx.sreg.ctaid.", "nvvm.read.ptx.sreg.laneid", "nvvm.read.ptx.sreg.nctaid.",
-      "nvvm.read.ptx.sreg.ntid.", "nvvm.read.ptx.sreg.tid."};
+  static constexpr const char* kAllowed[] = {"abs.",
+                                             "assume",
+                                             "bitreverse.",
+                                             "bswap.",
+                                             "copysign.",
+                                             "ctlz.",
+                                             "ctpop.",
+                                             "cttz.",
+                                             "expect.",
+                                             "fabs.",
+                                             "fma.",
+                                             "fmuladd.",
+                                             "fshl.",
+                                             "fshr.",
+                                             "is.constant.",
+                                             "maxnum.",
+                                             "memcpy.",
+                                             "memset.",
+                                             "minnum.",
+                                             "smax.",
+                                             "smin.",
+                                             "trap",
+                                             "umax.",
+                                             "umin.",
+                                             "nvvm.read.ptx.sreg.ctaid.",
+                                             "nvvm.read.ptx.sreg.laneid",
+                                             "nvvm.read.ptx.sreg.nctaid.",
+                                             "nvvm.read.ptx.sreg.ntid.",
+                                             "nvvm.read.ptx.sreg.tid."};
   return name.consume_front("llvm.") &&
          llvm::any_of(kAllowed, [name](const char* prefix) { return name.starts_with(prefix); });
 }

@@ -113,7 +113,8 @@ class AssemblyBody {
       if (param.immediates.empty()) continue;
       const int64_t value = variant.immediates[index++];
       const bool open_ended = param.rounds_down && value == param.immediates.back();
-      const std::string one = Value("icmp ", open_ended ? "uge" : "eq", " i32 %", param.name, ", ", value);
+      const std::string one =
+          Value("icmp ", open_ended ? "uge" : "eq", " i32 %", param.name, ", ", value);
       all = all.empty() ? one : Value("and i1 ", all, ", ", one);
     }
     return all;
@@ -131,7 +132,8 @@ class AssemblyBody {
       Append(out_, label, ".else:\n");
       arms.push_back(Cat("[%", label, ".out, %", label, "]"));
     }
-    Line("call void asm sideeffect \"trap; // ", function_.name, ": illegal immediate\", \"\"() nounwind");
+    Line("call void asm sideeffect \"trap; // ", function_.name,
+         ": illegal immediate\", \"\"() nounwind");
     Line("unreachable");
     out_ += "case.end:\n";
     if (type_ != "void") Line("%asm.out = phi ", type_, " ", Join(arms, ", "));
@@ -160,11 +162,14 @@ class AssemblyBody {
     const std::string any = Value("icmp ne i32 %", param.length_param, ", 0");
     Line("br i1 ", any, ", label %", label, ".loop, label %", label, ".end");
     Append(out_, label, ".loop:\n");
-    const std::string index = Value("phi i32 [0, %", label, "], [%", label, ".next, %", label, ".loop]");
-    const std::string address = Value("getelementptr inbounds ", type, ", ptr %", param.name, ", i32 ", index);
+    const std::string index =
+        Value("phi i32 [0, %", label, "], [%", label, ".next, %", label, ".loop]");
+    const std::string address =
+        Value("getelementptr inbounds ", type, ", ptr %", param.name, ", i32 ", index);
     const std::string before = Value("load ", type, ", ptr ", address);
-    const std::string after = Value("call ", type, " asm sideeffect \"\", \"=", param.type->constraint,
-                                    ",0,~{memory}\"(", type, " ", before, ") nounwind");
+    const std::string after =
+        Value("call ", type, " asm sideeffect \"\", \"=", param.type->constraint, ",0,~{memory}\"(",
+              type, " ", before, ") nounwind");
     Line("store ", type, " ", after, ", ptr ", address);
     Line("%", label, ".next = add i32 ", index, ", 1");
     const std::string more = Value("icmp ult i32 %", label, ".next, %", param.length_param);
@@ -182,12 +187,12 @@ class AssemblyBody {
 };
 
 std::string PredicatedBody(const Function& function) {
-  const std::string arguments = Join(std::span(function.params).subspan(1), ", ", [](const Param& p) {
-    return Cat(LlvmType(p), " %", p.name);
-  });
-  return Cat("  %is.set = icmp ne i32 %predicate, 0\n  br i1 %is.set, label %if.set, label %if.end\n",
-             "if.set:\n  call void @", function.guarded, "(", arguments, ")\n  br label %if.end\n",
-             "if.end:\n  ret void\n");
+  const std::string arguments = Join(std::span(function.params).subspan(1), ", ",
+                                     [](const Param& p) { return Cat(LlvmType(p), " %", p.name); });
+  return Cat(
+      "  %is.set = icmp ne i32 %predicate, 0\n  br i1 %is.set, label %if.set, label %if.end\n",
+      "if.set:\n  call void @", function.guarded, "(", arguments, ")\n  br label %if.end\n",
+      "if.end:\n  ret void\n");
 }
 
 std::string Body(const Function& function, const Target& target) {

@@ -57,7 +57,8 @@ void WriteFiles(const std::string& folder, const Files& files) {
     const auto old = llvm::MemoryBuffer::getFile(path);
     if (old && (*old)->getBuffer() == contents) continue;
     const llvm::StringRef parent = llvm::sys::path::parent_path(path);
-    if (const std::error_code error = llvm::sys::fs::create_directories(parent)) {
+    if (const std::error_code error =
+            llvm::sys::fs::create_directories(parent, true, llvm::sys::fs::all_all)) {
       Fail("cannot create ", parent.str(), ": ", error.message());
     }
     WriteOutput(path.str().str(), contents);
