@@ -1,13 +1,12 @@
-// The simulator's C symbols. Its CMakeLists.txt writes the two headers that these sources include.
+// The simulator's C symbols. Its CMakeLists.txt supplies the lists of models and composites.
 #include <sstream>
 
-#include "codegen/catalog/model.h"
-#include "codegen/support/output.h"
+#include "codegen/emit/emitter.h"
 
 namespace tenon {
 namespace {
 
-constexpr std::string_view kPrimitivesHead = R"(// Generated from abi/catalog by tenon-gen.
+constexpr std::string_view kPrimitivesHead = R"(
 #include "intrinsics/sim/core/symbols.h"
 #include "sim_models.h"
 
@@ -16,12 +15,12 @@ namespace tenon::sim {
 
 // Each body becomes a template beside its symbol. A call prefers the symbol, so calls between
 // composites are checked and recorded too; only the symbol calls the body.
-constexpr std::string_view kCompositesHead = R"(// Generated from abi/catalog by tenon-gen.
+constexpr std::string_view kCompositesHead = R"(
 #include "intrinsics/device/composite.h"
 #include "intrinsics/sim/core/symbols.h"
 #undef TENON_COMPOSITE
 #define TENON_COMPOSITE template <int = 0>
-#include "sim_composites.h"
+#include TENON_COMPOSITES_SOURCE
 
 namespace tenon::sim {
 )";
@@ -87,13 +86,11 @@ void PrintSymbols(const Catalog& catalog, std::ostream& out) {
   out << "};\n  return kAll;\n}\n";
 }
 
-}  // namespace
-
 Files SimSymbols(const Catalog& catalog) {
   std::ostringstream primitives;
   std::ostringstream composites;
-  primitives << kPrimitivesHead;
-  composites << kCompositesHead;
+  primitives << "// " << kGeneratedNote << kPrimitivesHead;
+  composites << "// " << kGeneratedNote << kCompositesHead;
   const std::vector<const Function*> functions = catalog.Functions();
   for (size_t id = 0; id < functions.size(); ++id) {
     const Function& function = *functions[id];
@@ -107,4 +104,7 @@ Files SimSymbols(const Catalog& catalog) {
   return {{"primitives.cc", primitives.str() + "}\n"}, {"composites.cc", composites.str() + "}\n"}};
 }
 
+const Emitter kEmitter("sim", Audience::kBuild, SimSymbols);
+
+}  // namespace
 }  // namespace tenon

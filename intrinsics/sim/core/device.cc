@@ -11,6 +11,7 @@
 #include "intrinsics/sim/core/kernel_call.h"
 #include "intrinsics/sim/core/memory.h"
 #include "intrinsics/sim/core/scheduler.h"
+#include "intrinsics/sim/core/spin_watch.h"
 #include "intrinsics/sim/core/symbols.h"
 #include "intrinsics/sim/tensor_map.h"
 #include "tenon/sim.h"
@@ -164,6 +165,7 @@ class Kernel final : public tenon_kernel {
 
   void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) override {
     KernelCall call(entry_, args);
+    const SpinWatch watch(entry_);
     owner_.Run(name, config, call);
   }
   tenon_occupancy Occupancy(const tenon_launch_config& config) override {

@@ -66,6 +66,7 @@ void KernelCall::operator()() {
 
 [[gnu::noinline, gnu::no_sanitize_address]] void KernelCall::CallWithPadding(void (*function)(),
                                                                              size_t padding) {
+  padding += reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) % kStackAlignment;
   // A copy, because libffi overwrites the addresses of structs.
   auto** values = static_cast<void**>(__builtin_alloca(values_.size() * sizeof(void*) + padding));
   std::ranges::copy(values_, values);

@@ -16,7 +16,6 @@ class KernelCall {
   KernelCall(void (*kernel)(), std::span<const tenon_arg> args);
   KernelCall(const KernelCall&) = delete;
 
-  // Every call must start from a stack pointer that is the same modulo 64.
   void operator()();
 
  private:

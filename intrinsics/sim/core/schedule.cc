@@ -8,8 +8,12 @@ namespace tenon::sim {
 
 uint32_t Random(uint32_t bound) { return Scheduler::Running().Random(bound); }
 uint64_t Now() { return Scheduler::Running().now(); }
-void Yield() { Scheduler::Running().Sleep(0); }
 void Progress() { Scheduler::Running().Progress(); }
+
+void Yield() {
+  Scheduler& scheduler = Scheduler::Running();
+  scheduler.Sleep(scheduler.Random(4) == 0 ? scheduler.Lateness() : 0);
+}
 
 void Poll(uint64_t at_least_ticks) {
   Scheduler::Running().Poll(at_least_ticks);

@@ -13,7 +13,7 @@ uint32_t Random(uint32_t bound);
 // Simulated time, about a tick for each call. It stands in for nanoseconds and cycles alike.
 uint64_t Now();
 
-// Lets other threads run. Any call may do this on entry; call it where order matters most.
+// Lets other threads run, sometimes for long. Call it before a step whose order matters.
 void Yield();
 
 // Yields for a while. Call it first in whatever a loop may spin on: atomics, acquiring and

@@ -17,9 +17,10 @@ constexpr uint32_t kVeryLate = 1 << 18;
 constexpr uint32_t kLongestTurn = 256;
 constexpr uint64_t kTimeOutPeriod = 1 << 24;
 // A launch is dead after this many polls with no progress. A wait that timed out counts for more,
-// because it is surer evidence.
+// because it is surer evidence, and an interrupted spin because it takes milliseconds.
 constexpr uint64_t kStalest = 1 << 24;
 constexpr uint64_t kTimeOutStaleness = 64;
+constexpr uint64_t kSpinStaleness = 4096;
 
 thread_local Scheduler* running = nullptr;
 
@@ -215,6 +216,13 @@ void Scheduler::Preempt() {
 void Scheduler::Poll(uint64_t at_least_ticks) {
   ++staleness_;
   Sleep(at_least_ticks + Random(1 << Random(20)));
+}
+
+void Scheduler::InterruptSpin() {
+  current->function = -1;
+  staleness_ += kSpinStaleness;
+  Sleep(8 * kVeryLate);
+  NoteSynchronisation();
 }
 
 void Scheduler::Defer(Operation& operation) {

@@ -42,6 +42,8 @@ class Scheduler {
   const Allocations& allocations() const { return allocations_; }
   uint64_t now() const { return now_; }
   uint32_t Random(uint32_t bound) { return uint64_t{random_() >> 32} * bound >> 32; }
+  // In ticks: nothing, a little, or more often very much.
+  uint64_t Lateness();
 
   // Records a call, and ends the current thread's turn when that is due.
   void NoteCall(int function) {
@@ -50,6 +52,8 @@ class Scheduler {
   }
   void Sleep(uint64_t ticks);
   void Poll(uint64_t at_least_ticks);
+  // Polls for a thread that was caught spinning in the kernel's own code.
+  void InterruptSpin();
   void Progress() { staleness_ = 0; }
   // Until something passes the thread to Wake.
   void Suspend() { fiber_->SwitchTo(loop_); }
@@ -68,7 +72,6 @@ class Scheduler {
     bool operator<(const Event& other) const { return due > other.due; }
   };
 
-  uint64_t Lateness();
   void Preempt();
   void Admit(uint32_t place);
   void RetireIfDone(Cluster& cluster);
