@@ -5,7 +5,15 @@
 
 #include <vector>
 
+#include "codegen/support/error.h"
+
 namespace tenon {
+
+// A wrong command line: exit code 2, where any other error gives 1.
+class UsageError : public Error {
+ public:
+  using Error::Error;
+};
 
 struct Command : llvm::cl::SubCommand {
   // `run` reports failure by throwing tenon::Error.

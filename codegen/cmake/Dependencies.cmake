@@ -1,6 +1,11 @@
 # Third-party libraries and tools. Libraries are linked statically, so that programs travel.
 
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+# Debian's LLVM names the shared zlib and zstd.
+find_library(TENON_ZLIB libz.a REQUIRED)
+find_library(TENON_ZSTD libzstd.a REQUIRED)
+set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES
+  LLVMDemangle ${TENON_ZLIB} ${TENON_ZSTD} ${CMAKE_DL_LIBS})
 find_program(TENON_CLANG clang REQUIRED HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
 
 # tenon_link_llvm(<target> <component>...)

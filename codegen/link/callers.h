@@ -1,0 +1,19 @@
+// Questions about the call graph, asked before anything is inlined.
+#pragma once
+
+#include "codegen/catalog/model.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace tenon {
+
+// Fragments and immediates fold only once every helper between a kernel and Tenon is inlined.
+// An explicit `noinline` stays.
+void InlineCallersOfTenon(llvm::Module& module);
+
+// Below sm_100 a work request reads state that only tenon_clc_begin and tenon_clc_end keep.
+void CheckLaunchControl(llvm::Module& module, const Target& target);
+
+}  // namespace tenon

@@ -1,0 +1,98 @@
+#include "codegen/link/diagnostics.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/Function.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/PrettyStackTrace.h>
+
+#include <csetjmp>
+#include <mutex>
+
+#include "codegen/support/error.h"
+
+namespace tenon {
+namespace {
+
+thread_local std::jmp_buf* recovery = nullptr;
+thread_local std::string fatal_reason;
+
+void OnFatalError(void* /*unused*/, const char* reason, bool /*unused*/) {
+  if (!recovery) {
+    llvm::errs() << "LLVM error: " << reason << "\n";
+    return;
+  }
+  fatal_reason = llvm::StringRef(reason).trim();
+  // Unwinding would run our destructors on IR that LLVM's abandoned frames still point into.
+  std::longjmp(*recovery, 1);
+}
+
+void OnDiagnostic(const llvm::DiagnosticInfo* info, void* diagnostics) {
+  // An unroll pragma on a run-time trip count is no fault.
+  if (info->getKind() == llvm::DK_OptimizationFailure) return;
+  if (info->getSeverity() != llvm::DS_Error && info->getSeverity() != llvm::DS_Warning) return;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  info->print(printer);
+  llvm::StringRef message = llvm::StringRef(text).trim();
+  message.consume_front("<unknown>:0:0: ");
+  auto& self = *static_cast<Diagnostics*>(diagnostics);
+  info->getSeverity() == llvm::DS_Error ? self.Defer(message.str()) : self.Warn(message.str());
+}
+
+void AddOnce(std::vector<std::string>& messages, std::string message) {
+  if (!llvm::is_contained(messages, message)) messages.push_back(std::move(message));
+}
+
+}  // namespace
+
+Diagnostics::Diagnostics(llvm::LLVMContext& context, Warnings& warnings) : warnings_(warnings) {
+  context.setDiagnosticHandlerCallBack(OnDiagnostic, this);
+}
+
+void Diagnostics::Warn(std::string message) { AddOnce(warnings_, std::move(message)); }
+
+void Diagnostics::Defer(std::string message) { AddOnce(errors_, std::move(message)); }
+
+void Diagnostics::ThrowErrors() const {
+  if (!errors_.empty()) Fail(llvm::join(errors_, "\n"));
+}
+
+void CatchFatalErrors(const std::function<void()>& work) {
+  static std::once_flag installed;
+  std::call_once(installed, [] { llvm::install_fatal_error_handler(OnFatalError); });
+  struct Scope {
+    std::jmp_buf target;
+    Scope() { recovery = &target; }
+    ~Scope() { recovery = nullptr; }
+  } scope;
+  const void* const stack_trace = llvm::SavePrettyStackState();
+  if (setjmp(scope.target) != 0) {
+    llvm::RestorePrettyStackState(stack_trace);
+    Fail("LLVM cannot compile the input: ", fatal_reason);
+  }
+  work();
+}
+
+std::string SourceName(const llvm::Value& value) { return llvm::demangle(value.getName()); }
+
+std::string UsedIn(const llvm::Value& value) {
+  for (const llvm::User* user : value.users()) {
+    if (const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user)) {
+      return " (used in " + SourceName(*instruction->getFunction()) + ")";
+    }
+  }
+  return "";
+}
+
+std::string TypeName(const llvm::Type& type) {
+  std::string name;
+  llvm::raw_string_ostream stream(name);
+  type.print(stream, /*IsForDebug=*/false, /*NoDetails=*/true);
+  return name;
+}
+
+}  // namespace tenon

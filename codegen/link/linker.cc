@@ -1,0 +1,139 @@
+#include "codegen/link/linker.h"
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
+
+#include "codegen/catalog/load.h"
+#include "codegen/library/library.h"
+#include "codegen/link/arguments.h"
+#include "codegen/link/backend.h"
+#include "codegen/link/callers.h"
+#include "codegen/link/diagnostics.h"
+#include "codegen/link/fragments.h"
+#include "codegen/link/import.h"
+#include "codegen/link/kernels.h"
+#include "codegen/link/math.h"
+#include "codegen/link/normalize.h"
+#include "codegen/link/optimize.h"
+#include "codegen/link/read.h"
+#include "codegen/link/runtime.h"
+#include "codegen/support/error.h"
+
+namespace tenon {
+namespace {
+
+std::unique_ptr<llvm::Module> Merge(std::span<const LinkInput> inputs, const LinkOptions& options,
+                                    llvm::LLVMContext& context, const Diagnostics& diagnostics) {
+  std::unique_ptr<llvm::Module> merged;
+  std::optional<llvm::Linker> linker;
+  for (const LinkInput& input : inputs) {
+    options.on_read(&input);
+    std::unique_ptr<llvm::Module> module = ReadModule(input, context);
+    Normalize(*module, options.line_info);
+    if (!merged) {
+      merged = std::move(module);
+      continue;
+    }
+    if (module->getDataLayout() != merged->getDataLayout()) {
+      Fail(inputs.front().name, " and ", input.name, " differ in the width of shared pointers");
+    }
+    if (!linker) linker.emplace(*merged);
+    linker->linkInModule(std::move(module));
+    diagnostics.ThrowErrors();
+  }
+  options.on_read(nullptr);
+  return merged;
+}
+
+std::vector<std::string> UndefinedTenonNames(const llvm::Module& module) {
+  std::vector<std::string> names;
+  for (const llvm::Function& function : module) {
+    if (function.isDeclaration() && !function.use_empty() &&
+        function.getName().starts_with("tenon_")) {
+      names.push_back(function.getName().str());
+    }
+  }
+  return names;
+}
+
+// Returns the PTX version that the linked functions need. Those that the target lacks stay
+// undefined: the optimiser may yet find their calls dead.
+int LinkTenon(llvm::Module& module, std::vector<std::string> names, const Catalog& catalog,
+              const Target& target) {
+  std::erase_if(names, [&](const std::string& name) {
+    const Function* function = catalog.Find(name);
+    return !(function ? *function : BuiltinCatalog().Require(name, target)).Supports(target);
+  });
+  Library library = BuildLibrary(module.getContext(), target.name, names);
+  TagFragmentAccesses(*library.module);
+  Import(module, std::move(library.module),
+         [&](std::string_view name) { return CSignature(*catalog.Find(name)); });
+  return library.ptx_version;
+}
+
+std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
+                    Warnings& warnings) {
+  llvm::LLVMContext context;
+  Diagnostics diagnostics(context, warnings);
+  const std::unique_ptr<llvm::Module> module = Merge(inputs, options, context, diagnostics);
+
+  const std::vector<std::string> declared = UndefinedTenonNames(*module);
+  const Catalog catalog = LoadCatalog(BuiltinSources(), declared);
+  const Target& target = catalog.FindTarget(options.arch);
+  const bool is_final = options.format == TENON_LINK_PTX || options.format == TENON_LINK_CUBIN;
+
+  ConfigureKernels(*module, options.kernels, target);
+  if (!ExportOnlyKernels(*module) && is_final) {
+    const char* message = "the input has no kernel. Name one with --kernel";
+    if (options.format == TENON_LINK_CUBIN) Fail(message);
+    diagnostics.Warn(message);
+  }
+  TrapPanics(*module);
+  DropUnused(*module);
+  InlineCallersOfTenon(*module);
+
+  const int own_version = DefaultPtxVersion(*module);
+  const int least_version = LinkTenon(*module, UndefinedTenonNames(*module), catalog, target);
+  if (options.ptx_version != 0 && options.ptx_version < least_version) {
+    Fail("PTX version ", PtxVersionName(options.ptx_version), " is too old: on ", target.name,
+         " this input needs ", PtxVersionName(least_version));
+  }
+  CheckLaunchControl(*module, target);
+  DefineMemoryFunctions(*module);
+  context.setDiscardValueNames(true);  // no more text is parsed
+  LinkMath(*module, options.cuda_path);
+
+  const Backend backend(
+      *module, target,
+      options.ptx_version != 0 ? options.ptx_version : std::max(own_version, least_version));
+  Optimize(*module, backend.machine(), ArgumentChecks(*module, catalog), diagnostics);
+  for (const std::string& name : UndefinedTenonNames(*module)) catalog.Require(name, target);
+  diagnostics.ThrowErrors();
+  if (is_final) RequireAllDefined(*module);
+
+  std::string output = backend.Write(*module, options.format);
+  diagnostics.ThrowErrors();
+  if (options.format != TENON_LINK_CUBIN) return output;
+  return options.assemble(output, target.name, options.cuda_path, warnings);
+}
+
+}  // namespace
+
+void CheckInputSize(std::string_view name, size_t bytes) {
+  if (bytes > TENON_LINK_MAX_INPUT_BYTES) {
+    Fail(name, " takes the input above the limit of ", TENON_LINK_MAX_INPUT_BYTES >> 20, " MiB");
+  }
+}
+
+std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
+                 Warnings& warnings) {
+  if (inputs.empty()) Fail("there is no input");
+  size_t bytes = 0;
+  for (const LinkInput& input : inputs) CheckInputSize(input.name, bytes += input.contents.size());
+  std::string output;
+  CatchFatalErrors([&] { output = Compile(inputs, options, warnings); });
+  return output;
+}
+
+}  // namespace tenon

@@ -1,0 +1,117 @@
+#include "codegen/link/normalize.h"
+
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "codegen/link/kernels.h"
+
+namespace tenon {
+namespace {
+
+void ResetAttributes(llvm::Function& function) {
+  // Clang at -O0 pairs the two. Alone, `noinline` is the author's wish.
+  if (function.hasOptNone()) function.removeFnAttr(llvm::Attribute::NoInline);
+  for (const auto kind :
+       {llvm::Attribute::OptimizeNone, llvm::Attribute::OptimizeForSize, llvm::Attribute::MinSize,
+        llvm::Attribute::StackProtect, llvm::Attribute::StackProtectReq,
+        llvm::Attribute::StackProtectStrong, llvm::Attribute::UWTable}) {
+    function.removeFnAttr(kind);
+  }
+  for (const char* name :
+       {"target-cpu", "target-features", "tune-cpu", "frame-pointer", "probe-stack"}) {
+    function.removeFnAttr(name);
+  }
+  function.setAlignment(llvm::MaybeAlign());
+}
+
+// Rust and Zig know nothing of convergence. So assume it of every function, as Clang does for
+// CUDA, and let LLVM infer where it does not hold.
+void MarkConvergent(llvm::Function& function) {
+  function.setConvergent();
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+    if (call && !call->getCalledFunction() && call->mayHaveSideEffects()) call->setConvergent();
+  }
+}
+
+// PTX cannot alias a kernel, and Zig exports each of its kernels through an alias.
+void ResolveAliases(llvm::Module& module) {
+  for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) {
+    llvm::Constant* target = alias.getAliasee();
+    auto* object = llvm::dyn_cast<llvm::GlobalObject>(target);
+    if (object && !alias.hasLocalLinkage()) {
+      if (auto* function = llvm::dyn_cast<llvm::Function>(object);
+          function && !function->hasLocalLinkage()) {
+        llvm::ValueToValueMapTy unused;
+        target = object = llvm::CloneFunction(function, unused);
+        object->setLinkage(llvm::GlobalValue::InternalLinkage);
+      }
+      if (object->hasLocalLinkage()) {
+        object->takeName(&alias);
+        object->setLinkage(alias.getLinkage());
+      }
+    }
+    alias.replaceAllUsesWith(target);
+    alias.eraseFromParent();
+  }
+}
+
+// With any fuller kind of debug information the PTX says `debug`, and ptxas does not optimise it.
+void KeepOnlyLines(llvm::Module& module) {
+  llvm::stripNonLineTableDebugInfo(module);
+  llvm::DebugInfoFinder finder;
+  finder.processModule(module);
+  if (finder.compile_unit_count() == 0) return;
+  const llvm::DICompileUnit* first = *finder.compile_units().begin();
+  module.getOrInsertNamedMetadata("llvm.dbg.cu")->clearOperands();
+  llvm::DIBuilder builder(module);
+  llvm::DICompileUnit* unit = builder.createCompileUnit(
+      first->getSourceLanguage(), first->getFile(), first->getProducer(), /*isOptimized=*/true,
+      /*Flags=*/"", /*RV=*/0, /*SplitName=*/"", llvm::DICompileUnit::DebugDirectivesOnly);
+  for (llvm::DISubprogram* subprogram : finder.subprograms()) {
+    if (subprogram->getUnit()) subprogram->replaceUnit(unit);
+  }
+  builder.finalize();
+}
+
+// The others describe a host's ABI, and frontends disagree on them.
+void KeepOnlyGpuFlags(llvm::Module& module) {
+  llvm::SmallVector<llvm::Module::ModuleFlagEntry> flags;
+  module.getModuleFlagsMetadata(flags);
+  if (llvm::NamedMDNode* node = module.getModuleFlagsMetadata()) node->clearOperands();
+  for (const auto& flag : flags) {
+    const llvm::StringRef name = flag.Key->getString();
+    if (name.starts_with("nvvm-reflect") || name == "Debug Info Version") {
+      module.addModuleFlag(flag.Behavior, name, flag.Val);
+    }
+  }
+}
+
+}  // namespace
+
+void Normalize(llvm::Module& module, bool keep_lines) {
+  if (keep_lines) {
+    KeepOnlyLines(module);
+  } else {
+    llvm::StripDebugInfo(module);
+  }
+  KeepOnlyGpuFlags(module);
+  ResolveAliases(module);
+  for (llvm::GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
+  for (llvm::Function& function : module) {
+    if (function.isIntrinsic()) continue;
+    ResetAttributes(function);
+    MarkConvergent(function);
+    // A `static` kernel or a template's instance would go as unused.
+    if (IsKernel(function) && function.isDiscardableIfUnused()) {
+      function.setLinkage(function.hasLocalLinkage() ? llvm::GlobalValue::ExternalLinkage
+                                                     : llvm::GlobalValue::WeakODRLinkage);
+    }
+  }
+}
+
+}  // namespace tenon

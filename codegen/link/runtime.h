@@ -1,0 +1,19 @@
+// What frontends expect of a language runtime, which a GPU does not have.
+#pragma once
+
+namespace llvm {
+class Module;
+}
+
+namespace tenon {
+
+// Rust's panics, and any undefined function that never returns, become traps.
+void TrapPanics(llvm::Module& module);
+
+// Defines memcpy, memmove, memset, memcmp and bcmp where the module calls them.
+void DefineMemoryFunctions(llvm::Module& module);
+
+// Throws if the module uses a symbol that neither it nor the CUDA driver defines.
+void RequireAllDefined(const llvm::Module& module);
+
+}  // namespace tenon

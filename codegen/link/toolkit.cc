@@ -1,0 +1,53 @@
+#include "codegen/link/toolkit.h"
+
+#include <dlfcn.h>
+#include <llvm/Support/Program.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "codegen/support/error.h"
+
+namespace tenon {
+namespace {
+
+std::filesystem::path FindToolkit(const std::string& cuda_path) {
+  if (!cuda_path.empty()) return cuda_path;
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
+    if (const char* value = std::getenv(variable); value && *value) return value;
+  }
+  if (const auto ptxas = llvm::sys::findProgramByName("ptxas")) {
+    return std::filesystem::canonical(*ptxas).parent_path().parent_path();
+  }
+  return "/usr/local/cuda";
+}
+
+}  // namespace
+
+std::string ToolkitFile(const std::string& cuda_path, std::string_view file,
+                        std::string_view needed_by) {
+  const std::filesystem::path root = FindToolkit(cuda_path);
+  if (std::error_code ignored; !std::filesystem::exists(root / file, ignored)) {
+    Fail(needed_by, " needs the CUDA Toolkit, but there is no ", (root / file).string(),
+         ". Name the Toolkit's folder with --cuda-path or CUDA_HOME");
+  }
+  return root / file;
+}
+
+NvidiaLibrary::NvidiaLibrary(const std::string& cuda_path, std::string_view name,
+                             std::string_view needed_by) {
+  // NVIDIA's installer has lib64; its wheels and conda packages have lib.
+  std::error_code ignored;
+  const std::filesystem::path root = FindToolkit(cuda_path);
+  const std::string folder = std::filesystem::exists(root / "lib64", ignored) ? "lib64/" : "lib/";
+  handle_ = dlopen(ToolkitFile(root, folder + std::string(name), needed_by).c_str(), RTLD_LAZY);
+  if (!handle_) Fail("cannot load ", dlerror());
+}
+
+void* NvidiaLibrary::Find(const char* symbol) const {
+  void* address = dlsym(handle_, symbol);
+  if (!address) Fail(dlerror());
+  return address;
+}
+
+}  // namespace tenon
