@@ -1,7 +1,8 @@
 tenon_add_subdirectories()
 
 if(TENON_SANITIZE)
-  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -g1
+    -fsanitize-address-use-after-return=never)  # or each fiber maps a second stack
   foreach(target tenon_host_objects tenon_host tenon_sim_objects)
     target_compile_options(${target} PUBLIC ${sanitize})
   endforeach()
