@@ -1,0 +1,155 @@
+#include "tests/bench/bench.h"
+
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+#include <stdexcept>
+
+#include "absl/flags/flag.h"
+#include "codegen/support/embedded.h"
+#include "intrinsics/host/driver.h"
+#include "tests/bench/report.h"
+
+ABSL_FLAG(std::vector<std::string>, filter, {},
+          "Run only the comparisons whose name contains one of these comma-separated words");
+ABSL_FLAG(double, milliseconds, 40, "About how long to repeat each comparison");
+
+namespace tenon::embedded {
+std::span<const EmbeddedFile> BenchKernels();
+}
+
+namespace tenon::bench {
+namespace {
+
+constexpr int kLeastRounds = 7;
+constexpr int kMostRounds = 200;
+
+class Event {
+ public:
+  Event() {
+    host::CheckDriver(TENON_DRIVER_FUNCTION(cuEventCreate)(&event_, 0), "creating an event");
+  }
+  ~Event() { destroy_(event_); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+
+  void Record() const {
+    static const auto record = TENON_DRIVER_FUNCTION(cuEventRecord);
+    host::CheckDriver(record(event_, nullptr), "recording an event");
+  }
+
+  double MicrosecondsSince(const Event& start) const {
+    static const auto elapsed = TENON_DRIVER_FUNCTION(cuEventElapsedTime);
+    float milliseconds = 0;
+    host::CheckDriver(elapsed(&milliseconds, start.event_, event_), "reading an event");
+    return 1e3 * milliseconds;
+  }
+
+ private:
+  decltype(&cuEventDestroy) destroy_ = TENON_DRIVER_FUNCTION(cuEventDestroy);
+  CUevent event_ = nullptr;
+};
+
+// Events and peer libraries use the thread's current context, which the host API leaves alone.
+host::Device OpenCurrentDevice() {
+  host::Device device = host::OpenDevice(0);
+  CUcontext context = nullptr;
+  host::CheckDriver(host::Driver().cuDevicePrimaryCtxRetain(&context, 0), "opening the GPU");
+  host::CheckDriver(host::Driver().cuCtxPushCurrent(context), "selecting the GPU");
+  return device;
+}
+
+}  // namespace
+
+std::map<std::string, Suite>& Suites() {
+  static std::map<std::string, Suite> suites;
+  return suites;
+}
+
+// The flush also takes longer than a launch takes the CPU, so no timed span waits for the host.
+Bench::Bench()
+    : device_(OpenCurrentDevice()),
+      flush_bytes_(4 * host::GetInfo(device()).l2_bytes),
+      flush_(host::Allocate<char>(device(), flush_bytes_)) {}
+
+bool Bench::Selected(std::string_view name) const {
+  const std::vector<std::string> words = absl::GetFlag(FLAGS_filter);
+  return words.empty() || std::ranges::any_of(words, [&](const std::string& word) {
+           return name.find(word) != std::string_view::npos;
+         });
+}
+
+tenon_kernel* Bench::GetKernel(const std::string& file, const std::string& name) {
+  host::Module& module = modules_[file];
+  if (!module) {
+    const std::span files = embedded::BenchKernels();
+    const auto found = std::ranges::find(files, file + ".cubin", &EmbeddedFile::name);
+    if (found == files.end()) throw std::runtime_error("tests/bench/kernels has no " + file);
+    module = host::LoadModule(device(), found->contents);
+  }
+  return host::GetKernel(module.get(), name);
+}
+
+void Bench::Compare(const Comparison& comparison) {
+  if (!Selected(comparison.name)) return;
+  for (const Contestant& contestant : comparison.contestants) {
+    try {
+      if (contestant.check) contestant.check();
+    } catch (const std::exception& error) {
+      throw std::runtime_error(comparison.name + ": " + contestant.name + ": " + error.what());
+    }
+  }
+  const std::vector<double> times =
+      Time(comparison.contestants, kLeastRounds, absl::GetFlag(FLAGS_milliseconds));
+  Result result{comparison.name, {}, comparison.flops, comparison.bytes};
+  for (size_t i = 0; i < times.size(); ++i) {
+    const Contestant& contestant = comparison.contestants[i];
+    result.timings.push_back({contestant.name, contestant.note, times[i]});
+  }
+  std::cerr << FormatResult(result);
+  results_.push_back(std::move(result));
+}
+
+std::vector<double> Bench::Time(std::span<const Contestant> contestants, int least_rounds,
+                                double milliseconds) {
+  constexpr double kFlushMicroseconds = 70;
+  // The first round loads modules and grows workspaces, so the second tells the pace.
+  const std::vector<double> warm_up = TimeRounds(contestants, 2);
+  const double round = std::reduce(warm_up.begin(), warm_up.end()) +
+                       kFlushMicroseconds * static_cast<double>(contestants.size());
+  const double rounds = std::min<double>(1e3 * milliseconds / round, kMostRounds);
+  return TimeRounds(contestants, std::max(least_rounds, static_cast<int>(rounds)));
+}
+
+std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, int rounds) {
+  struct Span {
+    Event start, end;
+  };
+  const size_t count = contestants.size();
+  const std::vector<Span> spans(count * rounds);
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t turn = 0; turn < count; ++turn) {
+      // Alternate rounds run backwards, so that nobody always inherits the same rival's heat.
+      const size_t index = round % 2 == 0 ? turn : count - 1 - turn;
+      const Contestant& contestant = contestants[index];
+      host::Check(tenon_memory_fill(device(), flush_.get(), 0, flush_bytes_, nullptr));
+      if (contestant.prepare) contestant.prepare();
+      spans[index * rounds + round].start.Record();
+      contestant.launch();
+      spans[index * rounds + round].end.Record();
+    }
+  }
+  host::Check(tenon_device_synchronize(device()));
+  std::vector<double> medians;
+  for (size_t index = 0; index < count; ++index) {
+    std::vector<double> times;
+    for (const Span& span : std::span(spans).subspan(index * rounds, rounds)) {
+      times.push_back(span.end.MicrosecondsSince(span.start));
+    }
+    std::ranges::sort(times);
+    medians.push_back(times[(rounds - 1) / 2]);
+  }
+  return medians;
+}
+
+}  // namespace tenon::bench

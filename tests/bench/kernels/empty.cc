@@ -1,0 +1,3 @@
+#include "tenon/kernel.h"
+
+TENON_KERNEL void empty() {}
