@@ -1,0 +1,41 @@
+title: Ordering between blocks and grids
+summary: >
+  A grid launched with `TENON_LAUNCH_PROGRAMMATIC` may start before the one ahead of it in the stream has ended, which hides
+  its launch and its set-up. Blocks of one grid can combine results with no waiting: the last to arrive does the work.
+functions:
+  - name: griddepcontrol_wait
+    ptx: griddepcontrol.wait;
+    effects: [memory]
+    targets: clusters
+    ptx_version: 7.8
+    model: Fence()
+    contract: >
+      Waits until the grids that this one depends on have ended and their writes are visible. In any other launch it returns
+      at once.
+
+  - name: griddepcontrol_launch_dependents
+    ptx: griddepcontrol.launch_dependents;
+    effects: [volatile]
+    targets: clusters
+    ptx_version: 7.8
+    model: Fence()
+    contract: Lets the next grid start once every block has called this or exited. It orders no memory.
+
+  - name: atom_inc_acq_rel_gpu_u32
+    params: global counter, u32 last
+    result: u32
+    ptx: atom.acq_rel.gpu.global.inc.u32 $result, [$counter], $last;
+    effects: [memory]
+    targets: all
+    model: AtomicIncrement(counter, last)
+    contract: Adds one to the counter, or sets it to 0 if it has reached `last`, and returns its old value.
+
+  - name: warp_arrive_last
+    params: global counter, u32 arrivals
+    result: bool
+    composite: true
+    effects: [convergent, memory]
+    targets: all
+    contract: >
+      A whole warp counts as one of `arrivals` on a 32-bit counter that starts at 0. The result is 1 in every lane of the last
+      warp to arrive, which then sees all that the others wrote before arriving. The counter is then 0 again. Nobody waits.
