@@ -182,6 +182,9 @@ void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& se
       return;
     if (!IsIdentifier(function.name)) Fail("'", function.name, "' is not a lower-case identifier");
     function.entry = pattern;
+    for (const auto& [axis, value] : bindings) {
+      function.variant.emplace_back(axis, Expand(Cat("${", axis, "}"), bindings));
+    }
     function.params = ParseParams(Expand(entry.Text("params"), bindings));
     const std::string result = Expand(entry.Text("result"), bindings);
     if (!result.empty()) function.result = &FindType(result);

@@ -115,6 +115,11 @@ std::string LlvmSignature(const Function& function) {
       ")");
 }
 
+const char* PassingName(Passing passing) {
+  static constexpr const char* kNames[] = {"value", "in", "out", "inout", "pinned"};
+  return kNames[static_cast<int>(passing)];
+}
+
 std::string PtxVersionName(int ptx_version) { return Cat(ptx_version / 10, ".", ptx_version % 10); }
 
 std::string TargetNames(std::span<const Target* const> targets) {

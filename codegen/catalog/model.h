@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace tenon {
@@ -63,6 +64,7 @@ struct Function {
   std::string family;
   std::string library;  // "core", or the separate file that a large family ships in
   std::string entry;    // the name pattern that all variants of one catalog entry share
+  std::vector<std::pair<std::string, std::string>> variant;  // each axis and its value here
   Kind kind = Kind::kPrimitive;
   const Type* result = nullptr;  // null for none
   std::vector<Param> params;
@@ -127,6 +129,8 @@ std::string CType(const Param& param);
 // "i32 @tenon_f(ptr %d, i32 %n)"
 std::string LlvmSignature(const Function& function);
 std::string LlvmType(const Param& param);
+// "value", "in", "out", "inout" or "pinned"
+const char* PassingName(Passing passing);
 // 86 gives "8.6".
 std::string PtxVersionName(int ptx_version);
 // "sm_90, sm_90a"

@@ -24,10 +24,9 @@ std::string Records(std::span<Item> items, const Write& write) {
 }
 
 void WriteParam(OStream& json, const Param& param) {
-  static constexpr const char* kPassing[] = {"value", "in", "out", "inout", "pinned"};
   json.attribute("name", param.name);
   json.attribute("type", param.type->name);
-  json.attribute("passing", kPassing[static_cast<int>(param.passing)]);
+  json.attribute("passing", PassingName(param.passing));
   json.attribute("c", CType(param));
   json.attribute("llvm", LlvmType(param));
   if (param.length) json.attribute("length", param.length);
@@ -40,6 +39,7 @@ void WriteFunction(OStream& json, const Function* function) {
   json.attribute("name", function->name);
   json.attribute("family", function->family);
   json.attribute("library", function->library);
+  json.attribute("entry", function->entry);
   json.attribute("kind", kKinds[static_cast<int>(function->kind)]);
   json.attribute("signature", CSignature(*function));
   if (const Type* result = function->result) {

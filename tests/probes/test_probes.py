@@ -1,0 +1,150 @@
+"""A generated kernel for each function and target, linked with LLVM's own tools and assembled.
+
+The quick run takes each entry's first and last variant on three targets; TENON_EXHAUSTIVE=1 takes all.
+"""
+
+import bisect
+import itertools
+import re
+
+import pytest
+from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, manifest, run, targets
+
+PTXAS = CUDA / "bin" / "ptxas"
+NEWEST_PTX = "9.0"
+TARGETS = targets() if EXHAUSTIVE else ["sm_80", "sm_90a", "sm_100a"]
+HEADER = """
+target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+target triple = "nvptx64-nvidia-cuda"
+"""
+
+
+def chosen(accept):
+    functions = [function for function in manifest() if accept(function)]
+    if EXHAUSTIVE:
+        return functions
+    entries = {}
+    for function in functions:
+        entries.setdefault((function["entry"], function["kind"]), []).append(function)
+    return list(
+        {f["name"]: f for group in entries.values() for f in (group[0], group[-1])}.values()
+    )
+
+
+def probe(function):
+    """A kernel that passes its own parameters on, and stores the result."""
+    name, params = function["name"], function["params"]
+    lengths = {param.get("length_param") for param in params}
+    arguments = []
+    for param in params:
+        value = param["immediates"][0] if "immediates" in param else f"%{param['name']}"
+        arguments.append(f"{param['llvm']} {4 if param['name'] in lengths else value}")
+    result = function["result"]["llvm"] if function["result"] else "void"
+    call = f"call {result} @{name}({', '.join(arguments)})"
+    body = call if result == "void" else f"%.value = {call}\n  store {result} %.value, ptr %.out"
+    signature = ", ".join(["ptr %.out", *(f"{param['llvm']} %{param['name']}" for param in params)])
+    return (
+        f"declare {result} @{name}({', '.join(param['llvm'] for param in params)})\n"
+        f'define ptx_kernel void @probe_{name}({signature}) "nvvm.maxntid"="128" "nvvm.minctasm"="1" {{\n'
+        f"  {body}\n  ret void\n}}\n"
+    )
+
+
+def llc(bitcode, target, level):
+    return run("llc-22", level, f"-mcpu={target}", "-mattr=+ptx90", bitcode, "-o", "-")
+
+
+def probe_ptx(functions, target, folder):
+    (folder / "probes.ll").write_text(HEADER + "".join(map(probe, functions)))
+    library = SHARE / target / "tenon.bc"
+    run(
+        "llvm-link-22",
+        "--only-needed",
+        "--internalize",
+        folder / "probes.ll",
+        library,
+        "-o",
+        folder / "linked.bc",
+    )
+    run("opt-22", "-O1", folder / "linked.bc", "-o", folder / "inlined.bc")
+    return llc(folder / "inlined.bc", target, "-O1")
+
+
+def ptxas(ptx, target, version, folder, *options):
+    ptx = re.sub(r"^\.version .*", f".version {version}", ptx, flags=re.M)
+    (folder / "probes.ptx").write_text(
+        re.sub(r"^\.target .*", f".target {target}", ptx, flags=re.M)
+    )
+    return attempt(
+        PTXAS, f"-arch={target}", *options, folder / "probes.ptx", "-o", folder / "probes.cubin"
+    )
+
+
+def kernels(ptx):
+    return dict(re.findall(r"\.entry probe_(\w+)\((.*?)// -- End function", ptx, re.S))
+
+
+def expected_words(function):
+    """The special registers that the instruction reads, or else its opcodes."""
+    text = function.get("ptx", "")
+    return re.findall(r"%[a-z][\w.]+", text) or re.findall(
+        r"(?:^|;)\s*([a-z][\w.:]*[\w])[ ;]", text, re.M
+    )
+
+
+def first_ptx_version(target):
+    return re.search(
+        rf"  {target}: {{ptx_version: ([\d.]+)", (SOURCE / "abi/targets.yaml").read_text()
+    )[1]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_inlines_to_its_instruction_and_assembles_at_its_ptx_version(target, tmp_path):
+    def version(function):
+        return max(function["ptx_version"], first_ptx_version(target))
+
+    functions = sorted(chosen(lambda function: target in function["targets"]), key=version)
+    for ptx_version, group in itertools.groupby(functions, version):
+        group = list(group)
+        ptx = probe_ptx(group, target, tmp_path)
+        assert not re.search(r"^\s*call\b|\.func\b", ptx, re.M)
+        bodies = kernels(ptx)
+        for function in group:
+            missing = [
+                word for word in expected_words(function) if word not in bodies[function["name"]]
+            ]
+            assert not missing, function["name"]
+        done = ptxas(ptx, target, ptx_version, tmp_path, "-O1")
+        assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_compiles_alone_without_optimisation(target, tmp_path):
+    names = [
+        function["name"] for function in chosen(lambda function: target in function["targets"])
+    ]
+    selection = [] if EXHAUSTIVE else [f"--symbol={','.join(names)}"]
+    run(TENON, "emit", "--arch", target, *selection, "-o", tmp_path / "library.bc")
+    ptx = llc(tmp_path / "library.bc", target, "-O0")
+    assert set(re.findall(r"^\.visible \.func .*?(tenon_\w+)\(", ptx, re.M)) >= set(names)
+    # A virtual architecture checks every arm of every switch, without generating code.
+    (tmp_path / "library.ptx").write_text(ptx)
+    run(PTXAS, f"-arch={target.replace('sm', 'compute')}", tmp_path / "library.ptx", cwd=tmp_path)
+
+
+@pytest.mark.parametrize("home", targets())
+def test_ptxas_refuses_it_on_every_other_target(home, tmp_path):
+    functions = chosen(lambda function: function["targets"][0] == home and function.get("ptx"))
+    ptx = probe_ptx(functions, home, tmp_path)
+    starts = [
+        (ptx.count("\n", 0, match.start()), match[1])
+        for match in re.finditer(r"\.entry probe_(\w+)", ptx)
+    ]
+    for target in TARGETS:
+        absent = {function["name"] for function in functions if target not in function["targets"]}
+        if not absent:
+            continue
+        errors = ptxas(ptx, target, NEWEST_PTX, tmp_path).stderr
+        lines = sorted({int(line) for line in re.findall(r"line (\d+); (?:error|fatal)", errors)})
+        refused = {starts[bisect.bisect(starts, (line, "")) - 1][1] for line in lines}
+        assert absent - refused == set(), f"ptxas accepts these on {target}"

@@ -1,0 +1,41 @@
+"""The build tree, as the Python tests see it."""
+
+import functools
+import json
+import os
+import subprocess
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("TENON_BUILD_DIR", SOURCE / "build"))
+CUDA = Path(os.environ.get("TENON_CUDA_DIR", "/usr/local/cuda"))
+TENON = BUILD / "bin" / "tenon"
+INCLUDE = BUILD / "include"
+SHARE = BUILD / "share" / "tenon"
+EXHAUSTIVE = os.environ.get("TENON_EXHAUSTIVE") == "1"
+
+
+def attempt(*command, **options):
+    """Runs a program and returns the finished process, whatever its exit status."""
+    return subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, **options
+    )
+
+
+def run(*command, **options):
+    """Runs a program that must succeed, and returns its standard output."""
+    done = attempt(*command, **options)
+    assert done.returncode == 0, (
+        f"{done.args} exited with {done.returncode}:\n{done.stderr[-4000:]}"
+    )
+    return done.stdout
+
+
+@functools.cache
+def manifest():
+    return json.loads(run(TENON, "list", "--json"))
+
+
+def targets():
+    """Every target, oldest first."""
+    return max((function["targets"] for function in manifest()), key=len)
