@@ -11,13 +11,11 @@ function(tenon_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
-# `./dev` makes this environment from tests/requirements.txt.
-find_program(TENON_PYTHON python3 REQUIRED HINTS ${PROJECT_BINARY_DIR}/tools/python/bin)
-
 # tenon_add_pytest(<name> [<pytest argument>...])
-# Runs pytest in the current source folder, as one CTest test.
+# Runs pytest in the current source folder, as one CTest test. `./dev` puts a Python with
+# tests/requirements.txt on the path.
 function(tenon_add_pytest name)
-  add_test(NAME ${name} COMMAND ${TENON_PYTHON} -m pytest -q -p no:cacheprovider ${ARGN}
+  add_test(NAME ${name} COMMAND python3 -m pytest -q -p no:cacheprovider ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 2400 ENVIRONMENT
     "TENON_BUILD_DIR=${PROJECT_BINARY_DIR};TENON_CUDA_DIR=${TENON_CUDA_DIR}")

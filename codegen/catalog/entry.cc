@@ -15,6 +15,7 @@ namespace tenon {
 namespace {
 
 constexpr int kOldestPtxVersion = 70;
+constexpr int kCompositePtxVersion = 80;  // the first with transaction barriers
 
 struct Axis {
   std::string_view name;
@@ -70,7 +71,7 @@ void ReadEffects(const Yaml& effects, Function& function) {
 void ReadRequirements(const Yaml& entry, const Bindings& bindings, const Catalog& catalog,
                       const TargetSets& sets, Function& function) {
   uint64_t mask = sets.Mask(Expand(entry.RequiredText("targets"), bindings));
-  function.ptx_version = kOldestPtxVersion;
+  function.ptx_version = entry.Flag("composite") ? kCompositePtxVersion : kOldestPtxVersion;
   const auto tighten = [&](const Yaml& node) {
     if (node.Find("targets")) mask &= sets.Mask(Expand(node.Text("targets"), bindings));
     if (!node.Find("ptx_version")) return;
