@@ -24,3 +24,13 @@ functions:
     ptx_version: 7.8
     model: Stmatrix(row, fragment, ${count}, ${trans != ''})
     contract: Stores ${count} of these matrices.
+
+  - name: movmatrix_m8n8_trans_b16
+    params: u32 pair
+    result: u32
+    ptx: movmatrix.sync.aligned.m8n8.trans.b16 $result, $pair;
+    effects: [convergent]
+    targets: all
+    ptx_version: 7.8
+    model: Movmatrix(pair)
+    contract: Transposes one matrix that the warp holds in registers.

@@ -9,35 +9,57 @@ constants:
   - {name: WGMMA_TRANSPOSE_A, value: 1, meaning: "A's tile is contiguous along M instead of K."}
   - {name: WGMMA_TRANSPOSE_B, value: 2, meaning: "B's tile is contiguous along N instead of K."}
   - {name: WGMMA_NEGATE, value: 4, meaning: Subtract the product instead of adding it.}
+  - {name: WGMMA_SATURATE, value: 8, meaning: Clamp an integer sum instead of wrapping it.}
 define:
-  - &register [f32, u32]
-functions:
-  - name: wgmma_mma_async_m64n${n}k16_${d}_${type}_${type}_${form}
+  - &register [f32, u32, i32]
+  - &half [{name: bf16, model: kBf16, bits: 16}, {name: f16, model: kF16, bits: 16}]
+templates:
+  # An entry supplies the types `a` and `b`, and a `kind` that says what `options` does.
+  multiply:
+    name: wgmma_mma_async_m64n${n}k${256 / a.bits}_${d}_${a}_${b}_${form}
     axes:
-      type: [{name: bf16, model: kBf16}, {name: f16, model: kF16}]
       d:
         - {name: f32, model: kF32, register: f32, count: "${n / 2}"}
         - {name: f16, model: kF16, register: u32, count: "${n / 4}"}
       form:
-        - {name: ss, a: u64 a, ptx: $a, options: 0..7, transpose_a: ", ${options & 1}", what: "`a` and `b` are descriptors"}
-        - name: rs
-          a: in u32[4] a
-          ptx: "{$a}"
-          options: 0 2 4 6
-          transpose_a: ""
-          what: "`a` is four registers of pairs, laid out as a 64 x 16 accumulator and unchanged until the wait; `b` is a descriptor"
+        - {name: ss, a: u64 a, ptx: $a, what: "`a` and `b` are descriptors"}
+        - {name: rs, a: "in u32[4] a", ptx: "{$a}", what: "`a` is an A fragment, unchanged until the wait, and `b` a descriptor"}
       n: 8..256/8
-    where: d == 'f32' || type == 'f16'
-    params: inout ${d.register}[${d.count}] d, ${form.a}, u64 b, bool accumulate, imm(${form.options}) options
+    params: inout ${d.register}[${d.count}] d, ${form.a}, u64 b, bool accumulate, imm(${kind.options}) options
+    matrices:
+      d:
+        element: ${d}
+        rows: 64
+        columns: ${n}
+        row: thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8
+        column: i / 4 * 8 + thread % 4 * 2 + i % 2
+      a:
+        element: ${a}
+        rows: 64
+        columns: ${256 / a.bits}
+        row: thread / 32 * 16 + thread % 32 / 4 + i / ${32 / a.bits} % 2 * 8
+        column: i / ${64 / a.bits} * ${128 / a.bits} + thread % 4 * ${32 / a.bits} + i % ${32 / a.bits}
+      b: {element: "${b}", rows: "${256 / a.bits}", columns: "${n}"}
     ptx: >
-      wgmma.mma_async.sync.aligned.m64n${n}k16.${d}.${type}.${type} {$d}, ${form.ptx}, $b, $accumulate,
-      ${options & 4 ? -1 : 1}, 1${form.transpose_a}, ${options >> 1 & 1};
+      wgmma.mma_async.sync.aligned.m64n${n}k${256 / a.bits}${options & 8 ? '.satfinite' : ''}.${d}.${a}.${b}${a == 'b1' ? '.and.popc' : ''}
+      {$d}, ${form.ptx}, $b, $accumulate${d == 's32' ? '' : options & 4 ? ', -1, 1' : ', 1, 1'}${kind.transposes};
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    model: Wgmma({${n}, Element::${d.model}, Element::${type.model}, Element::${type.model}}, d, a, b, accumulate, options)
+    model: >
+      Wgmma({${n}, Element::${d.model}, Element::${a.model}, Element::${b.model}, (options & 8) != 0}, d, a, b, accumulate, options)
     contract: >
       Starts D = A B, plus D if `accumulate`. ${form.what}. `options` is a constant sum of the `TENON_WGMMA_` flags.
+functions:
+  - like: wgmma.multiply
+    axes:
+      a: *half
+      b: *half
+      kind:
+        - name: half
+          options: "${form == 'ss' ? '0..7' : '0 2 4 6'}"
+          transposes: "${form == 'rs' ? '' : options & 1 ? ', 1' : ', 0'}, ${options >> 1 & 1}"
+    where: a == b && (d == 'f32' || a == 'f16')
 
   - name: wgmma_fence
     ptx: wgmma.fence.sync.aligned;

@@ -67,6 +67,21 @@ void ReadEffects(const Yaml& effects, Function& function) {
   }
 }
 
+void ReadMatrices(const Yaml& matrices, const Bindings& bindings, Function& function) {
+  for (size_t i = 0; i < matrices.keys.size(); ++i) {
+    const auto param = std::ranges::find(function.params, matrices.keys[i], &Param::name);
+    if (param == function.params.end()) Fail("matrix '", matrices.keys[i], "' is no parameter");
+    const Yaml& matrix = matrices.items[i];
+    matrix.AllowOnly({"element", "rows", "columns", "row", "column"});
+    const auto field = [&](const char* key) { return Expand(matrix.RequiredText(key), bindings); };
+    param->matrix = {.element = field("element"),
+                     .rows = static_cast<int>(ParseInteger(field("rows"))),
+                     .columns = static_cast<int>(ParseInteger(field("columns"))),
+                     .row = param->is_array() ? field("row") : "",
+                     .column = param->is_array() ? field("column") : ""};
+  }
+}
+
 // The entry states a requirement, and each axis value may tighten it.
 void ReadRequirements(const Yaml& entry, const Bindings& bindings, const Catalog& catalog,
                       const TargetSets& sets, Function& function) {
@@ -168,7 +183,7 @@ void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& se
                  const NameSet* wanted, Family& family) {
   entry.AllowOnly({"name", "axes", "where", "params", "result", "ptx", "composite", "constant",
                    "llvm", "llvm_globals", "cuda", "effects", "targets", "ptx_version",
-                   "predicated", "model", "contract"});
+                   "predicated", "model", "contract", "matrices", "like"});
   const std::string pattern = "tenon_" + entry.RequiredText("name");
   if (wanted && !MayDefineAny(pattern, *wanted)) return;
 
@@ -190,6 +205,7 @@ void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& se
     const std::string result = Expand(entry.Text("result"), bindings);
     if (!result.empty()) function.result = &FindType(result);
     function.contract = OneLine(Expand(entry.RequiredText("contract"), bindings));
+    ReadMatrices(entry.Map("matrices"), bindings, function);
     ReadEffects(entry.List("effects"), function);
     ReadRequirements(entry, bindings, catalog, sets, function);
     ReadBody(entry, bindings, function);

@@ -30,13 +30,40 @@ auto Within(std::string_view place, const Body& body) {
   }
 }
 
-Family ReadFamily(const EmbeddedFile& file, const Catalog& catalog, const TargetSets& sets,
-                  const NameSet* wanted) {
-  const Yaml root = Yaml::Parse(file.contents);
-  root.AllowOnly({"title", "summary", "library", "constants", "define", "functions"});
+// Each family's file, by the family's name.
+using Documents = std::map<std::string, Yaml, std::less<>>;
+
+// Gives `map` the keys of `base` that it lacks. Maps that both have are merged in the same way.
+void Inherit(Yaml& map, const Yaml& base) {
+  for (size_t i = 0; i < base.keys.size(); ++i) {
+    const auto own = std::ranges::find(map.keys, base.keys[i]);
+    if (own == map.keys.end()) {
+      map.keys.push_back(base.keys[i]);
+      map.items.push_back(base.items[i]);
+    } else if (Yaml& value = map.items[own - map.keys.begin()]; value.kind == Yaml::Kind::kMap) {
+      Inherit(value, base.items[i]);
+    }
+  }
+}
+
+// `like: wgmma.multiply` names one of the `templates` in wgmma.yaml.
+Yaml WithTemplate(Yaml entry, const Documents& documents) {
+  const std::string like = entry.RequiredText("like");
+  const size_t dot = like.find('.');
+  const auto home = documents.find(like.substr(0, dot));
+  const Yaml* base =
+      home == documents.end() ? nullptr : home->second.Map("templates").Find(like.substr(dot + 1));
+  if (!base) Fail("no template is named '", like, "'");
+  Inherit(entry, *base);
+  return entry;
+}
+
+Family ReadFamily(const std::string& name, const Documents& documents, const Catalog& catalog,
+                  const TargetSets& sets, const NameSet* wanted) {
+  const Yaml& root = documents.at(name);
+  root.AllowOnly({"title", "summary", "library", "constants", "define", "templates", "functions"});
   Family family{
-      .name = std::string(
-          file.name.substr(kFolder.size(), file.name.size() - kFolder.size() - kExtension.size())),
+      .name = name,
       .title = root.RequiredText("title"),
       .summary = root.RequiredText("summary"),
       .library = root.Find("library") ? root.Text("library") : "core",
@@ -49,8 +76,10 @@ Family ReadFamily(const EmbeddedFile& file, const Catalog& catalog, const Target
                                 constant.RequiredText("meaning")});
   }
   for (const Yaml& entry : root.List("functions").items) {
-    Within(Cat("entry '", entry.Text("name"), "'"),
-           [&] { ExpandEntry(entry, catalog, sets, wanted, family); });
+    Within(Cat("entry '", entry.Text(entry.Find("name") ? "name" : "like"), "'"), [&] {
+      if (!entry.Find("like")) return ExpandEntry(entry, catalog, sets, wanted, family);
+      ExpandEntry(WithTemplate(entry, documents), catalog, sets, wanted, family);
+    });
   }
   return family;
 }
@@ -76,12 +105,17 @@ Catalog Load(std::span<const EmbeddedFile> files, const NameSet* wanted) {
   const TargetSets sets =
       Within(kTargetsFile, [&] { return TargetSets(Yaml::Parse(targets->contents), catalog); });
   if (wanted && wanted->empty()) return catalog;
-  for (const EmbeddedFile& file : files) {
-    if (!file.name.starts_with(kFolder) || !file.name.ends_with(kExtension)) continue;
-    catalog.families.push_back(
-        Within(file.name, [&] { return ReadFamily(file, catalog, sets, wanted); }));
+  Documents documents;
+  for (auto [name, contents] : files) {
+    if (!name.starts_with(kFolder) || !name.ends_with(kExtension)) continue;
+    documents.emplace(name.substr(kFolder.size(), name.size() - kFolder.size() - kExtension.size()),
+                      Within(name, [&] { return Yaml::Parse(contents); }));
   }
-  std::ranges::sort(catalog.families, {}, &Family::name);
+  for (const auto& [name, root] : documents) {
+    catalog.families.push_back(Within(Cat(kFolder, name, kExtension), [&] {
+      return ReadFamily(name, documents, catalog, sets, wanted);
+    }));
+  }
   RequireDistinctNames(catalog);
   return catalog;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,6 +36,16 @@ std::span<const Type> AllTypes();
 // Anything but kValue is a pointer to the caller's array of `type`.
 enum class Passing { kValue, kIn, kOut, kInOut, kPinned };
 
+// The matrix that a fragment or a descriptor stands for.
+struct Matrix {
+  std::string element;  // PTX's name for the type
+  int rows;
+  int columns;
+  // For a fragment: where element `i` of `thread` lies, as integer expressions in C's syntax.
+  std::string row;
+  std::string column;
+};
+
 struct Param {
   std::string name;
   const Type* type = nullptr;
@@ -43,6 +54,7 @@ struct Param {
   std::string length_param;         // the parameter that holds a pinned array's length
   std::vector<int64_t> immediates;  // when not empty: the legal values, folded into the instruction
   bool rounds_down = false;         // a value above the last immediate acts as the last
+  std::optional<Matrix> matrix;
 
   bool is_array() const { return passing != Passing::kValue; }
 };

@@ -23,6 +23,15 @@ std::string Records(std::span<Item> items, const Write& write) {
   return Cat("[\n", records, "\n]\n");
 }
 
+void WriteMatrix(OStream& json, const Matrix& matrix) {
+  json.attribute("element", matrix.element);
+  json.attribute("rows", matrix.rows);
+  json.attribute("columns", matrix.columns);
+  if (matrix.row.empty()) return;
+  json.attribute("row", matrix.row);
+  json.attribute("column", matrix.column);
+}
+
 void WriteParam(OStream& json, const Param& param) {
   json.attribute("name", param.name);
   json.attribute("type", param.type->name);
@@ -32,6 +41,7 @@ void WriteParam(OStream& json, const Param& param) {
   if (param.length) json.attribute("length", param.length);
   if (!param.length_param.empty()) json.attribute("length_param", param.length_param);
   if (!param.immediates.empty()) json.attribute("immediates", llvm::json::Array(param.immediates));
+  if (param.matrix) json.attributeObject("matrix", [&] { WriteMatrix(json, *param.matrix); });
 }
 
 void WriteFunction(OStream& json, const Function* function) {

@@ -18,6 +18,11 @@ TENON_COMPOSITE void tenon_wgmma_fence_u32(uint32_t* fragment, uint32_t count) {
   tenon_wgmma_fence();
 }
 
+TENON_COMPOSITE void tenon_wgmma_fence_i32(int32_t* fragment, uint32_t count) {
+  tenon_wgmma_pin_i32(fragment, count);
+  tenon_wgmma_fence();
+}
+
 TENON_COMPOSITE uint64_t tenon_wgmma_descriptor(tenon_shared_t address, uint32_t leading_bytes,
                                                 uint32_t stride_bytes, uint32_t swizzle) {
   using tenon::detail::DescriptorField;

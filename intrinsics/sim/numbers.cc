@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "intrinsics/sim/accumulators.h"
 
@@ -90,6 +91,24 @@ uint32_t Encode(Element element, double value, Rounding rounding, bool saturate)
   if (std::isnan(value)) return (format.sign() - 1) << format.unused_bits;
   const uint32_t sign = std::signbit(value) ? format.sign() : 0;
   return (sign | EncodeMagnitude(format, value, rounding, saturate)) << format.unused_bits;
+}
+
+void AddProduct(Element element, void* fragment, uint32_t index, double product, bool accumulate,
+                bool saturate) {
+  const uint32_t size = element == Element::kF16 ? 2 : 4;
+  std::byte* place = static_cast<std::byte*>(fragment) + index * size;
+  uint32_t bits = 0;
+  if (accumulate) std::memcpy(&bits, place, size);
+  if (element == Element::kF32) {
+    const float sum = std::bit_cast<float>(bits) + product;
+    bits = std::isnan(sum) ? 0x7fffffff : std::bit_cast<uint32_t>(sum);
+  } else if (element == Element::kS32) {
+    const int64_t sum = static_cast<int64_t>(product) + static_cast<int32_t>(bits);
+    bits = saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
+  } else {
+    bits = Encode(element, Decode(element, bits) + product);
+  }
+  std::memcpy(place, &bits, size);
 }
 
 uint16_t ToF16(float value) {

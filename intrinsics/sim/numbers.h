@@ -36,6 +36,11 @@ float Decode(Element element, uint32_t bits);
 uint32_t Encode(Element element, double value, Rounding rounding = Rounding::kNearestEven,
                 bool saturate = false);
 
+// Sets element `index` of a matrix instruction's f32, f16 or s32 fragment to `product`, plus its
+// old value if `accumulate`.
+void AddProduct(Element element, void* fragment, uint32_t index, double product, bool accumulate,
+                bool saturate);
+
 // cvt.rn from f32 and cvt to it. The first two report an accumulator that is still in flight.
 uint16_t ToF16(float value);
 uint16_t ToBf16(float value);

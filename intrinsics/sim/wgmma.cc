@@ -3,7 +3,6 @@
 #include "intrinsics/sim/wgmma.h"
 
 #include <algorithm>
-#include <bit>
 #include <cinttypes>
 
 #include "intrinsics/sim/accumulators.h"
@@ -105,24 +104,6 @@ struct Workspace : State {
   Operand a, b;
 };
 
-// Adds to element `index` of a thread's accumulator.
-void Accumulate(const WgmmaShape& shape, uint32_t* registers, uint32_t index, float product,
-                bool accumulate) {
-  if (shape.d == Element::kF32) {
-    const float sum = accumulate ? std::bit_cast<float>(registers[index]) + product : product;
-    registers[index] = sum != sum ? 0x7fffffff : std::bit_cast<uint32_t>(sum);
-  } else if (shape.d == Element::kS32) {
-    const int64_t sum =
-        static_cast<int64_t>(product) + (accumulate ? static_cast<int32_t>(registers[index]) : 0);
-    registers[index] = shape.saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
-  } else {
-    uint32_t& pair = registers[index / 2];
-    const uint32_t shift = index % 2 * 16;
-    const float sum = accumulate ? Decode(shape.d, pair >> shift) + product : product;
-    pair = (pair & ~(0xffffU << shift)) | Encode(shape.d, sum) << shift;
-  }
-}
-
 void Multiply(const WgmmaShape& shape, Call* const* calls) {
   const Call& first = *calls[0];
   Operation& operation = Operation::Begin(Proxy::kAsync);
@@ -157,8 +138,9 @@ void Multiply(const WgmmaShape& shape, Call* const* calls) {
       for (uint32_t column = 0; column < shape.n; ++column) products[column] += a * b[column];
     }
     for (uint32_t column = 0; column < shape.n; ++column) {
-      Accumulate(shape, registers[row / 16 * 32 + row % 8 * 4 + column % 8 / 2],
-                 column / 8 * 4 + row / 8 % 2 * 2 + column % 2, products[column], first.accumulate);
+      AddProduct(shape.d, registers[row / 16 * 32 + row % 8 * 4 + column % 8 / 2],
+                 column / 8 * 4 + row / 8 % 2 * 2 + column % 2, products[column], first.accumulate,
+                 shape.saturate);
     }
   }
   operation.Issue([] {});

@@ -1,0 +1,93 @@
+title: Warp matrix multiply
+library: mma
+summary: >
+  A whole warp computes D += A B at once, on fragments in registers. A is M x K, B is K x N and N is 8. Elements narrower than a
+  register are packed from its low end. `tenon_fragment_a_row` and its kin say where each one lies.
+define:
+  - &f32 {name: f32, model: kF32, register: f32, count: "${m / 4}"}
+  - &f16 {name: f16, model: kF16, register: u32, count: "${m / 8}"}
+  - &s32 [{name: s32, model: kS32, register: i32, count: "${m / 4}"}]
+  - &wide
+    - {name: f16, model: kF16, bits: 16}
+    - {name: bf16, model: kBf16, bits: 16}
+    - {name: tf32, model: kTf32, bits: 32}
+  - &fp8 [{name: e4m3, model: kE4m3, bits: 8}, {name: e5m2, model: kE5m2, bits: 8}]
+  - &integer
+    - {name: s8, model: kS8, bits: 8}
+    - {name: u8, model: kU8, bits: 8}
+    - {name: s4, model: kS4, bits: 4}
+    - {name: u4, model: kU4, bits: 4}
+  - &bit [{name: b1, model: kB1, bits: 1}]
+  - &f64 [{name: f64, bits: 32, register: f64, count: "${m / 4}"}] # one to a register, as tf32 is
+templates:
+  # An entry supplies `m`, `k` and the types `d`, `a` and `b`.
+  multiply:
+    name: mma_m${m}n8k${k}_${d}_${a}_${b}${_mode}
+    axes: {mode: [{name: "", before: "", after: "", model: kPlain, what: ""}]}
+    params: >
+      inout ${d.register}[${d.count}] d, in ${a == 'f64' ? a : 'u32'}[${m * k * a.bits / 1024}] a,
+      in ${a == 'f64' ? a : 'u32'}[${k * a.bits / 128}] b
+    matrices:
+      d:
+        element: ${d}
+        rows: ${m}
+        columns: 8
+        row: thread / 4 + i / 2 * 8
+        column: thread % 4 * 2 + i % 2
+      a:
+        element: ${a}
+        rows: ${m}
+        columns: ${k}
+        row: thread / 4 + i / ${32 / a.bits} % 2 * 8
+        column: i / ${64 / a.bits} * ${128 / a.bits} + thread % 4 * ${32 / a.bits} + i % ${32 / a.bits}
+      b:
+        element: ${b}
+        rows: ${k}
+        columns: 8
+        row: i / ${32 / a.bits} * ${128 / a.bits} + thread % 4 * ${32 / a.bits} + i % ${32 / a.bits}
+        column: thread / 4
+    ptx: mma.sync.aligned.m${m}n8k${k}.row.col${mode.before}.${d}.${a}.${b}.${d}${mode.after} {$d}, {$a}, {$b}, {$d};
+    effects: [convergent]
+    targets: all
+    model: Mma({${m}, ${k}, Element::${d.model}, Element::${a.model}, Element::${b.model}, MmaMode::${mode.model}}, d, a, b)
+    contract: D += A B. ${mode.what}
+functions:
+  - like: mma.multiply
+    axes: {a: *wide, b: *wide, d: [*f32, *f16], m: [16], k: [4, 8, 16]}
+    where: a == b && (d == 'f32' || a == 'f16') && (k * a.bits == 128 || k * a.bits == 256)
+
+  - like: mma.multiply
+    axes: {a: *f64, b: *f64, d: *f64, m: [8, 16], k: [4, 8, 16]}
+    where: m == 16 || k == 4
+    targets: "${m == 8 ? 'all' : 'clusters'}"
+    ptx_version: "${m == 8 ? '7.0' : '7.8'}"
+    model: MmaF64(${m}, ${k}, d, a, b)
+
+  - like: mma.multiply
+    axes: {a: *fp8, b: *fp8, d: [*f32, *f16], m: [16], k: [16, 32]}
+    targets: sm_89 clusters
+    ptx_version: "${k == 32 && d == 'f32' ? '8.4' : '8.7'}"
+
+  - like: mma.multiply
+    axes:
+      a: *integer
+      b: *integer
+      d: *s32
+      m: [8, 16]
+      k: [16, 32, 64]
+      mode:
+        - {name: "", before: "", after: "", model: kPlain, what: The sum wraps.}
+        - {name: satfinite, before: .satfinite, after: "", model: kSaturate, what: The sum is clamped.}
+    where: a.bits == b.bits && (k * a.bits == 128 || m == 16 && k * a.bits == 256)
+
+  - like: mma.multiply
+    axes:
+      a: *bit
+      b: *bit
+      d: *s32
+      m: [8, 16]
+      k: [128, 256]
+      mode:
+        - {name: and_popc, before: "", after: .and.popc, model: kPlain, what: It counts the bits set in both., ptx_version: 7.1}
+        - {name: xor_popc, before: "", after: .xor.popc, model: kXor, what: It counts the bits that differ.}
+    where: m == 16 || k == 128
