@@ -1,0 +1,3 @@
+tenon_add_test(thread_map_test SOURCES thread_map_test.cc threadmap_command_test.cc
+  LIBRARIES tenon_support)
+add_dependencies(thread_map_test tenon)
