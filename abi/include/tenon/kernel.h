@@ -30,11 +30,13 @@
 /* A kernel's helper function. */
 #define TENON_INLINE TENON_DEVICE inline __attribute__((always_inline))
 
-/* Goes before a loop that indexes a register fragment. */
+/* TENON_UNROLL goes before a loop that indexes a register fragment. */
 #if defined(__CUDA_ARCH__) || defined(__NVPTX__)
 #define TENON_UNROLL _Pragma("unroll")
+#define TENON_NO_UNROLL _Pragma("unroll 1")
 #else
 #define TENON_UNROLL
+#define TENON_NO_UNROLL
 #endif
 
 #endif /* TENON_KERNEL_H_ */

@@ -1,0 +1,179 @@
+#include "intrinsics/device/tile_load.h"
+#include "intrinsics/device/tile_store.h"
+#include "tenon/thread_map.h"
+
+namespace tenon::detail {
+
+enum class Output : uint8_t { kF16, kBf16, kF32 };
+
+// A warp's 16 rows of a tile, written in the accumulators' layout: a lane holds a pair of columns
+// of rows `lane / 4` and eight below, in each block of eight columns.
+template <Output kType>
+struct Staging {
+  static constexpr uint32_t kElementBytes = kType == Output::kF32 ? 4 : 2;
+
+  tenon_shared_t tile;
+  TileLayout layout;
+  uint32_t top, lane;
+  float alpha, beta;
+
+  // Pair `pair` of the fragment lies in block `pair / 2`, and in its lower half if odd.
+  TENON_INLINE tenon_shared_t PairAddress(uint32_t pair) const {
+    return layout.Address(tile, top + lane / 4, pair % 2 * 8,
+                          (pair / 2 * 8 + lane % 4 * 2) * kElementBytes);
+  }
+
+  static TENON_INLINE float Widen(uint32_t bits) {
+    return kType == Output::kBf16 ? tenon_cvt_f32_bf16(bits) : tenon_cvt_f32_f16(bits);
+  }
+  static TENON_INLINE uint32_t Narrow(const float (&values)[2]) {
+    return kType == Output::kBf16 ? tenon_cvt_rn_bf16x2_f32(values[0], values[1])
+                                  : tenon_cvt_rn_f16x2_f32(values[0], values[1]);
+  }
+
+  // With `kBlend`, the tile holds the matrix's old values.
+  template <bool kBlend>
+  TENON_INLINE void StagePair(const float* fragment, uint32_t pair) const {
+    const tenon_shared_t address = PairAddress(pair);
+    float values[2] = {alpha * fragment[2 * pair], alpha * fragment[2 * pair + 1]};
+    if constexpr (kBlend) {
+      float old[2];
+      if constexpr (kType == Output::kF32) {
+        tenon_ld_shared_v2_f32(old, address);
+      } else {
+        const uint32_t bits = tenon_ld_shared_u32(address);
+        old[0] = Widen(bits), old[1] = Widen(bits >> 16);
+      }
+      values[0] += beta * old[0], values[1] += beta * old[1];
+    }
+    if constexpr (kType == Output::kF32) {
+      tenon_st_shared_v2_f32(address, values);
+    } else {
+      tenon_st_shared_u32(address, Narrow(values));
+    }
+  }
+
+  // Four pairs, and so 16 columns, in one instruction.
+  TENON_INLINE void StageMatrices(const float* fragment, uint32_t step) const {
+    uint32_t packed[4];
+    TENON_UNROLL
+    for (uint32_t i = 0; i < 4; ++i) {
+      const float* pair = fragment + 8 * step + 2 * i;
+      packed[i] = Narrow({alpha * pair[0], alpha * pair[1]});
+    }
+    tenon_stmatrix_m8n8_x4_b16(layout.Address(tile, top + lane % 16, 0, 32 * step + (lane & 16)),
+                               packed);
+  }
+
+  template <bool kBlend>
+  TENON_INLINE void Stage(const float* fragment, uint32_t columns) const {
+    uint32_t staged = 0;
+    if constexpr (!kBlend && kType != Output::kF32) {
+      if (TENON_SM >= 90) {
+        TENON_UNROLL
+        for (uint32_t step = 0; step < columns / 16; ++step) StageMatrices(fragment, step);
+        staged = columns / 16 * 4;
+      }
+    }
+    TENON_UNROLL
+    for (uint32_t pair = staged; pair < columns / 4; ++pair) StagePair<kBlend>(fragment, pair);
+  }
+};
+
+template <Output kType>
+TENON_INLINE void StageAccumulators(tenon_shared_t tile, uint64_t layout, uint32_t top,
+                                    const float* fragment, uint32_t columns, float alpha) {
+  const Staging<kType> staging{tile, TileLayout::Unpack(layout), top, tenon_laneid(), alpha, 0};
+  const TileLayout& shape = staging.layout;
+  if (shape.element_bytes != staging.kElementBytes || columns % 8 != 0 ||
+      columns > shape.Columns() || uint64_t{top} + 16 > shape.rows) {
+    tenon_trap();
+  }
+  staging.template Stage<false>(fragment, columns);
+}
+
+// The fragment goes through the scratch tile a strip of 128 bytes at a time, and a thread map
+// deals each strip out to the lanes.
+template <Output kType, typename Rows>
+TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha, float beta,
+                           tenon_shared_t scratch, Matrix matrix, Rows rows, int64_t column) {
+  constexpr uint32_t kBytes = Staging<kType>::kElementBytes, kStrip = 128 / kBytes;
+  constexpr uint32_t kWarp = 0xffffffff;
+  const auto layout = TileLayout::Unpack(tenon_tile_layout(16, kStrip, kBytes, 128));
+  static_assert(16 * kStrip * kBytes == TENON_EPILOGUE_SCRATCH_BYTES);
+  // It folds. As a constant expression it would become a global variable of the library.
+  const ThreadMap map = OutputTileOptimalThreadMap({static_cast<int32_t>(layout.Columns()), 16}, {},
+                                                   32, 16 / kBytes, 8 * kBytes);
+  if (columns % 8 != 0 || columns > 256) tenon_trap();
+
+  const uint32_t lane = tenon_laneid();
+  const TileOffset start = map.InitialOffset(static_cast<int32_t>(lane));
+  const TileThread thread{static_cast<uint32_t>(start.row),
+                          static_cast<uint32_t>(start.column / map.elements_per_access),
+                          static_cast<uint32_t>(map.arrangement.access_rows),
+                          static_cast<uint32_t>(map.arrangement.access_width)};
+  const Staging<kType> staging{scratch, layout, 0, lane, alpha, beta};
+  if (matrix.columns > column + columns) matrix.columns = column + columns;
+
+  // One copy of the load and the store serves every strip. A strip is named by a bit, since a
+  // comparison would let the optimiser index the fragment by the loop's own counter.
+  TENON_NO_UNROLL
+  for (uint32_t current = 1; column < matrix.columns; current <<= 1, column += kStrip) {
+    const TileWalk<Rows> walk{scratch, layout, MatrixWindow::Of(layout, matrix, column), rows,
+                              thread};
+    if (beta != 0) {
+      LoadTile(walk);
+      tenon_cp_async_wait_all();
+      tenon_bar_warp_sync(kWarp);
+    }
+    TENON_UNROLL
+    for (uint32_t strip = 0; strip < Passes(columns, kStrip); ++strip) {
+      if ((current & 1U << strip) == 0) continue;
+      const float* values = fragment + strip * kStrip / 2;
+      const uint32_t width = Clamp(columns - strip * kStrip, kStrip);
+      beta != 0 ? staging.template Stage<true>(values, width)
+                : staging.template Stage<false>(values, width);
+    }
+    tenon_bar_warp_sync(kWarp);
+    StoreTile(walk);
+    tenon_bar_warp_sync(kWarp);
+  }
+}
+
+}  // namespace tenon::detail
+
+#define TENON_DEFINE_SCATTER_EPILOGUE(name, type, Index)                                    \
+  TENON_COMPOSITE void name(const float* fragment, uint32_t fragment_columns, float alpha,  \
+                            float beta, tenon_shared_t scratch, void* matrix, int64_t rows, \
+                            int64_t columns, int64_t pitch_bytes, const Index* indices,     \
+                            int64_t index_count, int64_t column) {                          \
+    using namespace tenon::detail;                                                          \
+    Epilogue<Output::type>(fragment, fragment_columns, alpha, beta, scratch,                \
+                           {matrix, rows, columns, pitch_bytes},                            \
+                           IndexedRows<Index>{indices, index_count}, column);               \
+  }
+#define TENON_DEFINE_EPILOGUES(type, stage, dense, scatter_i32, scatter_i64)                      \
+  TENON_COMPOSITE void stage(tenon_shared_t tile, uint64_t layout, uint32_t tile_row,             \
+                             const float* fragment, uint32_t fragment_columns, float alpha) {     \
+    using namespace tenon::detail;                                                                \
+    StageAccumulators<Output::type>(tile, layout, tile_row, fragment, fragment_columns, alpha);   \
+  }                                                                                               \
+  TENON_COMPOSITE void dense(const float* fragment, uint32_t fragment_columns, float alpha,       \
+                             float beta, tenon_shared_t scratch, void* matrix, int64_t rows,      \
+                             int64_t columns, int64_t pitch_bytes, int64_t row, int64_t column) { \
+    using namespace tenon::detail;                                                                \
+    Epilogue<Output::type>(fragment, fragment_columns, alpha, beta, scratch,                      \
+                           {matrix, rows, columns, pitch_bytes}, DenseRows{row}, column);         \
+  }                                                                                               \
+  TENON_DEFINE_SCATTER_EPILOGUE(scatter_i32, type, int32_t)                                       \
+  TENON_DEFINE_SCATTER_EPILOGUE(scatter_i64, type, int64_t)
+
+TENON_DEFINE_EPILOGUES(kF16, tenon_stage_accumulators_f16, tenon_epilogue_f16,
+                       tenon_epilogue_f16_scatter_i32, tenon_epilogue_f16_scatter_i64)
+TENON_DEFINE_EPILOGUES(kBf16, tenon_stage_accumulators_bf16, tenon_epilogue_bf16,
+                       tenon_epilogue_bf16_scatter_i32, tenon_epilogue_bf16_scatter_i64)
+TENON_DEFINE_EPILOGUES(kF32, tenon_stage_accumulators_f32, tenon_epilogue_f32,
+                       tenon_epilogue_f32_scatter_i32, tenon_epilogue_f32_scatter_i64)
+
+#undef TENON_DEFINE_EPILOGUES
+#undef TENON_DEFINE_SCATTER_EPILOGUE

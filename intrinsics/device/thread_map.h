@@ -1,0 +1,80 @@
+#include "intrinsics/device/composite.h"
+#include "tenon/thread_map.h"
+#include "tenon/tiles.h"
+
+namespace tenon::detail {
+
+static_assert(sizeof(ThreadMap) == TENON_THREAD_MAP_WORDS * sizeof(int32_t));
+static_assert(static_cast<int32_t>(ThreadMapRefusal::kRows) == TENON_THREAD_MAP_ROWS);
+
+TENON_INLINE OutputTileShape ReadShape(const int32_t* shape) {
+  return {shape[0], shape[1], shape[2], shape[3], shape[4]};
+}
+
+TENON_INLINE int32_t WriteMap(int32_t* words, const ThreadMap& map) {
+  __builtin_memcpy(words, &map, sizeof map);
+  return static_cast<int32_t>(map.refusal);
+}
+
+TENON_INLINE ThreadMap ReadMap(const int32_t* words) {
+  ThreadMap map;
+  __builtin_memcpy(static_cast<void*>(&map), words, sizeof map);
+  if (!map.Valid()) tenon_trap();
+  return map;
+}
+
+}  // namespace tenon::detail
+
+TENON_COMPOSITE int32_t tenon_output_tile_optimal_thread_map(int32_t* map, const int32_t* shape,
+                                                             const int32_t* count, int32_t threads,
+                                                             int32_t elements_per_access,
+                                                             int32_t element_bits) {
+  using namespace tenon::detail;
+  return WriteMap(map,
+                  tenon::OutputTileOptimalThreadMap(ReadShape(shape), ReadShape(count), threads,
+                                                    elements_per_access, element_bits));
+}
+
+TENON_COMPOSITE void tenon_compacted_thread_map(int32_t* map, const int32_t* optimal) {
+  using namespace tenon::detail;
+  const tenon::ThreadMap plain = ReadMap(optimal);
+  if (plain.kind != tenon::ThreadMapKind::kOptimal) tenon_trap();
+  WriteMap(map, tenon::CompactedThreadMap(plain));
+}
+
+TENON_COMPOSITE int32_t tenon_output_tile_thread_map(int32_t* map, const int32_t* shape,
+                                                     const int32_t* count,
+                                                     const int32_t* iterations,
+                                                     const int32_t* delta, int32_t threads,
+                                                     int32_t elements_per_access) {
+  using namespace tenon::detail;
+  return WriteMap(
+      map, tenon::OutputTileThreadMap(ReadShape(shape), ReadShape(count), ReadShape(iterations),
+                                      ReadShape(delta), threads, elements_per_access));
+}
+
+TENON_COMPOSITE int32_t tenon_interleaved_output_tile_thread_map(
+    int32_t* map, int32_t warps_contiguous, int32_t warps_strided, int32_t iterations_contiguous,
+    int32_t iterations_strided, int32_t elements_per_access) {
+  return tenon::detail::WriteMap(map, tenon::InterleavedOutputTileThreadMap(
+                                          warps_contiguous, warps_strided, iterations_contiguous,
+                                          iterations_strided, elements_per_access));
+}
+
+TENON_COMPOSITE int32_t tenon_thread_map_accesses(const int32_t* map) {
+  return tenon::detail::ReadMap(map).Accesses();
+}
+
+TENON_COMPOSITE int32_t tenon_thread_map_steps(const int32_t* map) {
+  return tenon::detail::ReadMap(map).Steps();
+}
+
+TENON_COMPOSITE int32_t tenon_thread_map_row(const int32_t* map, int32_t thread, int32_t access,
+                                             int32_t step) {
+  return tenon::detail::ReadMap(map).Offset(thread, access, step).row;
+}
+
+TENON_COMPOSITE int32_t tenon_thread_map_column(const int32_t* map, int32_t thread, int32_t access,
+                                                int32_t step) {
+  return tenon::detail::ReadMap(map).Offset(thread, access, step).column;
+}
