@@ -22,12 +22,18 @@ struct Case {
   std::string convention;  // the kernel's parameters, its launch and what it must do
   std::string kernel;      // when it is not `name`
   Backends backends = kBoth;
-  std::string target;        // "sm_100a": simulated as that, and skipped on a GPU of another kind
-  std::string must_fail;     // a broken twin, which passes by failing with this in the message
+  std::string target;  // "sm_100a": simulated as that, and skipped on a GPU of another kind
+  std::string
+      must_fail;  // a broken twin, which passes by failing with this (or one of a|b) in the message
   bool allow_stack = false;  // otherwise a kernel with a stack frame or spills fails on a GPU
 };
 
 void Register(Case test);
+
+// Registers `test`, and `<name>_unprotected`: a twin with `protect` 0 that runs on `twin_backends`
+// and takes test.must_fail.
+void RegisterWithTwin(Case test, Backends twin_backends,
+                      const std::function<void(Context& c, uint32_t protect)>& run);
 
 // TENON_CASE(family, name, "convention", .backends = kGpuOnly) { c.Launch(...); c.Expect(...); }
 #define TENON_CASE(family_, name_, ...)                                                        \

@@ -40,9 +40,7 @@ TENON_KERNEL void wgmma_gemm_tile(const tenon_tensor_map* a, const tenon_tensor_
   const uint32_t thread = tenon_tid_x();
   const uint32_t first_row = 64 * tenon_ctaid_y();
   const uint32_t first_column = 64 * tenon_ctaid_x();
-  tenon_mbarrier_init_if(thread == 0, mbarrier, 1);
-  tenon_fence_mbarrier_init();
-  tenon_sync_threads();
+  InitMbarrier(mbarrier, 1);
 
   float sums[32] = {};
   for (uint32_t step = 0; step < k / 64; ++step) {

@@ -38,3 +38,21 @@ TENON_INLINE uint32_t AccumulatorRow(uint32_t i) {
 TENON_INLINE uint32_t AccumulatorColumn(uint32_t i) {
   return i / 4 * 8 + tenon_laneid() % 4 * 2 + i % 2;
 }
+
+// Calls tenon_<name>. With `predicated` 1, it calls the _if form instead: false, then true.
+#define CALL(predicated, name, ...)                                   \
+  do {                                                                \
+    if ((predicated) == 0) {                                          \
+      tenon_##name(__VA_ARGS__);                                      \
+    } else {                                                          \
+      tenon_##name##_if((predicated) - 1 __VA_OPT__(, ) __VA_ARGS__); \
+      tenon_##name##_if((predicated)__VA_OPT__(, ) __VA_ARGS__);      \
+    }                                                                 \
+  } while (false)
+
+// One thread sets up an mbarrier that TMA may use, and the block waits for it.
+TENON_INLINE void InitMbarrier(tenon_shared_t mbarrier, uint32_t arrivals) {
+  tenon_mbarrier_init_if(tenon_tid_x() == 0, mbarrier, arrivals);
+  tenon_fence_mbarrier_init();
+  tenon_sync_threads();
+}

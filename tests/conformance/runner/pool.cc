@@ -1,5 +1,7 @@
 #include "tests/conformance/runner/pool.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -39,7 +41,10 @@ void Invert(const Case& twin, Result& result) {
     result.outcome = Outcome::kFailed;
     result.message = "nothing caught this broken kernel; expected '" + twin.must_fail + "'";
   } else if (result.outcome == Outcome::kFailed) {
-    if (result.message.find(twin.must_fail) != std::string::npos) {
+    const std::vector<std::string> signs = absl::StrSplit(twin.must_fail, '|');
+    if (std::ranges::any_of(signs, [&](const std::string& sign) {
+          return absl::StrContains(result.message, sign);
+        })) {
       result.outcome = Outcome::kPassed;
     } else {
       result.message = "expected a failure with '" + twin.must_fail + "', not: " + result.message;
@@ -72,11 +77,17 @@ Result Pool::Await(size_t index) {
 void Pool::StartQueued() {
   for (Slot& slot : slots_) {
     if (slot.busy || queue_.empty()) continue;
-    if (!slot.worker) slot.worker = std::make_unique<Worker>(options_);
-    slot = {std::move(slot.worker), true, queue_.front(), options_.seed};
+    slot = {.worker = std::move(slot.worker), .index = queue_.front(), .seed = options_.seed};
     queue_.pop_front();
-    slot.worker->Start(slot.index, slot.seed);
+    Start(slot);
   }
+}
+
+void Pool::Start(Slot& slot) {
+  slot.busy = false;
+  if (!slot.worker) slot.worker = std::make_unique<Worker>(options_);
+  slot.worker->Start(slot.index, slot.seed);
+  slot.busy = true;
 }
 
 Pool::Slot& Pool::NextToFinish() {
@@ -99,12 +110,13 @@ void Pool::Finish(Slot& slot) {
   const bool is_twin = !test.must_fail.empty();
   Result result = slot.worker->Finish();
   slot.seconds += result.seconds;
+  if (result.device_lost) slot.worker.reset();
   const uint64_t seeds = std::max(options_.seeds, is_twin ? kTwinSeeds : 1);
   if (result.outcome == Outcome::kPassed && slot.seed - options_.seed + 1 < seeds) {
-    slot.worker->Start(slot.index, ++slot.seed);
+    ++slot.seed;
+    Start(slot);
     return;
   }
-  if (result.device_lost) slot.worker.reset();
   if (is_twin) Invert(test, result);
   result.seed = slot.seed;
   result.seconds = slot.seconds;

@@ -32,6 +32,7 @@ class Pool {
   };
 
   void StartQueued();
+  void Start(Slot& slot);
   Slot& NextToFinish();
   void Finish(Slot& slot);
 

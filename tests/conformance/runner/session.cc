@@ -9,7 +9,7 @@
 #include "tenon/sim.h"
 
 namespace tenon::embedded {
-// "host/<name>.so" and "<target>/<name>.cubin"
+// "host/<target>/<name>.so" and "<target>/<name>.cubin"
 std::span<const EmbeddedFile> ConformanceKernels();
 }  // namespace tenon::embedded
 

@@ -28,6 +28,20 @@ void Register(Case test) {
   Registered().push_back(std::move(test));
 }
 
+void RegisterWithTwin(Case test, Backends twin_backends,
+                      const std::function<void(Context&, uint32_t)>& run) {
+  if (test.kernel.empty()) test.kernel = test.name;
+  Case twin = test;
+  twin.name += "_unprotected";
+  twin.convention = "As " + test.name + ", with protect 0.";
+  twin.backends = twin_backends;
+  twin.run = [run](Context& c) { run(c, 0); };
+  test.must_fail.clear();
+  test.run = [run](Context& c) { run(c, 1); };
+  Register(std::move(test));
+  Register(std::move(twin));
+}
+
 const std::vector<Case>& AllCases() {
   static const std::vector<Case> cases = SortedCases();
   return cases;

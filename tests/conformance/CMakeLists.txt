@@ -1,0 +1,70 @@
+# tenon-conform: the runner, the cases, and their kernels built into it for a GPU and the simulator.
+set(kernel_dir ${CMAKE_CURRENT_BINARY_DIR}/kernels)
+set(kernel_files "")
+
+add_executable(tenon-conform)
+
+# tenon_conform_kernels(<name> SOURCE <file> [ARCH <target>] [OPTIONS <compiler option>...])
+# A .cu file is built by nvcc, for a GPU alone.
+function(tenon_conform_kernels name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS")
+  if(NOT arg_ARCH)
+    set(arg_ARCH sm_90a)
+  endif()
+  set(cubin ${kernel_dir}/${arg_ARCH}/${name}.cubin)
+  set(module ${kernel_dir}/host/${arg_ARCH}/${name}.so)
+  file(MAKE_DIRECTORY ${kernel_dir}/${arg_ARCH} ${kernel_dir}/host/${arg_ARCH})
+  if(arg_SOURCE MATCHES "\\.cu$")
+    string(REPLACE sm_ compute_ virtual ${arg_ARCH})
+    add_custom_command(OUTPUT ${cubin}
+      COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -cubin -std=c++20
+        -gencode=arch=${virtual},code=${arg_ARCH} -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR}
+        ${arg_OPTIONS} -MD -MF ${cubin}.d ${arg_SOURCE} -o ${cubin}
+      DEPENDS ${arg_SOURCE} tenon_headers
+      DEPFILE ${cubin}.d
+      VERBATIM)
+    set(module "")
+  else()
+    if(EXISTS ${PROJECT_SOURCE_DIR}/codegen/link)
+      tenon_kernel(${cubin} SOURCE ${arg_SOURCE} ARCH ${arg_ARCH} OPTIONS ${arg_OPTIONS})
+    else()
+      set(cubin "")
+    endif()
+    tenon_sim_kernel(${module} SOURCE ${arg_SOURCE} OPTIONS ${arg_OPTIONS})
+  endif()
+  set(kernel_files ${kernel_files} ${cubin} ${module} PARENT_SCOPE)
+endfunction()
+
+# kernels/<name> is for sm_90a, and kernels/<target>/<name> for that target.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.cc kernels/*.cu)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  set(arch "")
+  if(source MATCHES "/(sm_[0-9a-z]+)/[^/]+$")
+    set(arch ${CMAKE_MATCH_1})
+  endif()
+  tenon_conform_kernels(${name} SOURCE ${source} ARCH ${arch})
+endforeach()
+
+file(GLOB generators CONFIGURE_DEPENDS *.cmake)
+foreach(generator IN LISTS generators)
+  include(${generator})
+endforeach()
+
+# Everything but the cases and their kernels, so that the runner can be tested on other ones.
+file(GLOB runner CONFIGURE_DEPENDS runner/*.cc)
+add_library(tenon_conform_runner OBJECT ${runner})
+target_compile_definitions(tenon_conform_runner PRIVATE TENON_VERSION="${PROJECT_VERSION}")
+target_compile_options(tenon_conform_runner PUBLIC -O1)
+target_link_libraries(tenon_conform_runner PUBLIC tenon_sim GTest::gtest tenon_absl)
+
+file(GLOB cases CONFIGURE_DEPENDS cases/*.cc)
+target_sources(tenon-conform PRIVATE ${cases})
+target_include_directories(tenon-conform PRIVATE ${TENON_INCLUDE_DIR})
+target_link_libraries(tenon-conform PRIVATE tenon_conform_runner)
+add_dependencies(tenon-conform tenon_headers)
+tenon_embed(tenon-conform ConformanceKernels BASE ${kernel_dir} FILES ${kernel_files})
+
+add_test(NAME conformance_sim COMMAND tenon-conform --backend sim)
+add_test(NAME conformance_gpu COMMAND tenon-conform --backend gpu)
+set_tests_properties(conformance_gpu PROPERTIES SKIP_RETURN_CODE 3)
