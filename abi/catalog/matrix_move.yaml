@@ -5,10 +5,23 @@ summary: >
   the next, of matrix `i`; with `trans`, of its transpose.
 define:
   - &forms {count: [1, 2, 4], trans: ["", trans]}
+  # The matrices are stacked, so that lane `r` gives the address of row `r`.
+  - &stacked
+    fragment:
+      element: b16
+      rows: ${8 * count}
+      columns: 8
+      row: "i / 2 * 8 + ${trans ? 'thread % 4 * 2 + i % 2' : 'thread / 4'}"
+      column: "${trans ? 'thread / 4' : 'thread % 4 * 2 + i % 2'}"
+  - &packed
+    - {name: b6x16_p32, what: "A row in memory is 16 packed 6-bit elements and 4 bytes of padding, and each element becomes a byte."}
+    - {name: b4x16_p64, what: "A row in memory is 16 packed 4-bit elements and 8 bytes of padding, and each element becomes a byte."}
+    - {name: b8, what: ""}
 functions:
   - name: ldmatrix_m8n8_x${count}${_trans}_b16
     axes: *forms
     params: out u32[${count}] fragment, shared row
+    matrices: *stacked
     ptx: ldmatrix.sync.aligned.m8n8.x${count}${.trans}.shared.b16 {$fragment}, [$row];
     effects: [convergent, memory]
     targets: all
@@ -18,6 +31,7 @@ functions:
   - name: stmatrix_m8n8_x${count}${_trans}_b16
     axes: *forms
     params: shared row, in u32[${count}] fragment
+    matrices: *stacked
     ptx: stmatrix.sync.aligned.m8n8.x${count}${.trans}.shared.b16 [$row], {$fragment};
     effects: [convergent, memory]
     targets: clusters
@@ -34,3 +48,26 @@ functions:
     ptx_version: 7.8
     model: Movmatrix(pair)
     contract: Transposes one matrix that the warp holds in registers.
+
+  - name: ldmatrix_m${rows}n16_x${count}${_trans}_${type}
+    axes: {rows: [8, 16], count: [1, 2, 4], trans: ["", trans], type: *packed}
+    where: "rows == 8 ? !trans && type != 'b8' : trans && count < 4"
+    params: out u32[${count * rows / 8}] fragment, shared row
+    ptx: "ldmatrix.sync.aligned.m${rows}n16.x${count}${.trans}.shared${type == 'b8' ? '' : '.b8x16'}.${type} {$fragment}, [$row];"
+    effects: [convergent, memory]
+    targets: blackwell_specific
+    ptx_version: 8.6
+    contract: >
+      Loads ${count} matrices of ${rows} x 16 bytes${trans ? ', transposed' : ''}. Lane `${rows} i + r` gives the address of row `r` of
+      matrix `i`, and each register gets four neighbouring columns. ${type.what}
+
+  - name: stmatrix_m16n8_x${count}_trans_b8
+    axes: {count: [1, 2, 4]}
+    params: shared row, in u32[${count}] fragment
+    ptx: stmatrix.sync.aligned.m16n8.x${count}.trans.shared.b8 [$row], {$fragment};
+    effects: [convergent, memory]
+    targets: blackwell_specific
+    ptx_version: 8.6
+    contract: >
+      Stores ${count} matrices of 16 x 8 bytes, one register each in the order of an accumulator, as eight rows of 16 bytes. Lane
+      `8 i + r` gives the address of row `r` of matrix `i`.

@@ -17,6 +17,13 @@ define:
     - {name: u8, model: kU8, bits: 8}
     - {name: s4, model: kS4, bits: 4}
     - {name: u4, model: kU4, bits: 4}
+  - &narrow
+    - {name: e4m3, bits: 8, small: 0}
+    - {name: e5m2, bits: 8, small: 0}
+    - {name: e3m2, bits: 8, small: 1}
+    - {name: e2m3, bits: 8, small: 1}
+    - {name: e2m1, bits: "${256 / k}", small: 1}
+  - &byte_each "Each element has a byte: a 6-bit one lies in bits 0 to 5, and a 4-bit one in bits 2 to 5."
   - &bit [{name: b1, model: kB1, bits: 1}]
   - &f64 [{name: f64, bits: 32, register: f64, count: "${m / 4}"}] # one to a register, as tf32 is
 templates:
@@ -91,3 +98,41 @@ functions:
         - {name: and_popc, before: "", after: .and.popc, model: kPlain, what: It counts the bits set in both., ptx_version: 7.1}
         - {name: xor_popc, before: "", after: .xor.popc, model: kXor, what: It counts the bits that differ.}
     where: m == 16 || k == 128
+
+  - like: mma.multiply
+    axes:
+      a: *narrow
+      b: *narrow
+      d: [*f32, *f16]
+      m: [16]
+      k: [32]
+      mode: [{name: f8f6f4, before: ".kind::f8f6f4", after: "", what: *byte_each}]
+    where: a.small || b.small
+    targets: sm_120a sm_121a
+    ptx_version: 8.7
+    model: ""
+
+  - like: mma.multiply
+    axes:
+      mode:
+        - {name: mxf8f6f4_block32_ue8m0, kind: mxf8f6f4, vector: 1, scale: ue8m0, what: *byte_each}
+        - {name: mxf4_block32_ue8m0, kind: mxf4, vector: 2, scale: ue8m0, what: ""}
+        - {name: mxf4nvf4_block32_ue8m0, kind: mxf4nvf4, vector: 2, scale: ue8m0, what: ""}
+        - {name: mxf4nvf4_block16_ue4m3, kind: mxf4nvf4, vector: 4, scale: ue4m3, what: ""}
+      a: *narrow
+      b: *narrow
+      d: [*f32]
+      m: [16]
+      k: [32, 64]
+    where: (k == 32) == (mode.vector == 1) && k * a.bits == 256 && a.bits == b.bits
+    params: >
+      inout f32[4] d, in u32[4] a, in u32[2] b, u32 scale_a, b16 byte_a, b16 thread_a, u32 scale_b, b16 byte_b, b16 thread_b
+    ptx: >
+      mma.sync.aligned.m16n8k${k}.row.col.kind::${mode.kind}.block_scale.scale_vec::${mode.vector}X.f32.${a}.${b}.f32.${mode.scale}
+      {$d}, {$a}, {$b}, {$d}, $scale_a, {$byte_a, $thread_a}, $scale_b, {$byte_b, $thread_b};
+    targets: sm_120a sm_121a
+    ptx_version: 8.7
+    model: ""
+    contract: >
+      D += A B, with ${mode.vector} ${mode.scale} factors for each row of A and column of B. They start at byte `byte_a` of `scale_a` in
+      pair `thread_a` (0 or 1) of each quad, and at byte `byte_b` of `scale_b` in thread `thread_b` (0 to 3). ${mode.what}
