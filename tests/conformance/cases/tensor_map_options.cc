@@ -1,11 +1,13 @@
 // What a tensor map's rarer options do to a load. PTX says little of them, so a GPU is the judge.
 #include "tests/conformance/case.h"
+#include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
 namespace {
 
 constexpr const char* kConvention =
-    "show_box(tenon_tensor_map map, i32 x, i32 y, u32 bytes, u32* out): 32 threads fill 2048 shared "
+    "show_box(tenon_tensor_map map, i32 x, i32 y, u32 bytes, u32* out): 32 threads fill 2048 "
+    "shared "
     "bytes, aligned to 1024, with the marker, load the 2-D box of `bytes` at (x, y) over them, and "
     "copy all 2048 to `out`.";
 constexpr uint32_t kSide = 32;
@@ -38,8 +40,7 @@ TENON_CASE(tma, row_narrower_than_swizzle, kConvention, .kernel = "show_box") {
     std::vector<uint32_t> expected(kShownWords, Marker<uint32_t>());
     for (uint32_t i = 0; i < 16 * columns; ++i) {
       const uint32_t offset = i / columns * swizzle + i % columns * 4;
-      const uint32_t piece = offset / 128 % (swizzle / 16);
-      expected[(offset ^ 16 * piece) / 4] = i / columns * kSide + i % columns;
+      expected[Swizzle(offset, swizzle) / 4] = i / columns * kSide + i % columns;
     }
     ExpectBox(c, desc, 0, 0, 64 * columns, expected);
   }
