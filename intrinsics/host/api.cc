@@ -1,6 +1,7 @@
 // The C functions for errors, devices, streams, memory and modules, over any back end.
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 
 #include "intrinsics/host/backend.h"
@@ -20,12 +21,17 @@ std::string ReadModuleFile(const char* path) {
   };
   const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path, "rbe"), std::fclose);
   if (!file) fail();
+  const auto require_small = [&](uintmax_t bytes) {
+    Require(bytes <= kMaxModuleBytes, path, " is larger than the limit of 1 GiB");
+  };
+  // A pipe has no size until it has been read.
+  if (std::filesystem::is_regular_file(path)) require_small(std::filesystem::file_size(path));
   std::string image;
   std::array<char, 16384> chunk;
   while (!std::feof(file.get())) {
     image.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
     if (std::ferror(file.get())) fail();
-    Require(image.size() <= kMaxModuleBytes, path, " is larger than the limit of 1 GiB");
+    require_small(image.size());
   }
   return image;
 }

@@ -69,6 +69,8 @@ class Bench {
 
   // Checks, times and reports.
   void Compare(const Comparison& comparison);
+  // Reports the CPU time of each contestant's `launch` instead. Defined in host_api.cc.
+  void CompareOnHost(const Comparison& comparison);
   // Median microseconds of each contestant, interleaved, with the L2 flushed before each launch.
   // Rounds repeat for about `milliseconds`, and at least `least_rounds` times.
   std::vector<double> Time(std::span<const Contestant> contestants, int least_rounds,
