@@ -65,7 +65,7 @@ void FoldTarget(llvm::Function& function, int sm) {
 
 }  // namespace
 
-std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
+std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, std::optional<int> sm,
                                              std::set<std::string>& names) {
   const llvm::MemoryBufferRef bitcode(embedded::Composites().front().contents, "composites");
   std::unique_ptr<llvm::Module> module =
@@ -88,7 +88,7 @@ std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
     if (function && !function->isDeclaration()) {
       llvm::cantFail(function->materialize());
       InlineHelpers(*function);
-      FoldTarget(*function, sm);
+      if (sm) FoldTarget(*function, *sm);
       for (llvm::CallBase* call : CallsTo(*function, IsPublic))
         need(call->getCalledFunction()->getName());
     } else if (llvm::StringRef guarded = name; guarded.consume_back("_if")) {

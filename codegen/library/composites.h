@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -12,9 +13,9 @@ class Module;
 
 namespace tenon {
 
-// Loads the composites among `names`, specialised for the target, and adds what they call to
+// Loads the composites among `names`, specialised for `sm` if given, and adds what they call to
 // `names`. The rest of the module stays unread.
-std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, int sm,
+std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, std::optional<int> sm,
                                              std::set<std::string>& names);
 
 }  // namespace tenon

@@ -6,6 +6,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/Support/SourceMgr.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <algorithm>
 #include <map>
@@ -46,7 +47,7 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
-    if (!callee || callee->isIntrinsic()) continue;
+    if (!callee || callee->isIntrinsic() || !entry.constant.empty()) continue;
     const auto found = catalog.find(callee->getName());
     if (found == catalog.end())
       Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");
@@ -55,6 +56,33 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
     }
     call->setAttributes({});
   }
+}
+
+// `exported` must be among `functions`, with all that they call.
+std::unique_ptr<llvm::Module> Assemble(std::span<const Function* const> functions,
+                                       const std::set<std::string>& exported,
+                                       std::span<const Target> targets,
+                                       std::unique_ptr<llvm::Module> composites) {
+  std::unique_ptr<llvm::Module> module =
+      Parse(PrimitiveIr(functions, targets), composites->getContext());
+  if (llvm::Linker::linkModules(*module, std::move(composites), llvm::Linker::LinkOnlyNeeded)) {
+    Fail("the composites do not link with the primitives");
+  }
+  FunctionsByName by_name;
+  for (const Function* function : functions) by_name[function->name] = function;
+  for (const Function* entry : functions) {
+    llvm::Function& function = *module->getFunction(entry->name);
+    if (function.isDeclaration()) {
+      Fail(entry->name, " is not defined in intrinsics/device/", entry->family, ".h");
+    }
+    ApplyCatalog(*entry, by_name, function);
+    function.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    function.setDSOLocal(false);
+    function.setLinkage(exported.contains(entry->name) ? llvm::GlobalValue::ExternalLinkage
+                                                       : llvm::GlobalValue::InternalLinkage);
+  }
+  module->getComdatSymbolTable().clear();
+  return module;
 }
 
 }  // namespace
@@ -68,38 +96,38 @@ Library BuildLibrary(llvm::LLVMContext& context, std::string_view target_name,
 
   const Catalog catalog = LoadCatalog(BuiltinSources(), std::vector(needed.begin(), needed.end()));
   std::vector<const Function*> functions;
-  FunctionsByName by_name;
+  std::set<std::string> missing = needed;
   int ptx_version = target.ptx_version;
   for (const Function* function : catalog.Functions(&target)) {
-    if (!needed.contains(function->name)) continue;
+    if (missing.erase(function->name) == 0) continue;
     functions.push_back(function);
-    by_name[function->name] = function;
     ptx_version = std::max(ptx_version, function->ptx_version);
   }
   // The caller's own names come first, so that an error names what the caller wrote.
-  for (const std::set<std::string>* group : {&exported, &std::as_const(needed)}) {
-    for (const std::string& name : *group) {
-      if (!by_name.contains(name)) BuiltinCatalog().Require(name, target);
-    }
+  for (const std::string& name : exported) {
+    if (missing.contains(name)) BuiltinCatalog().Require(name, target);
   }
+  for (const std::string& name : missing) BuiltinCatalog().Require(name, target);
+  return {Assemble(functions, exported, {&target, 1}, std::move(composites)), ptx_version};
+}
 
-  std::unique_ptr<llvm::Module> module = Parse(PrimitiveIr(functions, target), context);
-  if (llvm::Linker::linkModules(*module, std::move(composites), llvm::Linker::LinkOnlyNeeded)) {
-    Fail("the composites do not link with the primitives");
-  }
-  for (const Function* entry : functions) {
-    llvm::Function& function = *module->getFunction(entry->name);
-    if (function.isDeclaration()) {
-      Fail(entry->name, " is not defined in intrinsics/device/", entry->family, ".h");
+std::unique_ptr<llvm::Module> BuildMultiTargetLibrary(llvm::LLVMContext& context,
+                                                      std::span<const std::string> names) {
+  const std::set<std::string> exported(names.begin(), names.end());
+  std::set<std::string> needed = exported;
+  std::unique_ptr<llvm::Module> composites = LoadComposites(context, std::nullopt, needed);
+  std::vector<const Function*> functions = BuiltinCatalog().Functions();
+  std::erase_if(functions, [&](const Function* f) { return !needed.contains(f->name); });
+  std::unique_ptr<llvm::Module> module =
+      Assemble(functions, exported, BuiltinCatalog().targets, std::move(composites));
+  // With the query in the composite itself, the other target's arm goes even in a debug build.
+  if (llvm::Function* query = module->getFunction("tenon_target_sm")) {
+    for (llvm::User* call : llvm::make_early_inc_range(query->users())) {
+      llvm::InlineFunctionInfo info;
+      llvm::InlineFunction(*llvm::cast<llvm::CallBase>(call), info);
     }
-    ApplyCatalog(*entry, by_name, function);
-    function.setVisibility(llvm::GlobalValue::DefaultVisibility);
-    function.setDSOLocal(false);
-    function.setLinkage(exported.contains(entry->name) ? llvm::GlobalValue::ExternalLinkage
-                                                       : llvm::GlobalValue::InternalLinkage);
   }
-  module->getComdatSymbolTable().clear();
-  return {std::move(module), ptx_version};
+  return module;
 }
 
 }  // namespace tenon

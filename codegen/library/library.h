@@ -28,4 +28,9 @@ struct Library {
 Library BuildLibrary(llvm::LLVMContext& context, std::string_view target,
                      std::span<const std::string> names);
 
+// Defines `names` for all targets at once, for a compiler that folds __nvvm_reflect("__CUDA_ARCH").
+// Nothing stops a call of a function that the final target lacks: the binding must.
+std::unique_ptr<llvm::Module> BuildMultiTargetLibrary(llvm::LLVMContext& context,
+                                                      std::span<const std::string> names);
+
 }  // namespace tenon

@@ -195,26 +195,45 @@ std::string PredicatedBody(const Function& function) {
       "if.end:\n  ret void\n");
 }
 
-std::string Body(const Function& function, const Target& target) {
-  if (function.kind == Kind::kPredicated) return PredicatedBody(function);
-  if (!function.constant.empty()) {
-    return Cat("  ret i32 ", function.constant == "sm" ? target.sm : target.shared_bytes, "\n");
+constexpr const char* kReflect =
+    "@tenon_arch_query = private unnamed_addr constant [12 x i8] c\"__CUDA_ARCH\\00\"\n"
+    "declare i32 @__nvvm_reflect(ptr)\n";
+
+std::string ConstantBody(const Function& function, std::span<const Target> targets) {
+  const bool is_sm = function.constant == "sm";
+  std::string value = Cat(is_sm ? targets.front().sm : targets.front().shared_bytes);
+  if (targets.size() == 1) return Cat("  ret i32 ", value, "\n");
+  std::string out =
+      "  %arch = call i32 @__nvvm_reflect(ptr @tenon_arch_query)\n  %sm = udiv i32 %arch, 10\n";
+  if (is_sm) return out + "  ret i32 %sm\n";
+  for (const Target& target : targets.subspan(1)) {
+    Append(out, "  %is.", target.name, " = icmp uge i32 %sm, ", target.sm, "\n  %", target.name,
+           " = select i1 %is.", target.name, ", i32 ", target.shared_bytes, ", i32 ", value, "\n");
+    value = "%" + target.name;
   }
+  return Cat(out, "  ret i32 ", value, "\n");
+}
+
+std::string Body(const Function& function, std::span<const Target> targets) {
+  if (function.kind == Kind::kPredicated) return PredicatedBody(function);
+  if (!function.constant.empty()) return ConstantBody(function, targets);
   return function.llvm.empty() ? AssemblyBody(function).Print() : function.llvm + "\n";
 }
 
 }  // namespace
 
-std::string PrimitiveIr(std::span<const Function* const> functions, const Target& target) {
+std::string PrimitiveIr(std::span<const Function* const> functions,
+                        std::span<const Target> targets) {
   std::string out = Cat("source_filename = \"tenon\"\ntarget datalayout = \"", kDataLayout,
                         "\"\ntarget triple = \"", kTriple, "\"\n");
+  if (targets.size() > 1) out += kReflect;
   std::set<std::string> globals;
   for (const Function* function : functions) {
     if (globals.insert(function->llvm_globals).second) Append(out, function->llvm_globals, "\n");
     if (function->kind == Kind::kComposite) {
       Append(out, "declare ", LlvmSignature(*function), "\n");
     } else {
-      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, target), "}\n");
+      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, targets), "}\n");
     }
   }
   return out + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}\n";

@@ -8,7 +8,9 @@
 
 namespace tenon {
 
-// A module that defines the primitives and predicated forms, and declares the composites.
-std::string PrimitiveIr(std::span<const Function* const> functions, const Target& target);
+// A module that defines the primitives and predicated forms, and declares the composites. With
+// several targets, a constant is chosen by __nvvm_reflect.
+std::string PrimitiveIr(std::span<const Function* const> functions,
+                        std::span<const Target> targets);
 
 }  // namespace tenon

@@ -22,7 +22,7 @@ constexpr const char* kSwap = R"(
 
 TEST(Emit, PrintsAPrimitiveAsIr) {
   const Catalog catalog = Miniature(kSwap);
-  EXPECT_THAT(PrimitiveIr(catalog.Functions(), catalog.targets[0]), HasSubstr(R"ir(
+  EXPECT_THAT(PrimitiveIr(catalog.Functions(), {catalog.targets.data(), 1}), HasSubstr(R"ir(
 define void @tenon_swap(ptr %d, i32 %mask, i32 %flag) {
   %v.0 = trunc i32 %mask to i16
   %v.1 = load float, ptr %d
@@ -47,7 +47,8 @@ TEST(Emit, KeepsAnEarlyOutputApartFromLaterInputs) {
   const Catalog catalog = Miniature(R"(
   - {name: f, params: u32 a, result: u32, ptx: 'mov $result, 1; add $result, $a;', targets: all, contract: c}
 )");
-  EXPECT_THAT(PrimitiveIr(catalog.Functions(), catalog.targets[0]), HasSubstr(R"("=&r,r")"));
+  EXPECT_THAT(PrimitiveIr(catalog.Functions(), {catalog.targets.data(), 1}),
+              HasSubstr(R"("=&r,r")"));
 }
 
 TEST(Snapshot, NamesEachBreakAndAllowsGrowth) {

@@ -1,0 +1,8 @@
+# One emitter for each language. Only `tenon` has them, since some need the bitcode.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(tenon_bindings OBJECT ${sources})
+target_link_libraries(tenon_bindings PUBLIC tenon_library)
+
+file(GLOB_RECURSE layers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bindings/*/package/*)
+list(FILTER layers EXCLUDE REGEX "/__pycache__/")
+tenon_embed(tenon_bindings Layers BASE ${PROJECT_SOURCE_DIR}/bindings FILES ${layers})

@@ -1,0 +1,17 @@
+// What the languages' emitters have in common.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "codegen/support/output.h"
+
+namespace tenon {
+
+// The hand-written layer in bindings/<language>/package, to which an emitter adds its own files.
+Files HandWritten(std::string_view language);
+
+// A function's or a constant's name inside a namespace of its own: without tenon_ or TENON_.
+inline std::string Stem(const std::string& name) { return name.substr(sizeof("tenon_") - 1); }
+
+}  // namespace tenon
