@@ -8,7 +8,6 @@
 
 #include "codegen/cli/command.h"
 #include "codegen/cli/crash_guard.h"
-#include "codegen/link/assemble.h"
 #include "codegen/link/linker.h"
 #include "codegen/support/error.h"
 #include "codegen/support/output.h"
@@ -174,7 +173,6 @@ void Run() {
                                .cuda_path = cuda_path,
                                .ptx_version = PtxVersion(),
                                .line_info = line_info,
-                               .assemble = AssembleWithPtxas,
                                .on_read = Guard};
   std::deque<std::string> contents;
   std::vector<LinkInput> inputs;

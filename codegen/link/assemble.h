@@ -1,4 +1,4 @@
-// PTX to a cubin, by NVIDIA's assembler. Its notes and spills become warnings.
+// PTX to a cubin.
 #pragma once
 
 #include <string>
@@ -7,12 +7,9 @@
 
 namespace tenon {
 
-// Runs the ptxas program: the quicker way to assemble once.
-std::string AssembleWithPtxas(const std::string& ptx, const std::string& target,
-                              const std::string& cuda_path, Warnings& warnings);
-
-// Uses the same assembler inside nvJitLink, which is slow to load and quick from then on.
-std::string AssembleInProcess(const std::string& ptx, const std::string& target,
-                              const std::string& cuda_path, Warnings& warnings);
+// Runs ptxas, whose notes and spills become warnings. nvJitLink would save the process, but it
+// assembles PTX as relocatable code, in which ptxas drops `setmaxnreg`.
+std::string Assemble(const std::string& ptx, const std::string& target,
+                     const std::string& cuda_path, Warnings& warnings);
 
 }  // namespace tenon

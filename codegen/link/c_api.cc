@@ -3,7 +3,6 @@
 #include <memory>
 #include <new>
 
-#include "codegen/link/assemble.h"
 #include "codegen/link/linker.h"
 #include "codegen/support/error.h"
 #include "tenon/link.h"
@@ -35,8 +34,7 @@ std::string LinkFromC(const tenon_link_input* inputs, size_t count,
                .kernels = {options->kernels, options->kernel_count},
                .cuda_path = options->cuda_path ? options->cuda_path : "",
                .ptx_version = static_cast<int>(options->ptx_version),
-               .line_info = options->line_info != 0,
-               .assemble = AssembleInProcess},
+               .line_info = options->line_info != 0},
               warnings);
 }
 

@@ -7,6 +7,7 @@
 #include "codegen/catalog/load.h"
 #include "codegen/library/library.h"
 #include "codegen/link/arguments.h"
+#include "codegen/link/assemble.h"
 #include "codegen/link/backend.h"
 #include "codegen/link/callers.h"
 #include "codegen/link/diagnostics.h"
@@ -115,7 +116,7 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   std::string output = backend.Write(*module, options.format);
   diagnostics.ThrowErrors();
   if (options.format != TENON_LINK_CUBIN) return output;
-  return options.assemble(output, target.name, options.cuda_path, warnings);
+  return Assemble(output, target.name, options.cuda_path, warnings);
 }
 
 }  // namespace

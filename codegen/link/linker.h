@@ -18,10 +18,6 @@ struct LinkInput {
 
 using Warnings = std::vector<std::string>;
 
-// PTX to a cubin. codegen/link/assemble.h has two.
-using Assembler = std::string (*)(const std::string& ptx, const std::string& target,
-                                  const std::string& cuda_path, Warnings& warnings);
-
 struct LinkOptions {
   std::string arch;
   tenon_link_format format = TENON_LINK_PTX;
@@ -29,7 +25,6 @@ struct LinkOptions {
   std::string cuda_path;
   int ptx_version = 0;
   bool line_info = false;
-  Assembler assemble = nullptr;
   // Told of each input before LLVM reads it, and of null once all are read.
   std::function<void(const LinkInput*)> on_read = [](const LinkInput*) {};
 };

@@ -1,6 +1,5 @@
 #include "codegen/link/toolkit.h"
 
-#include <dlfcn.h>
 #include <llvm/Support/Program.h>
 
 #include <cstdlib>
@@ -34,20 +33,13 @@ std::string ToolkitFile(const std::string& cuda_path, std::string_view file,
   return root / file;
 }
 
-NvidiaLibrary::NvidiaLibrary(const std::string& cuda_path, std::string_view name,
-                             std::string_view needed_by) {
+std::string ToolkitLibrary(const std::string& cuda_path, std::string_view name,
+                           std::string_view needed_by) {
   // NVIDIA's installer has lib64; its wheels and conda packages have lib.
   std::error_code ignored;
   const std::filesystem::path root = FindToolkit(cuda_path);
   const std::string folder = std::filesystem::exists(root / "lib64", ignored) ? "lib64/" : "lib/";
-  handle_ = dlopen(ToolkitFile(root, folder + std::string(name), needed_by).c_str(), RTLD_LAZY);
-  if (!handle_) Fail("cannot load ", dlerror());
-}
-
-void* NvidiaLibrary::Find(const char* symbol) const {
-  void* address = dlsym(handle_, symbol);
-  if (!address) Fail(dlerror());
-  return address;
+  return ToolkitFile(root, folder + std::string(name), needed_by);
 }
 
 }  // namespace tenon

@@ -11,17 +11,8 @@ namespace tenon {
 std::string ToolkitFile(const std::string& cuda_path, std::string_view file,
                         std::string_view needed_by);
 
-// One of the Toolkit's shared libraries. It stays loaded.
-class NvidiaLibrary {
- public:
-  NvidiaLibrary(const std::string& cuda_path, std::string_view name, std::string_view needed_by);
-  void* Find(const char* symbol) const;
-
- private:
-  void* handle_;
-};
-
-// A function of the library, with the type that its header declares.
-#define TENON_SYMBOL(library, name) reinterpret_cast<decltype(&(name))>((library).Find(#name))
+// The same for a shared library.
+std::string ToolkitLibrary(const std::string& cuda_path, std::string_view name,
+                           std::string_view needed_by);
 
 }  // namespace tenon

@@ -1,7 +1,8 @@
 /* `tenon link` as a library call, for JIT compilers. Link with -ltenon_link. C99 and C++.
 
-   Any number of threads may call at once. A call starts no process, writes no file and installs no
-   signal handler. The library's copy of LLVM is private, so the caller may hold another.
+   Any number of threads may call at once. A call installs no signal handler. It starts no process
+   and writes no file, except that a cubin comes from running ptxas. The library's copy of LLVM is
+   private, so the caller may hold another.
 
    Input is trusted to come from a compiler. Text that does not parse, IR that does not verify,
    truncated bitcode and IR that the back end rejects are all reported as errors. Bitcode that is
@@ -22,7 +23,7 @@ extern "C" {
 
 typedef enum tenon_link_format {
   TENON_LINK_PTX = 0,
-  TENON_LINK_CUBIN = 1,   /* needs the CUDA Toolkit's nvJitLink library */
+  TENON_LINK_CUBIN = 1,   /* needs the CUDA Toolkit's ptxas */
   TENON_LINK_BITCODE = 2, /* optimised, for LLVM 22 */
   TENON_LINK_LLVM_IR = 3  /* the same as text */
 } tenon_link_format;
