@@ -3,11 +3,11 @@
 
 #include "codegen/catalog/load.h"
 #include "codegen/cli/command.h"
+#include "codegen/cli/ltoir.h"
 #include "codegen/cli/selection.h"
 #include "codegen/emit/manifest.h"
 #include "codegen/library/library.h"
 #include "codegen/library/portable.h"
-#include "codegen/support/error.h"
 #include "codegen/support/output.h"
 
 namespace tenon {
@@ -17,19 +17,22 @@ namespace cl = llvm::cl;
 
 void Run();
 
-Command command("emit", "Write the library, or a part of it, as bitcode or IR",
+Command command("emit", "Write the library, or a part of it, as bitcode, IR or LTO-IR",
                 "  tenon emit --arch sm_90a -o tenon.bc\n"
                 "  tenon emit --arch sm_90a --family cluster,mbarrier -o some.ll\n"
+                "  tenon emit --arch sm_90a --library core -o core.ltoir\n"
                 "  tenon emit --arch sm_100a --symbol tenon_cluster_sync -o -\n",
                 Run);
 cl::opt<std::string> arch("arch", cl::Required, cl::desc("The target, such as sm_90a"),
                           cl::value_desc("target"), cl::sub(command));
 cl::opt<std::string> output("o", cl::Required,
-                            cl::desc("A .bc or .ll file, or - for IR on standard output"),
+                            cl::desc("A .bc, .ll or .ltoir file, or - for IR on standard output"),
                             cl::value_desc("file"), cl::sub(command));
 cl::opt<bool> split("split",
                     cl::desc("Make -o a folder, with the whole, each library and the manifest"),
                     cl::sub(command));
+cl::opt<std::string> cuda_path("cuda-path", cl::desc("The CUDA Toolkit, whose NVRTC makes LTO-IR"),
+                               cl::value_desc("folder"), cl::sub(command));
 Selection selection(command);
 
 std::string Serialise(const Target& target, std::span<const Function* const> functions,
@@ -59,9 +62,14 @@ void Run() {
   const Target& target = catalog.FindTarget(arch.getValue());
   const std::vector<const Function*> functions = selection.Select(catalog, &target);
   if (split) return WriteFiles(output, SplitFiles(catalog, target, functions));
+  if (output.ends_with(".ltoir")) {
+    return WriteOutput(output, CompileLtoIr(catalog, target, functions, cuda_path));
+  }
   const bool text = output == "-" || output.ends_with(".ll");
-  if (!text && !output.ends_with(".bc"))
-    Fail("cannot tell the format of '", output.getValue(), "': end it in .bc or .ll");
+  if (!text && !output.ends_with(".bc")) {
+    throw UsageError("cannot tell what to write to " + output +
+                     ": end its name in .bc, .ll or .ltoir");
+  }
   WriteOutput(output, Serialise(target, functions, text ? IrFormat::kText : IrFormat::kBitcode));
 }
 
