@@ -1,9 +1,10 @@
-# Builds the project's own C++ kernels: Clang to bitcode, `tenon link` to PTX, ptxas to a cubin.
+# Builds kernels, for this project and for its users. The installed package includes this file too.
 
 # tenon_device_bitcode(<output.bc> <source> [<Clang option>...])
 # The bitcode is unoptimised and names no real target: `tenon link` does both.
 function(tenon_device_bitcode output source)
   cmake_path(ABSOLUTE_PATH source)
+  find_program(TENON_CLANG NAMES clang-22 clang REQUIRED)
   add_custom_command(OUTPUT ${output}
     COMMAND ${TENON_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib
       -Wno-unknown-cuda-version -std=c++20 -O2 -Xclang -disable-llvm-passes -fno-strict-aliasing
@@ -14,8 +15,44 @@ function(tenon_device_bitcode output source)
     VERBATIM)
 endfunction()
 
+# tenon_add_kernel(<name> SOURCE <file> ARCH <target> [OPTIONS <compiler option>...]
+#                  [LINK_OPTIONS <tenon link option>...])
+# Adds a target that makes <name>.cubin in the current binary folder. A .cu file goes to nvcc,
+# a .bc or .ll file to `tenon link`, and any other to Clang, as CUDA C++, and then to `tenon link`.
+function(tenon_add_kernel name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS;LINK_OPTIONS")
+  if(NOT arg_SOURCE OR NOT arg_ARCH OR arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tenon_add_kernel(${name}) takes one SOURCE and one ARCH")
+  endif()
+  cmake_path(ABSOLUTE_PATH arg_SOURCE OUTPUT_VARIABLE input)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  if(input MATCHES "\\.cu$")
+    if(arg_LINK_OPTIONS)
+      message(FATAL_ERROR "tenon_add_kernel(${name}): nvcc builds a .cu file, with no LINK_OPTIONS")
+    endif()
+    find_program(TENON_NVCC nvcc REQUIRED
+      HINTS ${TENON_CUDA_DIR} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+    add_custom_command(OUTPUT ${stem}.cubin
+      COMMAND ${TENON_NVCC} -cubin -arch=${arg_ARCH} -std=c++20 -I${TENON_INCLUDE_DIR} ${arg_OPTIONS}
+        -MD -MF ${stem}.d ${input} -o ${stem}.cubin
+      DEPENDS ${input} tenon_headers
+      DEPFILE ${stem}.d
+      VERBATIM)
+  else()
+    if(NOT input MATCHES "\\.(bc|ll)$")
+      tenon_device_bitcode(${stem}.bc ${input} ${arg_OPTIONS})
+      set(input ${stem}.bc)
+    endif()
+    add_custom_command(OUTPUT ${stem}.cubin
+      COMMAND tenon::cli link ${input} --arch ${arg_ARCH} ${arg_LINK_OPTIONS} -o ${stem}.cubin
+      DEPENDS ${input} tenon::cli
+      VERBATIM)
+  endif()
+  add_custom_target(${name} ALL DEPENDS ${stem}.cubin)
+endfunction()
+
 # tenon_kernel(<output.cubin> SOURCE <file> ARCH <target> [OPTIONS <Clang option>...])
-# Leaves the .bc and the .ptx beside the cubin.
+# For this project's kernels, where `tenon` changes often. Leaves the .bc and the .ptx beside the cubin.
 function(tenon_kernel cubin)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS")
   cmake_path(REPLACE_EXTENSION cubin LAST_ONLY bc OUTPUT_VARIABLE bitcode)

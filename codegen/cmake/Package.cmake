@@ -1,0 +1,62 @@
+# What users of Tenon see: the tenon:: targets, the installation and its archive.
+
+# tenon_export(<target> <public name>)
+function(tenon_export target name)
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    add_executable(tenon::${name} ALIAS ${target})
+  else()
+    add_library(tenon::${name} ALIAS ${target})
+    target_include_directories(${target} INTERFACE
+      $<BUILD_INTERFACE:${TENON_INCLUDE_DIR}> $<INSTALL_INTERFACE:include>)
+    add_dependencies(${target} tenon_headers)
+  endif()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  if(PROJECT_IS_TOP_LEVEL)
+    install(TARGETS ${target} EXPORT tenon RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+  endif()
+endfunction()
+
+add_library(tenon_include INTERFACE)
+tenon_export(tenon cli)
+tenon_export(tenon_include headers)
+tenon_export(tenon_host_shared host)
+tenon_export(tenon_sim_shared sim)
+tenon_export(tenon_link link)
+
+# Another project builds only what it uses, and installs none of it.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
+foreach(program IN ITEMS tenon-conform tenon-bench)
+  if(TARGET ${program})
+    install(TARGETS ${program} RUNTIME DESTINATION bin OPTIONAL)
+  endif()
+endforeach()
+install(DIRECTORY ${TENON_INCLUDE_DIR}/tenon DESTINATION include)
+install(DIRECTORY ${TENON_SHARE_DIR} DESTINATION share)
+install(DIRECTORY docs/ DESTINATION share/doc/tenon/docs)
+install(FILES LICENSE README.md DESTINATION share/doc/tenon OPTIONAL)
+
+include(CMakePackageConfigHelpers)
+set(folder ${PROJECT_BINARY_DIR}/package)
+write_basic_package_version_file(${folder}/tenon-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(EXPORT tenon NAMESPACE tenon:: FILE tenon-targets.cmake DESTINATION lib/cmake/tenon)
+install(FILES codegen/cmake/tenon-config.cmake codegen/cmake/Kernels.cmake
+  ${folder}/tenon-config-version.cmake DESTINATION lib/cmake/tenon)
+
+function(tenon_pkg_config name library description)
+  configure_file(codegen/cmake/tenon.pc.in ${folder}/${name}.pc @ONLY)
+  install(FILES ${folder}/${name}.pc DESTINATION lib/pkgconfig)
+endfunction()
+tenon_pkg_config(tenon tenon_host "Tenon's headers and host API")
+tenon_pkg_config(tenon-sim tenon_sim "Tenon's host API with the simulator")
+tenon_pkg_config(tenon-link tenon_link "Tenon's linker as a library call")
+
+set(CPACK_GENERATOR TGZ)
+set(CPACK_PACKAGE_FILE_NAME tenon-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_SOURCE_GENERATOR "")
+include(CPack)

@@ -1,0 +1,2 @@
+tenon_add_test(package_test SOURCES package_test.cc)
+target_compile_options(package_test PRIVATE -O0)

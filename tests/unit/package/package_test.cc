@@ -1,0 +1,91 @@
+// Tenon as a new user gets it: each test starts in an empty folder.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+
+#include "tests/unit/support/workspace.h"
+
+namespace tenon::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::HasSubstr;
+using Strings = std::vector<std::string>;
+
+class Package : public ::testing::Test {
+ protected:
+  Package() { fs::copy(SourceDir() / "tests/unit/package/consumer", dir.Path("my project")); }
+
+  std::string Tool(Strings command, const std::string& input = "") const {
+    const RunResult result = dir.Run(command, input);
+    EXPECT_EQ(result.exit_code, 0) << command.front() << "\n" << result.out << result.err;
+    return result.out;
+  }
+
+  void BuildConsumer(Strings options) const {
+    options.insert(options.begin(), {"cmake", "-G", "Ninja", "-S", "my project", "-B", "out"});
+    Tool(options);
+    Tool({"cmake", "--build", "out", "-j2"});
+    for (const std::string kernel : {"from_ir", "from_nvcc", "from_clang"}) {
+      EXPECT_THAT(Tool({"readelf", "-S", "out/" + kernel + ".cubin"}), HasSubstr(".text.rank"));
+    }
+    ExpectJitLinks("out/jit");
+  }
+
+  void ExpectJitLinks(const std::string& program) const {
+    EXPECT_THAT(Tool({dir.Path(program)}, dir.Read("my project/rank.ll")),
+                HasSubstr("%cluster_ctarank"));
+  }
+
+  Workspace dir;
+};
+
+TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
+  Tool({"cpack", "--config", BuildDir() / "CPackConfig.cmake", "-B", dir.Path("packed"), "-D",
+        "CPACK_PACKAGE_FILE_NAME=tenon"});
+  const fs::path prefix = dir.Path("déjà là");
+  fs::create_directory(prefix);
+  Tool({"tar", "xf", "packed/tenon.tar.gz", "-C", prefix, "--strip-components=1"});
+  fs::remove_all(dir.Path("packed"));
+
+  // No text file and no search path leads back to this checkout or its build tree.
+  EXPECT_EQ(dir.Run({"grep", "-rlFI", "-e", SourceDir() / "", "-e", BuildDir() / "", prefix}).out,
+            "");
+  EXPECT_THAT(Tool({"sh", "-c", R"(readelf -d "$0"/bin/* "$0"/lib/*.so)", prefix}),
+              ::testing::Not(HasSubstr("PATH)")));
+  for (const char* file : {"lib/libtenon_sim.so", "include/tenon/tenon.cuh", "include/tenon/host.h",
+                           "share/tenon/sm_121a/tenon-core.bc", "share/tenon/sm_90a/manifest.json",
+                           "share/tenon/sm_90a/tenon-core.ltoir", "share/doc/tenon/LICENSE"}) {
+    EXPECT_TRUE(fs::exists(prefix / file)) << file;
+  }
+  EXPECT_EQ(Tool({prefix / "bin/tenon", "path", "--arch", "sm_90a"}),
+            fs::canonical(prefix / "share/tenon/sm_90a/tenon.bc").string() + "\n");
+
+  BuildConsumer({"-DCMAKE_PREFIX_PATH=" + prefix.string()});
+
+  // A shell would split pkg-config's output at the space.
+  fs::rename(prefix, dir.Path("moved"));
+  Tool({"sh", "-c", R"(export PKG_CONFIG_PATH="$PWD/moved/lib/pkgconfig"
+    cc -std=c99 -pedantic-errors "my project/jit.c" $(pkg-config --cflags --libs tenon-sim tenon-link) \
+      -Wl,-rpath,"$PWD/moved/lib" -o jit)"});
+  ExpectJitLinks("jit");
+}
+
+TEST_F(Package, BitcodeHoldsNothingOfItsBuild) {
+  Tool({BuildDir() / "bin/tenon", "emit", "--arch=sm_90a", "--library=core", "-o", "again.bc"});
+  EXPECT_TRUE(dir.Read("again.bc") == ReadFile(BuildDir() / "share/tenon/sm_90a/tenon-core.bc"));
+  EXPECT_EQ(Tool({"llvm-dis-22", "again.bc", "-o", "-"}).find(SourceDir()), std::string::npos);
+}
+
+// It builds the last commit from nothing, with the system's default compiler.
+TEST_F(Package, FetchContentBuildsTheSameBitcode) {
+  if (!std::getenv("TENON_EXHAUSTIVE")) GTEST_SKIP() << "set TENON_EXHAUSTIVE=1";
+  const std::string commit = Tool({"git", "-C", SourceDir(), "rev-parse", "HEAD"}).substr(0, 40);
+  BuildConsumer({"-DTENON_GIT=file://" + SourceDir().string(), "-DTENON_GIT_TAG=" + commit});
+  Tool({"out/_deps/tenon-build/bin/tenon", "emit", "--arch=sm_90a", "-o", "second.bc"});
+  EXPECT_TRUE(dir.Read("second.bc") == ReadFile(BuildDir() / "share/tenon/sm_90a/tenon.bc"));
+}
+
+}  // namespace
+}  // namespace tenon::testing
