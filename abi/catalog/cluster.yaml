@@ -54,3 +54,30 @@ functions:
     ptx_version: 7.8
     model: MapSharedRank(address, rank)
     contract: The address of the same shared location in block `rank` of the cluster.
+
+  - name: map_shared_rank_generic
+    params: const_ptr pointer, u32 rank
+    result: ptr
+    ptx: mapa.u64 $result, $pointer, $rank;
+    targets: clusters
+    ptx_version: 7.8
+    model: MapSharedRankGeneric(pointer, rank)
+    contract: For a generic pointer to shared memory, the generic pointer to the same location in block `rank`.
+
+  - name: query_shared_rank
+    params: peer address
+    result: u32
+    ptx: getctarank.shared::cluster.u32 $result, $address;
+    targets: clusters
+    ptx_version: 7.8
+    model: QuerySharedRank(address)
+    contract: The rank of the block that owns this address.
+
+  - name: query_shared_rank_generic
+    params: const_ptr pointer
+    result: u32
+    ptx: getctarank.u64 $result, $pointer;
+    targets: clusters
+    ptx_version: 7.8
+    model: QuerySharedRank(tenon_peer_t{SharedAddress(pointer)})
+    contract: The rank of the block whose shared memory this generic pointer points to.
