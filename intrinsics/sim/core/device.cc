@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <utility>
 
 #include "intrinsics/host/backend.h"
@@ -177,13 +178,14 @@ class Kernel final : public tenon_kernel {
   void (*entry_)();
 };
 
-// A shared object, loaded from a file that exists only in memory.
+// A shared object, loaded from a file that exists only in memory. Its path has the process's number
+// in place of `self`, so that a debugger finds it too.
 class Module final : public tenon_module {
  public:
   explicit Module(Device& owner)
       : owner_(owner),
         file_(memfd_create("tenon-module", MFD_CLOEXEC)),
-        path_("/proc/self/fd/" + std::to_string(file_)) {}
+        path_(std::filesystem::canonical("/proc/self/fd") / std::to_string(file_)) {}
 
   ~Module() override {
     if (library_ != nullptr) dlclose(library_);

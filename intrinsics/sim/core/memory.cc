@@ -35,9 +35,8 @@ SharedSpan LocateIn(Block& block, uint32_t offset, uint32_t bytes, uint32_t alig
 
 // A kernel sees its parameters on its stack.
 bool OnThisStack(const void* pointer) {
-  return reinterpret_cast<uintptr_t>(pointer) -
-             reinterpret_cast<uintptr_t>(ThisThread().fiber.stack()) <
-         StackPool::kStackBytes;
+  const auto stack = reinterpret_cast<uintptr_t>(ThisThread().fiber.stack());
+  return stack != 0 && reinterpret_cast<uintptr_t>(pointer) - stack < StackPool::kStackBytes;
 }
 
 }  // namespace

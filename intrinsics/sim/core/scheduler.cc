@@ -1,5 +1,6 @@
 #include "intrinsics/sim/core/scheduler.h"
 
+#include <cinttypes>
 #include <cstdio>
 #include <numeric>
 #include <utility>
@@ -142,7 +143,12 @@ void Scheduler::Loop() {
 }
 
 void Scheduler::ReportDeadlock() {
-  Abort("deadlock: no thread can go on" + DescribeWaiters(resident_));
+  std::string report = "deadlock: no thread can go on" + DescribeWaiters(resident_);
+  if (pending_clusters_ != 0) {
+    report += Format("\n  %" PRIu64 " more blocks cannot start until some of these exit",
+                     pending_clusters_ * grid().cluster_blocks.count());
+  }
+  Abort(std::move(report));
 }
 
 bool Scheduler::TimeOutWaiters() {

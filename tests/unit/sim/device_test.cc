@@ -54,11 +54,13 @@ TEST(Schedule, SpinsOnGlobalMemoryMakeProgress) {
 }
 
 TEST(Schedule, ASpinThatNothingEndsIsADeadlock) {
-  Simulator simulator("kernels");
+  Simulator simulator("kernels", {.multiprocessors = 1});
   auto* baton = simulator.Allocate<uint32_t>(1);
-  *baton = 1;
-  EXPECT_CONTAINS(simulator.Run("relay", 0, {.grid = {1}, .block = {1}}, baton, 1U),
-                  "threads 0 to 0 spin in tenon_nanosleep");
+  *baton = 3;
+  const std::string report =
+      simulator.Run("relay", 0, {.grid = {3}, .block = {1}, .shared_bytes = 200000}, baton, 1U);
+  EXPECT_CONTAINS(report, "threads 0 to 0 spin in tenon_nanosleep");
+  EXPECT_CONTAINS(report, "2 more blocks cannot start");
 }
 
 TEST(Schedule, TryWaitGivesUp) {
@@ -127,6 +129,13 @@ TEST(Launch, NamesAFunctionThatTheTargetLacks) {
   EXPECT_CONTAINS(simulator.Run("leave_early", 0, {.grid = {1}, .block = {32}},
                                 simulator.Allocate<uint32_t>(1)),
                   "tenon_cluster_sync does not exist on sm_80");
+}
+
+TEST(Launch, NamesAFunctionThatHasNoModel) {
+  Simulator simulator("kernels", {.target = "sm_100a"});
+  EXPECT_CONTAINS(simulator.Run("call_unmodelled", 0, {.grid = {1}, .block = {32}},
+                                simulator.Allocate<uint32_t>(2)),
+                  "no model of tenon_ldmatrix_m16n16_x1_trans_b4x16_p64");
 }
 
 std::vector<std::string> TakeCalls(tenon_device* device) {

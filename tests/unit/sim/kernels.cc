@@ -60,6 +60,10 @@ TENON_KERNEL void next_stage(uint32_t* cursor) {
   *cursor = tenon_pipeline_full_barrier(0, *cursor);
 }
 
+TENON_KERNEL void call_unmodelled(uint32_t* fragment) {
+  tenon_ldmatrix_m16n16_x1_trans_b4x16_p64(fragment, 0);
+}
+
 // Loads a box, and stores it at the origin of another tensor.
 TENON_KERNEL void move_box(const tenon_tensor_map from, const tenon_tensor_map to, int32_t x,
                            int32_t y, int32_t z, uint32_t bytes) {
