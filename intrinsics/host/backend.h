@@ -117,7 +117,8 @@ tenon_status Guard(const char* function, Body body) noexcept {
 uint32_t ElementBits(tenon_element element);
 
 // Each checks every rule, and returns its argument with the defaults filled in.
-tenon_tensor_map_desc ValidateTensorMap(const tenon_tensor_map_desc& desc, uint32_t sm);
+tenon_tensor_map_desc ValidateTensorMap(const tenon_tensor_map_desc& desc,
+                                        const tenon_device_info& device);
 tenon_launch_config ValidateLaunch(const tenon_kernel& kernel, const tenon_launch_config& config);
 
 }  // namespace tenon::host

@@ -19,6 +19,8 @@ bool IsPacked(const Desc& desc) { return desc.element >= TENON_ELEMENT_U4; }
 bool IsPadded(const Desc& desc) { return desc.element >= TENON_ELEMENT_U4_PADDED; }
 bool IsFloat(const Desc& desc) { return desc.element >= TENON_ELEMENT_F16 && !IsPacked(desc); }
 
+uint32_t SharedBits(const Desc& desc) { return IsPadded(desc) ? 8 : ElementBits(desc.element); }
+
 void ValidateOptions(const Desc& desc, uint32_t sm) {
   Require(IsOneOf(desc.swizzle_bytes, {0, 32, 64, 128}), "desc.swizzle_bytes is ",
           desc.swizzle_bytes, "; it must be 0, 32, 64 or 128");
@@ -82,23 +84,27 @@ void ValidateTensor(const Desc& desc) {
 void ValidateRow(const Desc& desc, const char* name, uint32_t elements) {
   Require(!IsPadded(desc) || elements == 128, name, " is ", elements,
           "; for a padded element it must be 128");
-  if (desc.interleave_bytes != 0) return;
-  const uint32_t bits = elements * (IsPadded(desc) ? 8 : ElementBits(desc.element));
+  const uint32_t bits = elements * SharedBits(desc);
   Require(bits % 128 == 0, name, " is ", elements, ", or ", bits / 8.0,
           " bytes; it must be a multiple of 16 bytes");
-  Require(desc.swizzle_bytes == 0 || bits / 8 <= desc.swizzle_bytes, name, " is ", elements,
-          ", or ", bits / 8, " bytes; it must be at most desc.swizzle_bytes, ", desc.swizzle_bytes);
+  Require(desc.swizzle_bytes == 0 || desc.interleave_bytes != 0 || bits / 8 <= desc.swizzle_bytes,
+          name, " is ", elements, ", or ", bits / 8,
+          " bytes; it must be at most desc.swizzle_bytes, ", desc.swizzle_bytes);
 }
 
-void ValidateBox(const Desc& desc) {
+// Each returns the elements in one copy.
+uint64_t ValidateBox(const Desc& desc) {
+  uint64_t elements = 1;
   for (uint32_t i = 0; i < desc.rank; ++i) {
     Require(desc.box[i] >= 1 && desc.box[i] <= 256, "desc.box[", i, "] is ", desc.box[i],
             "; it must be 1 to 256");
+    elements *= (desc.box[i] + desc.element_strides[i] - 1) / desc.element_strides[i];
   }
   ValidateRow(desc, "desc.box[0]", desc.box[0]);
+  return elements;
 }
 
-void ValidateIm2col(const Desc& desc) {
+uint64_t ValidateIm2col(const Desc& desc) {
   const auto& [channels, pixels, lower, upper] = desc.im2col;
   Require(desc.rank >= 3, "desc.rank is ", desc.rank, "; an im2col map has at least 3 dimensions");
   Require(desc.box[0] == 0, "desc.box and desc.im2col are both set; a map has one of them");
@@ -114,10 +120,13 @@ void ValidateIm2col(const Desc& desc) {
       Require(corner >= -limit && corner < limit, "desc.im2col.", name, "_corner[", i, "] is ",
               corner, "; at rank ", desc.rank, " it must be ", -limit, " to ", limit - 1);
     }
+    Require(desc.sizes[i + 1] <= INT32_MAX - 2 * uint64_t{32768}, "desc.sizes[", i + 1, "] is ",
+            desc.sizes[i + 1], "; an im2col image's sides are below 2^31 - 2^16");
     Require(static_cast<int64_t>(desc.sizes[i + 1]) + upper[i] > lower[i], "desc.im2col's corners ",
             lower[i], " and ", upper[i], " leave nothing of desc.sizes[", i + 1, "], which is ",
             desc.sizes[i + 1]);
   }
+  return channels * pixels;
 }
 
 }  // namespace
@@ -127,7 +136,8 @@ uint32_t ElementBits(tenon_element element) {
   return kBits[element - TENON_ELEMENT_U8];
 }
 
-Desc ValidateTensorMap(const Desc& desc, uint32_t sm) {
+Desc ValidateTensorMap(const Desc& desc, const tenon_device_info& device) {
+  const uint32_t sm = device.sm;
   if (sm < 90) {
     Fail(TENON_ERROR_UNSUPPORTED, "tensor maps need sm_90 or later, and the device is sm_", sm);
   }
@@ -144,11 +154,11 @@ Desc ValidateTensorMap(const Desc& desc, uint32_t sm) {
   if (valid.swizzle_atom_bytes == 0) valid.swizzle_atom_bytes = 16;
   ValidateOptions(valid, sm);
   ValidateTensor(valid);
-  if (valid.im2col.channels != 0 || valid.im2col.pixels != 0) {
-    ValidateIm2col(valid);
-  } else {
-    ValidateBox(valid);
-  }
+  const bool is_im2col = valid.im2col.channels != 0 || valid.im2col.pixels != 0;
+  const uint64_t bytes =
+      (is_im2col ? ValidateIm2col(valid) : ValidateBox(valid)) * SharedBits(valid) / 8;
+  Require(bytes <= device.shared_bytes, is_im2col ? "desc.im2col" : "desc.box", " has ", bytes,
+          " bytes; it must fit in a block's shared memory, ", device.shared_bytes);
   return valid;
 }
 
@@ -159,9 +169,9 @@ tenon_status tenon_tensor_map_encode(tenon_device* device, const tenon_tensor_ma
   using tenon::host::NotNull;
   return tenon::host::Guard(__func__, [&] {
     tenon::host::Require(map != nullptr, "map is null");
-    const uint32_t sm = NotNull(device, "device").info.sm;
+    const tenon_device_info& info = NotNull(device, "device").info;
     const tenon_tensor_map encoded =
-        device->EncodeTensorMap(tenon::host::ValidateTensorMap(NotNull(desc, "desc"), sm));
+        device->EncodeTensorMap(tenon::host::ValidateTensorMap(NotNull(desc, "desc"), info));
     std::memcpy(map, &encoded, sizeof(encoded));
   });
 }

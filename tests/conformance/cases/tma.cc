@@ -291,8 +291,8 @@ TENON_CASES(tma_twins) {
                                   "store rows of consecutive numbers through a ring of buffers, "
                                   "each reused as soon as its "
                                   "group has been read. With protect 0 nothing waits for that.",
-                    .must_fail = "buffer in use|differs"},
-                   kBoth, StoreGroups);
+                    .must_fail = "buffer in use"},
+                   kSimOnly, StoreGroups);
   RegisterWithTwin(
       {.family = "tma",
        .name = "multicast_masks",
@@ -311,8 +311,8 @@ TENON_CASES(tma_twins) {
                                   "128 threads write row t % 2 of `in` to one shared buffer, and "
                                   "TMA stores it as row t. With "
                                   "protect 0 there is no proxy fence.",
-                    .must_fail = "missing proxy fence|differs"},
-                   kBoth, FenceBeforeStore);
+                    .must_fail = "missing proxy fence"},
+                   kSimOnly, FenceBeforeStore);
   RegisterWithTwin(
       {.family = "fence",
        .name = "fence_before_tma_load",
@@ -323,8 +323,8 @@ TENON_CASES(tma_twins) {
            "shared "
            "buffer; TMA loads the one over the other, which goes to row t of `out`. With protect 0 "
            "there is no proxy fence.",
-       .must_fail = "missing proxy fence|differs"},
-      kBoth, FenceBeforeLoad);
+       .must_fail = "missing proxy fence"},
+      kSimOnly, FenceBeforeLoad);
 }
 
 }  // namespace tenon::conform

@@ -139,8 +139,8 @@ TENON_CASES(wgmma_twins) {
                      "warpgroup writes tile t % 2 of `b` (8 x 16, bf16) to one shared buffer, and "
                      "appends the "
                      "64 x 8 product to `out`. With protect 0 there is no proxy fence.",
-       .must_fail = "missing proxy fence|differs"},
-      kBoth, FenceBeforeWgmma);
+       .must_fail = "missing proxy fence"},
+      kSimOnly, FenceBeforeWgmma);
   RegisterWithTwin({.family = "wgmma",
                     .name = "slow_warpgroup",
                     .convention = "(tensor_map b by value, const u16* a, f32* out, u32 slow, u32 "

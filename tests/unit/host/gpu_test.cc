@@ -199,12 +199,12 @@ TEST_F(Gpu, AgreesWithTheDriverOnWhichTensorMapsAreLegal) {
   std::mt19937 random(1);
   int accepted = 0;
   int disagreements = 0;
-  for (int i = 0; i < 50'000 && disagreements < 60; ++i) {
+  for (int i = 0; i < 50'000 && disagreements < 12; ++i) {
     const tenon_tensor_map_desc desc = RandomDesc(random, sum.get());
     std::string ours = "ok";
     std::string driver = "ok";
     try {
-      ValidateTensorMap(desc, GetInfo(device).sm);
+      ValidateTensorMap(desc, device->info);
     } catch (const Error& error) {
       ours = error.what();
     }
@@ -215,6 +215,10 @@ TEST_F(Gpu, AgreesWithTheDriverOnWhichTensorMapsAreLegal) {
     }
     accepted += ours == "ok";
     if ((ours == "ok") == (driver == "ok")) continue;
+    // The driver documents the first of these rules without checking it, and checks the others
+    // loosely.
+    if (::testing::Value(ours, ::testing::ContainsRegex("32-byte swizzle|image's sides|must fit")))
+      continue;
     ++disagreements;
     using ::testing::PrintToString;
     ADD_FAILURE() << "Tenon: " << ours << "; driver: " << driver << "; rank " << desc.rank

@@ -66,6 +66,7 @@ TEST_F(TensorMap, NamesTheFieldAndTheRule) {
                  "desc.pitches[0] is 258 bytes; it must be a multiple of 16");
   EXPECT_INVALID(WITH(kTiled, d.pitches[1] = 1ull << 40), "below 2^40");
   EXPECT_INVALID(WITH(kTiled, d.box[2] = 257), "desc.box[2] is 257");
+  EXPECT_INVALID(WITH(kTiled, d.box[1] = 256, d.box[2] = 8), "desc.box has 262144 bytes");
   EXPECT_INVALID(WITH(kTiled, d.box[0] = 12), "desc.box[0] is 12, or 24 bytes");
   EXPECT_INVALID(WITH(kTiled, d.swizzle_bytes = 64), "at most desc.swizzle_bytes, 64");
   EXPECT_INVALID(WITH(kTiled, d.swizzle_bytes = 3), "desc.swizzle_bytes is 3");
@@ -81,6 +82,7 @@ TEST_F(TensorMap, NamesTheFieldAndTheRule) {
 
 TEST_F(TensorMap, ChecksAnIm2colWindow) {
   EXPECT_INVALID(WITH(kIm2col, d.rank = 2), "at least 3 dimensions");
+  EXPECT_INVALID(WITH(kIm2col, d.sizes[2] = 1u << 31), "image's sides");
   EXPECT_INVALID(WITH(kIm2col, d.box[0] = 8), "both set");
   EXPECT_INVALID(WITH(kIm2col, d.im2col.channels = 0), "desc.im2col.channels is 0");
   EXPECT_INVALID(WITH(kIm2col, d.im2col.pixels = 1025), "desc.im2col.pixels is 1025");
