@@ -1,0 +1,33 @@
+// Whole numbers as the elements of matrix instructions, so that every result is exact.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace tenon::conform {
+
+struct ElementType {
+  std::string_view name;  // PTX's
+  uint32_t bits;
+  int32_t least, most;         // of an operand, so that no sum is rounded
+  uint32_t exponent_bits = 0;  // 0 for an integer
+};
+
+const ElementType& FindElementType(std::string_view name);
+
+// Packs from the low end of each word. A tf32 gets ones in the bits that are to be ignored.
+std::vector<uint32_t> Pack(const ElementType& type, std::span<const int32_t> values);
+
+// A shared-memory tile of a wgmma operand, as the PTX ISA lays it out.
+struct OperandTile {
+  uint32_t start, leading_bytes, stride_bytes, swizzle;
+  bool mn_major = false;
+
+  uint64_t Descriptor() const;
+  // The index, among elements of `bits` bits from address 0, of row or column `mn` at depth `k`.
+  uint32_t Index(uint32_t mn, uint32_t k, uint32_t bits) const;
+};
+
+}  // namespace tenon::conform
