@@ -6,4 +6,4 @@ set(root ${PROJECT_SOURCE_DIR})
 file(GLOB sources CONFIGURE_DEPENDS ${root}/abi/catalog/*.yaml ${root}/intrinsics/device/*.h)
 tenon_embed(tenon_catalog Sources BASE ${root} FILES
   ${sources} ${root}/abi/targets.yaml ${root}/abi/include/tenon/types.h
-  ${root}/abi/include/tenon/kernel.h)
+  ${root}/abi/include/tenon/kernel.h ${root}/abi/include/tenon/thread_map.h)
