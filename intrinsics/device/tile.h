@@ -100,15 +100,14 @@ struct MatrixWindow {
   }
 };
 
+// Rows that a thread looks up, or loads, before it uses the first.
+constexpr uint32_t kRowBatch = 4;
+
 // The matrix row that a tile row stands for. Three kinds of source yield it, each for the tile row
 // `row + below` that a thread meets in its pass number `pass`.
 struct MatrixRow {
   int64_t offset;
   bool inside;
-
-  static TENON_INLINE MatrixRow At(uint64_t index, int64_t rows, int64_t pitch) {
-    return {static_cast<int64_t>(index * pitch), index < static_cast<uint64_t>(rows)};
-  }
 };
 
 struct DenseRows {
@@ -131,8 +130,8 @@ struct IndexedRows {
   TENON_INLINE MatrixRow operator()(const MatrixWindow& window, uint32_t /*pass*/, uint32_t row,
                                     uint32_t below) const {
     const bool listed = static_cast<int32_t>(row + below) < Clamp(count, 0xffff);
-    const int64_t index = listed ? (indices + row)[below] : -1;
-    return MatrixRow::At(index, window.rows, window.pitch);
+    const auto index = static_cast<uint64_t>(listed ? (indices + row)[below] : -1);
+    return {static_cast<int64_t>(index * window.pitch), index < static_cast<uint64_t>(window.rows)};
   }
 };
 
@@ -147,8 +146,16 @@ struct PreparedRows {
   }
 };
 
-// Rows that a thread looks up, or loads, before it uses the first.
-constexpr uint32_t kRowBatch = 4;
+template <typename Rows>
+TENON_INLINE bool AllInside(const Rows& /*source*/, const MatrixRow (&batch)[kRowBatch]) {
+  bool all = true;
+  TENON_UNROLL
+  for (const MatrixRow& row : batch) all &= row.inside;
+  return all;
+}
+TENON_INLINE bool AllInside(const DenseRows& /*source*/, const MatrixRow (&batch)[kRowBatch]) {
+  return batch[0].inside & batch[kRowBatch - 1].inside;
+}
 
 // One thread's share of one copy. It passes down the tile in steps of the threads' height.
 template <typename Rows>

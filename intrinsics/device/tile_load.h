@@ -19,6 +19,14 @@ struct TileLoader : TileWalk<Rows> {
       MatrixRow batch[kRowBatch];
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) batch[i] = this->Row(pass + i);
+      // Away from the edges a copy needs no size, which saves most of its instructions.
+      if (kBytes == 16 && valid == 16 && AllInside(this->rows, batch)) {
+        TENON_UNROLL
+        for (uint32_t i = 0; i < kRowBatch; ++i) {
+          tenon_cp_async_cg_16(this->Address(pass + i, offset), column + batch[i].offset);
+        }
+        continue;
+      }
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
         if (!this->InTile(pass + i)) continue;
