@@ -1,40 +1,17 @@
 #include <cmath>
-#include <set>
 
 #include "tenon/thread_map.h"
 #include "tests/conformance/cases/tile_trial.h"
-#include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
 namespace {
 
 constexpr uint32_t kRows = 32, kColumns = 88;
 
-struct OutputType {
-  const char* name;
-  uint32_t bytes;
-  uint32_t (*bits)(float);
-
-  void Write(uint8_t* to, float value) const {
-    const uint32_t encoded = bits(value);
-    std::memcpy(to, &encoded, bytes);
-  }
-};
-constexpr OutputType kTypes[] = {{"f16", 2, [](float x) -> uint32_t { return ToF16(x); }},
-                                 {"bf16", 2, [](float x) -> uint32_t { return ToBf16(x); }},
-                                 {"f32", 4, [](float x) { return std::bit_cast<uint32_t>(x); }}};
-
-TileTrial EpilogueTrial(Context& c, const OutputType& type) {
-  const int64_t alignment = Pick<int64_t>(c, {type.bytes, type.bytes, 8, 16});
-  TileTrial trial = TileTrial::Random(c, type.bytes, alignment, TileExtent{kRows, kColumns});
-  // With beta, rows must not repeat.
-  std::set<int64_t> seen;
-  for (int64_t& index : trial.indices) index = seen.insert(index).second ? index : -1;
-  return trial;
-}
+constexpr NumberType kTypes[] = {kF16, kBf16, kF32};
 
 // The sums are exact in f32 and need rounding in 16 bits, so a second rounding would show.
-void ExpectEpilogues(Context& c, const OutputType& type, float alpha, float beta) {
+void ExpectEpilogues(Context& c, const NumberType& type, float alpha, float beta) {
   c.Note("alpha ", alpha, ", beta ", beta);
   const auto values = c.RandomVector<float>(kRows * kColumns, -9000, 9000);
   std::vector<TileTrial> trials(Trials(c, 24));
@@ -42,7 +19,9 @@ void ExpectEpilogues(Context& c, const OutputType& type, float alpha, float beta
   std::vector<Buffer<uint8_t>> matrices;
   std::vector<TileJob> jobs;
   for (TileTrial& trial : trials) {
-    trial = EpilogueTrial(c, type);
+    trial = TileTrial::Random(c, type.bytes, Pick<int64_t>(c, {type.bytes, type.bytes, 8, 16}),
+                              TileExtent{kRows, kColumns});
+    trial.DropRepeatedIndices();
     std::vector<uint8_t>& after = expected.emplace_back(trial.memory);
     for (uint32_t i = 0; i < kRows * kColumns; ++i) {
       const std::optional<int64_t> at = trial.MemoryOffset(i / kColumns, i % kColumns * type.bytes);
@@ -81,7 +60,7 @@ void ExpectThreadMap(Context& c, int32_t kind, const ThreadMap& inputs, const Th
 }  // namespace
 
 TENON_CASES(epilogues) {
-  for (const OutputType& type : kTypes) {
+  for (const NumberType& type : kTypes) {
     Register(
         {.family = "epilogue",
          .name = Text("epilogue_", type.name),
@@ -96,11 +75,16 @@ TENON_CASES(epilogues) {
   }
 }
 
+TENON_CASE(epilogue, epilogue_on_ampere, "epilogue_bf16, with no stmatrix.",
+           .kernel = "epilogue_bf16", .backends = kSimOnly, .target = "sm_80") {
+  ExpectEpilogues(c, kBf16, 3, 0);
+}
+
 TENON_CASE(epilogue, stage_accumulators,
            "(const TileJob* job, const f32* values, f32 alpha, u32 type). Two warps stage "
            "`values`, 32 x 88, and write out shared memory.") {
   for (uint32_t round = 0; round < 12; ++round) {
-    const OutputType& type = kTypes[round % 3];
+    const NumberType& type = kTypes[round % 3];
     TileTrial trial;
     const auto arena = c.Output<uint8_t>(kTileArenaBytes);
     trial.job = {.tile_rows = kRows,

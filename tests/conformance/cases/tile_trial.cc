@@ -2,8 +2,7 @@
 
 #include <cstdlib>
 #include <numeric>
-
-#include "tests/conformance/oracle.h"
+#include <set>
 
 namespace tenon::conform {
 
@@ -53,6 +52,11 @@ void TileTrial::SetMatrix(Context& c, int64_t rows, int64_t columns, int64_t pit
   base = offset + (pitch < 0 ? other_rows : 0);
   memory = c.RandomVector<uint8_t>(
       std::max<int64_t>(offset + other_rows + columns * job.element_bytes, 1), 1, 255);
+}
+
+void TileTrial::DropRepeatedIndices() {
+  std::set<int64_t> seen;
+  for (int64_t& index : indices) index = seen.insert(index).second ? index : -1;
 }
 
 Buffer<uint8_t> TileTrial::Upload(Context& c) {

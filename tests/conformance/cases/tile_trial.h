@@ -5,8 +5,28 @@
 
 #include "tests/conformance/case.h"
 #include "tests/conformance/kernels/tile_job.h"
+#include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
+
+struct NumberType {
+  const char* name;
+  uint32_t bytes;
+  uint64_t (*bits)(float);
+  bool is_signed = true;
+
+  void Write(uint8_t* to, float value) const {
+    const uint64_t encoded = bits(value);
+    std::memcpy(to, &encoded, bytes);
+  }
+};
+constexpr NumberType kI32 = {"i32", 4, [](float x) -> uint64_t { return static_cast<int32_t>(x); }};
+constexpr NumberType kU32 = {"u32", 4, kI32.bits, false};
+constexpr NumberType kF32 = {"f32", 4,
+                             [](float x) -> uint64_t { return std::bit_cast<uint32_t>(x); }};
+constexpr NumberType kF64 = {"f64", 8, [](float x) { return std::bit_cast<uint64_t>(double{x}); }};
+constexpr NumberType kF16 = {"f16", 2, [](float x) -> uint64_t { return ToF16(x); }};
+constexpr NumberType kBf16 = {"bf16", 2, [](float x) -> uint64_t { return ToBf16(x); }};
 
 struct TileExtent {
   uint32_t rows, columns;
@@ -24,6 +44,7 @@ struct TileTrial {
 
   // Gives the matrix this size and random contents.
   void SetMatrix(Context& c, int64_t rows, int64_t columns, int64_t pitch, int64_t offset);
+  void DropRepeatedIndices();
   // Copies the matrix and the indices to the device, points the job at them, and returns the first.
   Buffer<uint8_t> Upload(Context& c);
 

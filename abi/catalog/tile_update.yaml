@@ -1,0 +1,30 @@
+title: Tile updates
+summary: >
+  Tile stores that apply a `TENON_MEMORY_OPERATION_` to each element, 16 bytes at a time wherever the matrix's alignment allows.
+  All else is as in `tenon_store_tile`. They trap unless the layout's elements have the type's size and the base and pitch are
+  multiples of it.
+library: tiles
+define:
+  - &type [i32, u32, f32, f64, f16, bf16]
+functions:
+  - name: update_tile_${type}
+    axes: {type: *type}
+    params: >
+      u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, i64 row, i64 column,
+      u32 thread, u32 threads
+    composite: true
+    effects: [memory]
+    targets: all
+    contract: Updates the ${type} elements from (`row`, `column`) on, as `tenon_memory_operation_${type}` does.
+
+  - name: update_tile_${type}_scatter_${index}
+    axes: {type: *type, index: [i32, i64]}
+    params: >
+      u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, in ${index}[] indices,
+      i64 index_count, i64 column, u32 thread, u32 threads
+    composite: true
+    effects: [memory]
+    targets: all
+    contract: >
+      Updates the rows that `tenon_scatter_tile_${index}` would store. Where an index repeats, the atomic operations apply every
+      tile row, in no fixed order. With `TENON_MEMORY_OPERATION_ADD` indices must not repeat.
