@@ -63,6 +63,12 @@ struct tenon_device {
   // For launch-control state, which no two launches in flight may share. The defaults suit a back
   // end that finishes each launch before it returns.
 
+  // The zeros are there on return, and no stream waits for them. Legal during any capture.
+  virtual void* AllocateZeros(size_t bytes) {
+    void* memory = Allocate(bytes);
+    Fill(memory, 0, bytes, nullptr);
+    return memory;
+  }
   // Never reused, unlike the handle, and different for each thread's per-thread stream.
   virtual uint64_t StreamId(tenon_stream /*stream*/) { return 0; }
   virtual bool IsCapturing(tenon_stream /*stream*/) { return false; }

@@ -1,0 +1,12 @@
+// What the kernel launch_control_slots gets wrong on purpose.
+#pragma once
+
+#include <stdint.h>
+
+enum class Flaw : uint32_t {
+  kNone,
+  kReusesSlotEarly,
+  kDropsAnswersAfterFailure,
+  kAsksAfterFailure,
+  kNeverEnds
+};
