@@ -25,3 +25,12 @@ functions:
     targets: all
     model: BarArrive(id, threads)
     contract: Counts this warp towards barrier `id` without waiting. `threads` is the total that the waiting warps name.
+
+  - name: barrier_${action}
+    axes: {action: [{name: sync, model: BarSync}, {name: arrive, model: BarArrive}]}
+    params: u32 id, u32 threads
+    ptx: barrier.${action} $id, $threads;
+    effects: [convergent, memory]
+    targets: all
+    model: ${action.model}(id, threads)
+    contract: As `tenon_bar_${action}`, but the lanes of a warp may make the call from different places.

@@ -30,3 +30,10 @@ functions:
     targets: all
     model: Trap()
     contract: Ends the kernel with an error that the host sees.
+
+  - name: exit
+    ptx: exit;
+    effects: [memory]
+    targets: all
+    model: ExitThread()
+    contract: Ends this thread, as a return from the kernel does. Barriers over the whole block or cluster no longer count it.

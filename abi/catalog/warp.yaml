@@ -21,7 +21,7 @@ functions:
 
   - name: shfl_sync_${mode}_${type}
     axes:
-      mode:
+      mode: &mode
         - {name: idx, clamp: 31, model: kIndex, source: "lane `lane % 32`"}
         - {name: up, clamp: 0, model: kUp, source: "the lane `lane` below, or its own where there is none"}
         - {name: down, clamp: 31, model: kDown, source: "the lane `lane` above, or its own where there is none"}
@@ -34,3 +34,25 @@ functions:
     targets: all
     model: Shuffle(ShuffleMode::${mode.model}, mask, value, lane)
     contract: Gives each lane the `value` of ${mode.source}. That lane must be in the mask.
+
+  - name: shfl_sync_${mode}_b32
+    axes: {mode: *mode}
+    params: u32 mask, u32 value, u32 lane, u32 control
+    result: u32
+    ptx: shfl.sync.${mode}.b32 $result, $value, $lane, $control, $mask;
+    effects: [convergent]
+    targets: all
+    model: ShuffleBits(ShuffleMode::${mode.model}, mask, value, lane, control).value
+    contract: >
+      As `tenon_shfl_sync_${mode}_u32`, with PTX's operand for segments and clamping. For separate groups of `n` lanes, a power
+      of two, `control` is `(32 - n) << 8 | ${mode.clamp}`.
+
+  - name: shfl_sync_${mode}_b32_pred
+    axes: {mode: *mode}
+    params: out u32[1] shuffled, u32 mask, u32 value, u32 lane, u32 control
+    result: bool
+    ptx: shfl.sync.${mode}.b32 $shuffled|$result, $value, $lane, $control, $mask;
+    effects: [convergent]
+    targets: all
+    model: ShuffleBits(ShuffleMode::${mode.model}, mask, value, lane, control).Into(shuffled)
+    contract: As `tenon_shfl_sync_${mode}_b32`, into `shuffled`. It tells whether the source lane was in range.

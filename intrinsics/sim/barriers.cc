@@ -9,6 +9,8 @@ namespace tenon::sim {
 namespace {
 
 constexpr uint32_t kBarriers = 16;
+// A state token is the phase, below the pending count of a no_complete arrival.
+constexpr uint32_t kPendingShift = 40;
 
 // The hardware counts whole warps, however many of their lanes exist.
 struct BlockBarrier {
@@ -115,11 +117,11 @@ struct ClusterBarrier : State {
 };
 
 template <class Address>
-uint64_t ExpectAndArrive(Address address, uint32_t count, uint32_t bytes) {
+uint64_t ExpectAndArrive(Address address, uint32_t count, uint32_t bytes, bool drop) {
   Yield();
   Mbarrier& mbarrier = MbarrierAt(address);
   if (bytes != 0) mbarrier.ExpectBytes(bytes);
-  return mbarrier.Arrive(count);
+  return drop ? mbarrier.ArriveAndDrop(count) : mbarrier.Arrive(count);
 }
 
 }  // namespace
@@ -169,12 +171,25 @@ void MbarrierInit(tenon_shared_t mbarrier, uint32_t arrivals) {
 
 void MbarrierInval(tenon_shared_t mbarrier) { MbarrierAt(mbarrier).Invalidate(); }
 
-uint64_t MbarrierArrive(tenon_shared_t mbarrier, uint32_t count, uint32_t bytes) {
-  return ExpectAndArrive(mbarrier, count, bytes);
+uint64_t MbarrierArrive(tenon_shared_t mbarrier, uint32_t count, uint32_t bytes, bool drop) {
+  return ExpectAndArrive(mbarrier, count, bytes, drop);
 }
 
-uint64_t MbarrierArrive(tenon_peer_t mbarrier, uint32_t count, uint32_t bytes) {
-  return ExpectAndArrive(mbarrier, count, bytes);
+uint64_t MbarrierArrive(tenon_peer_t mbarrier, uint32_t count, uint32_t bytes, bool drop) {
+  return ExpectAndArrive(mbarrier, count, bytes, drop);
+}
+
+uint64_t MbarrierArriveNoComplete(tenon_shared_t mbarrier, uint32_t count, bool drop) {
+  const uint64_t phase = MbarrierArrive(mbarrier, count, 0, drop);
+  const Mbarrier& after = MbarrierAt(mbarrier);
+  if (after.phase() != phase) Fail(Fault::kUndefined, "its %u arrivals complete the phase", count);
+  return uint64_t{after.pending() + count} << kPendingShift | phase;
+}
+
+uint32_t MbarrierPendingCount(uint64_t state) {
+  const uint32_t pending = state >> kPendingShift;
+  if (pending == 0) Fail(Fault::kUndefined, "the state is not from a no_complete arrival");
+  return pending;
 }
 
 void MbarrierExpectTx(tenon_shared_t mbarrier, uint32_t bytes) {

@@ -7,6 +7,9 @@ namespace tenon::sim {
 
 // A warp's part in barrier `id`. `threads` is 0 for the whole block.
 struct BarrierVotes {
+  bool all() const { return ayes == threads; }
+  bool any() const { return ayes != 0; }
+
   uint32_t threads;  // that waited
   uint32_t ayes;     // of those, the ones whose predicate was true
 };
@@ -22,8 +25,10 @@ void ClusterWait(bool aligned = true);
 void MbarrierInit(tenon_shared_t mbarrier, uint32_t arrivals);
 void MbarrierInval(tenon_shared_t mbarrier);
 // Expects `bytes`, then arrives `count` times. Gives the state token.
-uint64_t MbarrierArrive(tenon_shared_t mbarrier, uint32_t count, uint32_t bytes);
-uint64_t MbarrierArrive(tenon_peer_t mbarrier, uint32_t count, uint32_t bytes);
+uint64_t MbarrierArrive(tenon_shared_t mbarrier, uint32_t count, uint32_t bytes, bool drop = false);
+uint64_t MbarrierArrive(tenon_peer_t mbarrier, uint32_t count, uint32_t bytes, bool drop = false);
+uint64_t MbarrierArriveNoComplete(tenon_shared_t mbarrier, uint32_t count, bool drop);
+uint32_t MbarrierPendingCount(uint64_t state);
 void MbarrierExpectTx(tenon_shared_t mbarrier, uint32_t bytes);
 void MbarrierCompleteTx(tenon_shared_t mbarrier, uint32_t bytes);
 // test_wait or try_wait, once.

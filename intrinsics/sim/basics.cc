@@ -8,12 +8,14 @@
 #include "intrinsics/sim/core/collective.h"
 #include "intrinsics/sim/core/report.h"
 #include "intrinsics/sim/core/schedule.h"
+#include "intrinsics/sim/core/scheduler.h"
 #include "intrinsics/sim/core/symbols.h"
 
 namespace tenon::sim {
 namespace {
 
 constexpr uint32_t kRegistersPerLane = 65536 / kWarpSize;
+constexpr uint32_t kSharedUnit = 128;
 constexpr uint32_t kLongestSleep = 1000000;
 
 // What each warp has asked for. The count at entry is ptxas's choice, so it stands as zero.
@@ -49,6 +51,10 @@ Registers Ids() {
           .laneid = thread.lane(),
           .dynamic_smem_size = grid.shared_bytes,
           .smid = block.sm};
+}
+
+uint32_t AllocatedSharedBytes() {
+  return (ThisGrid().shared_bytes + kSharedUnit - 1) / kSharedUnit * kSharedUnit;
 }
 
 uint32_t TargetSm() { return ThisGrid().sm; }
@@ -121,5 +127,6 @@ void SetMaxRegisters(bool increase, uint32_t registers) {
 void Sleep(uint32_t nanoseconds) { Poll(std::min(nanoseconds, kLongestSleep)); }
 
 void Trap() { Fail(Fault::kTrap, "the kernel stopped itself"); }
+void ExitThread() { Scheduler::Running().EndThread(); }
 
 }  // namespace tenon::sim

@@ -12,6 +12,9 @@ struct Registers {
 };
 Registers Ids();
 
+inline constexpr uint32_t kWarpSlots = 64;
+uint32_t AllocatedSharedBytes();
+
 uint32_t TargetSm();
 uint32_t TargetSharedBytes();
 uint64_t Clock();
@@ -38,5 +41,6 @@ void FenceProxyAsync(bool shared, bool global);
 void SetMaxRegisters(bool increase, uint32_t registers);
 void Sleep(uint32_t nanoseconds);
 [[noreturn]] void Trap();
+[[noreturn]] void ExitThread();
 
 }  // namespace tenon::sim

@@ -53,16 +53,23 @@ void ReduceAsync(AtomicUpdate update, tenon_peer_t address, uint64_t value, teno
 }
 
 void CopyToPeer(tenon_peer_t destination, tenon_shared_t source, uint32_t bytes,
-                tenon_peer_t mbarrier) {
+                tenon_peer_t mbarrier, std::optional<AtomicUpdate> update) {
   if (bytes % kBulkAlignment != 0) {
     Fail(Fault::kMisaligned, "the size is %u, which is no multiple of 16", bytes);
   }
   const SharedSpan from = Locate(source, bytes, kBulkAlignment);
   const SharedSpan to = Locate(destination, bytes, kBulkAlignment);
   if (to.block == from.block) Fail(Fault::kUndefined, "the destination is in this block");
-  Operation& copy = BeginPeerWrite(Proxy::kAsync, to, Role::kDestination, mbarrier);
+  Operation& copy =
+      BeginPeerWrite(Proxy::kAsync, to, update ? Role::kReduction : Role::kDestination, mbarrier);
   copy.Capture(from);
-  copy.Issue([to, &copy] { std::memcpy(to.data(), copy.snapshot.data(), to.bytes); });
+  copy.Issue([to, update, &copy] {
+    if (update) {
+      update->Apply(to.data(), copy.snapshot.data(), to.bytes / update->bytes(), /*global=*/false);
+    } else {
+      std::memcpy(to.data(), copy.snapshot.data(), to.bytes);
+    }
+  });
 }
 
 }  // namespace tenon::sim

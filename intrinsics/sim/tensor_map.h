@@ -13,6 +13,9 @@ struct TensorMap {
   // Fails unless `map` is aligned, in reach, and was made for the simulator.
   static TensorMap Read(const void* map);
 
+  // As Read, for a copy: it also fails on a map that TMA could still see as it was.
+  static TensorMap ReadFenced(const void* map);
+
   uint32_t element_bytes() const;
 
   uintptr_t base;
@@ -27,6 +30,15 @@ struct TensorMap {
   uint8_t rank;
   uint8_t swizzle_bytes, swizzle_atom_bytes, interleave_bytes;
   uint8_t nan_fill;
+  bool unreleased;   // a kernel has edited it, and no release fence has followed
+  uint32_t version;  // counts kernels' writes, so that a block can tell a map it has not acquired
 };
+
+// tensormap.replace: the caller sets one field.
+TensorMap* EditTensorMap(void* map);
+TensorMap* EditTensorMap(tenon_shared_t map);
+void PublishTensorMap(void* destination, tenon_shared_t source);
+void ReleaseTensorMaps();
+void AcquireTensorMap(const void* map);
 
 }  // namespace tenon::sim

@@ -93,7 +93,7 @@ void FetchRow(const TensorRows& rows, uint32_t row, std::byte* to) {
 }  // namespace
 
 TensorRows TiledRows(const void* map, std::initializer_list<int32_t> coordinates) {
-  TensorRows rows = {.map = TensorMap::Read(map), .rows = 1};
+  TensorRows rows = {.map = TensorMap::ReadFenced(map), .rows = 1};
   if (rows.map.rank != coordinates.size() || rows.map.pixels != 0) {
     Fail(Fault::kUndefined, "it needs a tiled map of rank %zu, and this is %s map of rank %d",
          coordinates.size(), rows.map.pixels != 0 ? "an im2col" : "a tiled", rows.map.rank);
@@ -114,9 +114,17 @@ TensorRows TiledRows(const void* map, std::initializer_list<int32_t> coordinates
 }
 
 void LoadRows(const TensorRows& rows, tenon_peer_t destination, tenon_peer_t mbarrier) {
-  CheckCopy(rows);
-  if (Locate(destination, 0, kSharedAlignment).block != Locate(mbarrier, 0, 1).block) {
+  if (Locate(destination, 0, 1).block != Locate(mbarrier, 0, 1).block) {
     Fail(Fault::kUndefined, "the destination and the mbarrier are in different blocks");
+  }
+  LoadRowsInPair(rows, destination, mbarrier);
+}
+
+void LoadRowsInPair(const TensorRows& rows, tenon_peer_t destination, tenon_peer_t mbarrier) {
+  CheckCopy(rows);
+  if (Locate(destination, 0, kSharedAlignment).block->rank / 2 !=
+      Locate(mbarrier, 0, 1).block->rank / 2) {
+    Fail(Fault::kUndefined, "the destination and the mbarrier are in different pairs of blocks");
   }
   Operation& load = Operation::Begin(Proxy::kAsync);
   for (uint32_t row = 0; row < rows.rows; ++row) {
@@ -143,6 +151,18 @@ void LoadRowsMulticast(const TensorRows& rows, tenon_shared_t destination, tenon
     LoadRows(rows, MapToRank(destination, rank), MapToRank(mbarrier, rank));
   }
 }
+
+void LoadRowsMulticastInPairs(const TensorRows& rows, tenon_shared_t destination,
+                              tenon_peer_t mbarrier, uint32_t mask) {
+  const auto signalled = static_cast<uint32_t>(mbarrier);
+  for (mask &= 0xffff; mask != 0; mask &= mask - 1) {
+    const uint32_t rank = std::countr_zero(mask);
+    LoadRowsInPair(rows, MapToRank(destination, rank),
+                   MapToRank(signalled, (rank & ~1U) | (signalled >> kRankShift & 1)));
+  }
+}
+
+void PrefetchRows(const TensorRows& rows) { CheckCopy(rows); }
 
 void StoreRows(const TensorRows& rows, tenon_shared_t source, Reduction reduce) {
   CheckCopy(rows);
@@ -178,11 +198,12 @@ void TmaLoadMulticast(tenon_shared_t destination, const void* map,
   LoadRowsMulticast(TiledRows(map, coordinates), destination, mbarrier, mask);
 }
 
-void TmaStore(const void* map, std::initializer_list<int32_t> coordinates, tenon_shared_t source) {
+void TmaStore(const void* map, std::initializer_list<int32_t> coordinates, tenon_shared_t source,
+              Reduction reduce) {
   if (const int32_t lowest = std::min(coordinates); lowest < 0) {
     Fail(Fault::kOutOfRange, "a store's coordinate is %d, and must not be negative", lowest);
   }
-  StoreRows(TiledRows(map, coordinates), source);
+  StoreRows(TiledRows(map, coordinates), source, reduce);
 }
 
 void PrefetchTensorMap(const void* map) {

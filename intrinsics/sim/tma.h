@@ -30,6 +30,12 @@ void LoadRows(const TensorRows& rows, tenon_peer_t destination, tenon_peer_t mba
 void LoadRowsMulticast(const TensorRows& rows, tenon_shared_t destination, tenon_shared_t mbarrier,
                        uint32_t mask);
 
+// The .cta_group::2 forms, whose mbarrier may be in the other block of the destination's pair.
+void LoadRowsInPair(const TensorRows& rows, tenon_peer_t destination, tenon_peer_t mbarrier);
+void LoadRowsMulticastInPairs(const TensorRows& rows, tenon_shared_t destination,
+                              tenon_peer_t mbarrier, uint32_t mask);
+void PrefetchRows(const TensorRows& rows);
+
 // Joins this thread's bulk group. `reduce`, if given, folds a run of elements into the tensor.
 using Reduction = void (*)(tenon_element element, std::byte* to, const std::byte* from,
                            uint32_t bytes);
@@ -40,7 +46,8 @@ void TmaLoad(tenon_shared_t destination, const void* map,
 void TmaLoadMulticast(tenon_shared_t destination, const void* map,
                       std::initializer_list<int32_t> coordinates, tenon_shared_t mbarrier,
                       uint32_t mask);
-void TmaStore(const void* map, std::initializer_list<int32_t> coordinates, tenon_shared_t source);
+void TmaStore(const void* map, std::initializer_list<int32_t> coordinates, tenon_shared_t source,
+              Reduction reduce = nullptr);
 void PrefetchTensorMap(const void* map);
 
 }  // namespace tenon::sim

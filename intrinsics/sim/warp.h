@@ -12,6 +12,11 @@ enum class ShuffleMode { kIndex, kUp, kDown, kButterfly };
 
 // shfl.sync with its own operands: `control` is the segment mask << 8 | the clamp.
 struct Shuffled {
+  bool Into(uint32_t* out) const {
+    *out = value;
+    return in_range;
+  }
+
   uint32_t value;
   bool in_range;
 };

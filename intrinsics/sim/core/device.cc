@@ -116,7 +116,8 @@ class Device final : public tenon_device {
                                     .shared_bytes = config.shared_bytes,
                                     .target = target_,
                                     .sm = static_cast<int>(info.sm),
-                                    .sm_count = info.multiprocessors},
+                                    .sm_count = info.multiprocessors,
+                                    .id = ++launches_},
                            .resident_clusters = Occupancy(config).clusters,
                            .seed = seed_++,
                            .kernel = std::ref(call),
@@ -155,6 +156,7 @@ class Device final : public tenon_device {
   const int target_;
   std::mutex mutex_;
   uint64_t seed_;
+  uint64_t launches_ = 0;
   std::vector<uint8_t> called_;
   Allocations allocations_;
   StackPool stacks_;

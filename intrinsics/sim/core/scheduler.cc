@@ -182,6 +182,10 @@ void Scheduler::Resume(Thread& thread) {
 
 void Scheduler::RunThread() {
   launch_.kernel();
+  EndThread();
+}
+
+void Scheduler::EndThread() {
   Exit(*current);
   Progress();
   fiber_->Leave(loop_);

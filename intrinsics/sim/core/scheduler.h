@@ -51,6 +51,8 @@ class Scheduler {
     if (++now_ >= turn_ends_) Preempt();
   }
   void Sleep(uint64_t ticks);
+  // As if the current thread's kernel had returned.
+  [[noreturn]] void EndThread();
   void Poll(uint64_t at_least_ticks);
   // Polls for a thread that was caught spinning in the kernel's own code.
   void InterruptSpin();

@@ -82,6 +82,7 @@ struct Grid {
   int target = 0;             // an index into Targets()
   int sm = 0;                 // 90 for sm_90a
   uint32_t sm_count = 0;
+  uint64_t id = 0;  // counts the device's launches
 
   Dim3 clusters() const {
     return {blocks.x / cluster_blocks.x, blocks.y / cluster_blocks.y, blocks.z / cluster_blocks.z};

@@ -1,0 +1,100 @@
+title: Bit operations
+summary: Single instructions on bits and bytes that most languages have no operator for.
+library: numeric
+define:
+  - &overflow
+    - {name: clamp, what: above 32 acts as 32}
+    - {name: wrap, what: is taken modulo 32}
+  - &sign [{name: u, register: u, c: uint}, {name: s, register: i, c: int}]
+functions:
+  - name: bfind${_form}_${sign}${bits}
+    axes:
+      form:
+        - {name: "", what: The position of}
+        - {name: shiftamt, what: The left shift that brings to the top}
+      sign: *sign
+      bits: [32, 64]
+    params: ${sign.register}${bits} a
+    result: u32
+    ptx: bfind${.form}.${sign}${bits} $result, $a;
+    targets: all
+    model: "FindTopBit(${sign == 's' ? 'a < 0 ? ~a : a' : 'a'}, ${bits}, /*as_shift=*/${form != ''})"
+    contract: "${form.what} the highest bit that ${sign == 's' ? 'differs from the sign' : 'is set'}, or 0xffffffff if there is none."
+
+  - name: bmsk_${overflow}_b32
+    axes: {overflow: *overflow}
+    params: u32 a, u32 b
+    result: u32
+    ptx: bmsk.${overflow}.b32 $result, $a, $b;
+    targets: all
+    ptx_version: 7.6
+    model: BitMask(a, b, /*wrap=*/${overflow == 'wrap'})
+    contract: A run of `b` ones from bit `a`, cut off at bit 31. An operand ${overflow.what}.
+
+  - name: prmt_b32${_mode}
+    axes:
+      mode:
+        - {name: "", table: 0, what: "The four low nibbles of `c` each choose a byte, or with 8 added, its sign in every bit"}
+        - {name: f4e, table: 0x6543543243213210, what: "It takes four bytes forwards from byte `c % 4`"}
+        - {name: b4e, table: 0x0123701267015670, what: "It takes four bytes backwards from byte `c % 4`, wrapping to byte 7"}
+        - {name: rc8, table: 0x3333222211110000, what: "It repeats byte `c % 4`"}
+        - {name: ecl, table: 0x3333322232113210, what: "Byte i is the later of bytes i and `c % 4`"}
+        - {name: ecr, table: 0x3210221011100000, what: "Byte i is the earlier of bytes i and `c % 4`"}
+        - {name: rc16, table: 0x3232101032321010, what: "It repeats half `c % 2` of `a`"}
+    params: u32 a, u32 b, u32 c
+    result: u32
+    ptx: prmt.b32${.mode} $result, $a, $b, $c;
+    targets: all
+    model: "PermuteBytes(a, b, ${mode == '' ? 'c' : mode.table}${mode == '' ? '' : ' >> c % 4 * 16'})"
+    contract: Picks four of the bytes 0 to 3 of `a` and 4 to 7 of `b`. ${mode.what}.
+
+  - name: ${operation}_b${bits}
+    axes:
+      operation:
+        - {name: popc, model: "std::popcount", what: The number of ones in `a`}
+        - {name: clz, model: "std::countl_zero", what: The number of zeros above the highest one in `a`}
+        - {name: brev, model: ReverseBits, what: "`a` with its bits in reverse order"}
+      bits: [32, 64]
+    params: u${bits} a
+    result: "u${operation == 'brev' ? bits : 32}"
+    ptx: ${operation}.b${bits} $result, $a;
+    targets: all
+    model: ${operation.model}(a)
+    contract: ${operation.what}.
+
+  - name: bfe_${sign}32
+    axes: {sign: *sign}
+    params: ${sign.register}32 a, u32 b, u32 c
+    result: ${sign.register}32
+    ptx: bfe.${sign}32 $result, $a, $b, $c;
+    targets: all
+    model: ExtractBits(a, b, c, /*is_signed=*/${sign == 's'})
+    contract: "The `c` bits of `a` from bit `b`, extended with ${sign == 's' ? 'their sign' : 'zeros'}. Both are 0 to 255."
+
+  - name: bfi_b32
+    params: u32 a, u32 b, u32 c, u32 d
+    result: u32
+    ptx: bfi.b32 $result, $a, $b, $c, $d;
+    targets: all
+    model: InsertBits(a, b, c, d)
+    contract: "`b` with its `d` bits from bit `c` replaced by the low bits of `a`. Both are 0 to 255."
+
+  - name: shf_${direction}_${overflow}_b32
+    axes:
+      direction: [{name: l, what: high, way: left}, {name: r, what: low, way: right}]
+      overflow: *overflow
+    params: u32 a, u32 b, u32 c
+    result: u32
+    ptx: shf.${direction}.${overflow}.b32 $result, $a, $b, $c;
+    targets: all
+    model: FunnelShift(a, b, c, /*left=*/${direction == 'l'}, /*wrap=*/${overflow == 'wrap'})
+    contract: The ${direction.what} half of `b << 32 | a` shifted ${direction.way} by `c`. A shift ${overflow.what}.
+
+  - name: dp4a_${sign}32
+    axes: {sign: *sign}
+    params: u32 a, u32 b, ${sign.register}32 c
+    result: ${sign.register}32
+    ptx: dp4a.${sign}32.${sign}32 $result, $a, $b, $c;
+    targets: all
+    model: DotBytes(a, b, c, /*is_signed=*/${sign == 's'})
+    contract: "`c` plus the dot product of the four ${sign == 's' ? 'signed' : 'unsigned'} bytes of `a` and of `b`."
