@@ -9,7 +9,7 @@ struct ReduceSum {
 };
 
 struct ReduceMax {
-  TENON_INLINE static float Nothing() { return __builtin_nanf(""); }
+  TENON_INLINE static float Nothing() { return __builtin_bit_cast(float, 0x7FC00000U); }
   TENON_INLINE static float Warp(float value) { return tenon_reduce_max_warp_f32(value); }
 };
 
