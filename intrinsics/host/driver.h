@@ -20,6 +20,7 @@ namespace tenon::host {
   F(cuDevicePrimaryCtxRetain)                    \
   F(cuDeviceTotalMem)                            \
   F(cuFuncGetAttribute)                          \
+  F(cuFuncGetName)                               \
   F(cuFuncGetParamInfo)                          \
   F(cuFuncSetAttribute)                          \
   F(cuGetErrorName)                              \
@@ -31,6 +32,8 @@ namespace tenon::host {
   F(cuMemFree)                                   \
   F(cuMemcpyAsync)                               \
   F(cuMemsetD8Async)                             \
+  F(cuModuleEnumerateFunctions)                  \
+  F(cuModuleGetFunctionCount)                    \
   F(cuModuleGetFunction)                         \
   F(cuModuleLoadDataEx)                          \
   F(cuModuleUnload)                              \

@@ -1,5 +1,6 @@
 #include "intrinsics/host/gpu_module.h"
 
+#include <unordered_set>
 #include <vector>
 
 namespace tenon::host {
@@ -137,16 +138,32 @@ class GpuModule final : public tenon_module {
 
   std::unique_ptr<tenon_kernel> FindKernel(const std::string& name) override {
     const ContextScope scope(context_);
+    // Asking the driver for an absent name would count as an error under compute-sanitizer.
+    if (names_.empty()) ListKernels();
+    if (!names_.contains(name)) return nullptr;
     CUfunction function = nullptr;
-    const CUresult result = Driver().cuModuleGetFunction(&function, module_, name.c_str());
-    if (result == CUDA_ERROR_NOT_FOUND) return nullptr;
-    CheckDriver(result, name.c_str());
+    CheckDriver(Driver().cuModuleGetFunction(&function, module_, name.c_str()), name.c_str());
     return std::make_unique<GpuKernel>(context_, function, device->info);
   }
 
  private:
+  void ListKernels() {
+    constexpr const char* kDoing = "listing the module's kernels";
+    unsigned int count = 0;
+    CheckDriver(Driver().cuModuleGetFunctionCount(&count, module_), kDoing);
+    if (count == 0) return;
+    std::vector<CUfunction> functions(count);
+    CheckDriver(Driver().cuModuleEnumerateFunctions(functions.data(), count, module_), kDoing);
+    for (CUfunction function : functions) {
+      const char* name = nullptr;
+      CheckDriver(Driver().cuFuncGetName(&name, function), kDoing);
+      names_.insert(name);
+    }
+  }
+
   CUcontext context_;
   CUmodule module_ = nullptr;
+  std::unordered_set<std::string> names_;
 };
 
 }  // namespace

@@ -120,11 +120,13 @@ uint64_t ValidateIm2col(const Desc& desc) {
       Require(corner >= -limit && corner < limit, "desc.im2col.", name, "_corner[", i, "] is ",
               corner, "; at rank ", desc.rank, " it must be ", -limit, " to ", limit - 1);
     }
-    Require(desc.sizes[i + 1] <= INT32_MAX - 2 * uint64_t{32768}, "desc.sizes[", i + 1, "] is ",
-            desc.sizes[i + 1], "; an im2col image's sides are below 2^31 - 2^16");
-    Require(static_cast<int64_t>(desc.sizes[i + 1]) + upper[i] > lower[i], "desc.im2col's corners ",
-            lower[i], " and ", upper[i], " leave nothing of desc.sizes[", i + 1, "], which is ",
-            desc.sizes[i + 1]);
+    // An interleaved tensor has no dimension of channels before the image.
+    const uint32_t axis = desc.interleave_bytes != 0 ? i : i + 1;
+    Require(desc.sizes[axis] <= INT32_MAX - 2 * uint64_t{32768}, "desc.sizes[", axis, "] is ",
+            desc.sizes[axis], "; an im2col image's sides are below 2^31 - 2^16");
+    Require(static_cast<int64_t>(desc.sizes[axis]) + upper[i] > lower[i], "desc.im2col's corners ",
+            lower[i], " and ", upper[i], " leave nothing of desc.sizes[", axis, "], which is ",
+            desc.sizes[axis]);
   }
   return channels * pixels;
 }

@@ -46,6 +46,17 @@ std::string Quoted(Words words) {
   return "[" + absl::StrJoin(words, ", ") + "]";
 }
 
+// So that results can be matched with the build that they came from.
+std::string CubinDigests() {
+  Words members;
+  for (const auto& [name, image] : embedded::ConformanceKernels()) {
+    if (!name.ends_with(".cubin")) continue;
+    members.push_back(absl::StrFormat(R"(%s: "%016x")", Quoted(std::string(name)),
+                                      std::hash<std::string_view>()(image)));
+  }
+  return absl::StrJoin(members, ", ");
+}
+
 std::string MissingList(const Report& report) {
   std::map<std::string, Words> families;
   for (const Case* test : report.missing) families[test->family].push_back(test->name);
@@ -103,18 +114,20 @@ std::string Json(const Report& report) {
   Words missing;
   for (const Case* test : report.missing) missing.push_back(test->name);
   return absl::StrFormat(R"({
+  "program": %s,
   "backend": %s,
   "device": %s,
   "modules": %s,
+  "cubins": {%s},
   "missing": %s,
   "cases": [
 %s
   ]
 }
 )",
-                         Quoted(report.options.backend), Quoted(report.device),
-                         Quoted(report.options.modules), Quoted(missing),
-                         absl::StrJoin(cases, ",\n"));
+                         Quoted(program_invocation_short_name), Quoted(report.options.backend),
+                         Quoted(report.device), Quoted(report.options.modules), CubinDigests(),
+                         Quoted(missing), absl::StrJoin(cases, ",\n"));
 }
 
 std::string Describe(const Case& test) {

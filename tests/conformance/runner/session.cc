@@ -5,13 +5,7 @@
 #include <map>
 #include <random>
 
-#include "codegen/support/embedded.h"
 #include "tenon/sim.h"
-
-namespace tenon::embedded {
-// "host/<target>/<name>.so" and "<target>/<name>.cubin"
-std::span<const EmbeddedFile> ConformanceKernels();
-}  // namespace tenon::embedded
 
 namespace tenon::conform {
 namespace {

@@ -5,7 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "codegen/support/embedded.h"
 #include "tests/conformance/case.h"
+
+namespace tenon::embedded {
+// "host/<target>/<name>.so" and "<target>/<name>.cubin"
+std::span<const EmbeddedFile> ConformanceKernels();
+}  // namespace tenon::embedded
 
 namespace tenon::conform {
 

@@ -83,6 +83,7 @@ TEST_F(TensorMap, NamesTheFieldAndTheRule) {
 TEST_F(TensorMap, ChecksAnIm2colWindow) {
   EXPECT_INVALID(WITH(kIm2col, d.rank = 2), "at least 3 dimensions");
   EXPECT_INVALID(WITH(kIm2col, d.sizes[2] = 1u << 31), "image's sides");
+  EXPECT_EQ(WITH(kIm2col, d.interleave_bytes = 16, d.im2col.upper_corner[0] = -63), TENON_OK);
   EXPECT_INVALID(WITH(kIm2col, d.box[0] = 8), "both set");
   EXPECT_INVALID(WITH(kIm2col, d.im2col.channels = 0), "desc.im2col.channels is 0");
   EXPECT_INVALID(WITH(kIm2col, d.im2col.pixels = 1025), "desc.im2col.pixels is 1025");

@@ -1,0 +1,58 @@
+"""The status page says no more than the results show."""
+
+import random
+import sys
+
+from built import SOURCE, manifest, run
+
+sys.path += [str(SOURCE / "tests" / folder) for folder in ("conformance", "probes")]
+import status  # noqa: E402
+
+CUBIN = "sm_90a/frontend.cubin"
+
+
+def report(digest="1", **outcomes):
+    def case(name, outcome):
+        return {
+            "name": name,
+            "outcome": outcome,
+            "twin": name == "twin",
+            "kernels": [f"{CUBIN}:wgmma_gemm_tile"],
+            "functions": [f"tenon_{name}"],
+        }
+
+    return {"cubins": {CUBIN: digest}, "cases": [case(*item) for item in outcomes.items()]}
+
+
+def test_only_a_case_that_passed_on_both_lends_its_calls_to_the_gpu():
+    gpu = report(a="passed", b="failed", c="skipped", d="passed", twin="passed")
+    sim = report(a="passed", b="passed", c="passed", d="failed", twin="passed")
+    assert status.ran_on_gpu(gpu, sim) == {"tenon_a"}
+    assert status.ran_on_gpu(gpu, report("2", a="passed")) == set()
+
+
+def test_a_gpu_only_case_counts_for_its_own_kernels_calls():
+    functions = status.ran_on_gpu(report(a="passed"), report(a="skipped"))
+    assert {"tenon_wgmma_commit_group", "tenon_fence_mbarrier_init"} <= functions
+    assert "tenon_cluster_sync" not in functions
+
+
+def test_patterns_expand_to_exactly_the_names():
+    names = [function["name"].removeprefix("tenon_") for function in manifest()]
+    for chosen in (names, random.Random(1).sample(names, len(names) // 2)):
+        script = "echo " + " ".join(status.patterns(chosen))
+        assert sorted(run("bash", input=script).split()) == sorted(chosen)
+    assert status.patterns(f"mma_m64n{n}k16" for n in range(8, 257, 8)) == [
+        "mma_m64n{8..256..8}k16"
+    ]
+
+
+def test_the_page_keeps_the_states_apart():
+    functions = [{"name": f"tenon_{name}", "family": "f"} for name in "abcd"]
+    lines = list(status.page(functions, {"tenon_a", "tenon_b"}, {"tenon_a", "tenon_c"}, "a GPU"))
+    assert lines[-4:] == [
+        "- **GPU and simulator:** `a`",
+        "- **GPU alone:** `b`",
+        "- **Simulator alone:** `c`",
+        "- **Only assembled:** `d`",
+    ]
