@@ -62,7 +62,7 @@ std::string Cases(const Functions& functions) {
   }
   return Cat("// ", kGeneratedNote, "\n#include \"tests/conformance/matrix/variant.h\"\n",
              "namespace tenon::conform {\n", definitions, "constexpr Variant kVariants[] = {\n",
-             table, "};\nTENON_CASES(matrix) { RegisterVariants(kVariants); }\n}\n");
+             table, "};\nstd::span<const Variant> Variants() { return kVariants; }\n}\n");
 }
 
 // One width of each combination of types and operand form, a different one each time.

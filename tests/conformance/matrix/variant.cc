@@ -150,8 +150,8 @@ void CheckStmatrix(Context& c, const Variant& variant) {
   CheckMove(c, Fragments(variant.operands[0], matrix, 32), ScatteredRows(matrix));
 }
 
-void RegisterVariants(std::span<const Variant> variants) {
-  for (const Variant& variant : variants) {
+TENON_CASES(matrix_variants) {
+  for (const Variant& variant : Variants()) {
     Register({.family = variant.family,
               .name = variant.name,
               .run = [&variant](Context& c) { variant.check(c, variant); },

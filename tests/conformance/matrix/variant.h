@@ -31,6 +31,7 @@ void CheckMma(Context& c, const Variant& variant);
 void CheckLdmatrix(Context& c, const Variant& variant);
 void CheckStmatrix(Context& c, const Variant& variant);
 
-void RegisterVariants(std::span<const Variant> variants);
+// Generated: those that this program has kernels for.
+std::span<const Variant> Variants();
 
 }  // namespace tenon::conform

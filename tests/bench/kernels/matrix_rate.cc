@@ -1,0 +1,3 @@
+#include "tests/bench/kernels/matrix_rate.h"
+
+MATRIX_RATE_KERNELS(bitcode, TenonOps)
