@@ -14,4 +14,12 @@
 #define TENON_SM tenon_target_sm()
 #endif
 
+#ifdef __CUDACC_RTC__  // It declares memcpy with no header, and lacks the builtin.
+namespace tenon::detail {
+TENON_INLINE void __builtin_memcpy(void* to, const void* from, uint64_t bytes) {
+  memcpy(to, from, bytes);
+}
+}  // namespace tenon::detail
+#endif
+
 #endif  // TENON_DEVICE_COMPOSITE_H_
