@@ -22,7 +22,8 @@ Command command("threadmap", "Show which thread of an epilogue stores which elem
                 "--elements-per-access 8 --element-bits 8 --svg -o map.svg\n",
                 Run);
 
-cl::opt<ThreadMapKind> kind("kind", cl::sub(command), cl::desc("The map"),
+cl::opt<ThreadMapKind> kind("kind", cl::sub(command),
+                            cl::desc("optimal (the default), basic or interleaved"),
                             cl::init(ThreadMapKind::kOptimal),
                             cl::values(clEnumValN(ThreadMapKind::kOptimal, "optimal",
                                                   "OutputTileOptimalThreadMap (default)"),
