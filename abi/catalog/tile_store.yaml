@@ -1,8 +1,9 @@
 title: Tile stores and scatters
 summary: >
   Threads 0 to `threads - 1` of any group write a tile to a matrix of `rows` by `columns` elements, each passing its own `thread`
-  and otherwise the same arguments. Any base and pitch is allowed, and no byte outside the matrix's elements is touched. A
-  barrier over the tile's writers and these threads comes before the call, and another before the tile is written again.
+  and otherwise the same arguments. Any base and pitch is allowed, except that overlapping rows trap. No byte outside the
+  matrix's elements is touched. A barrier over the tile's writers and these threads comes before the call, and
+  another before the tile is written again.
 library: tiles
 define:
   - &index [i32, i64]

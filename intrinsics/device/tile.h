@@ -11,6 +11,8 @@ TENON_INLINE int32_t Clamp(int64_t value, int32_t limit) {
   return value < 0 ? 0 : value > limit ? limit : static_cast<int32_t>(value);
 }
 
+TENON_INLINE void* Pointer(uint64_t address) { return reinterpret_cast<void*>(address); }
+
 TENON_INLINE uint32_t Passes(uint32_t size, uint32_t step) { return (size + step - 1) / step; }
 
 // What tenon_tile_layout packs. With a swizzle, the tile is a row of panels one span wide.
@@ -75,7 +77,7 @@ struct Matrix {
 
 // The columns of a matrix that one tile meets. Offsets are bytes.
 struct MatrixWindow {
-  const char* base;
+  uint64_t base;  // an integer, since the address of a row outside the matrix may wrap
   int64_t rows, row_bytes, pitch;
   int64_t first;       // of the tile's first column, in a row of the matrix
   int32_t begin, end;  // the part of a tile's row that lies inside the matrix
@@ -85,7 +87,7 @@ struct MatrixWindow {
     const int64_t row_bytes = matrix.columns * layout.element_bytes;
     const int64_t first = column * layout.element_bytes;
     const auto width = static_cast<int32_t>(layout.row_bytes);
-    return {static_cast<const char*>(matrix.base),
+    return {reinterpret_cast<uint64_t>(matrix.base),
             matrix.rows < 0 ? 0 : matrix.rows,
             row_bytes,
             matrix.pitch,
@@ -94,9 +96,14 @@ struct MatrixWindow {
             Clamp(row_bytes - first, width)};
   }
 
+  TENON_INLINE uint64_t Corner() const { return base + first; }
+  // The offsets of the rows that lie first and last in memory. A pitch may be negative.
+  TENON_INLINE int64_t LowestRow() const { return pitch < 0 ? (rows - 1) * pitch : 0; }
+  TENON_INLINE int64_t HighestRow() const { return pitch < 0 ? 0 : (rows - 1) * pitch; }
+
   // Its low bits are clear as far as every row of the window is aligned.
   TENON_INLINE uint32_t Misalignment() const {
-    return static_cast<uint32_t>((reinterpret_cast<uint64_t>(base) + first) | pitch) | begin;
+    return static_cast<uint32_t>(Corner() | pitch) | begin;
   }
 };
 

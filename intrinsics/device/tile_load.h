@@ -12,8 +12,8 @@ struct TileLoader : TileWalk<Rows> {
   // One column of vectors, aligned to their own size on both sides.
   template <int32_t kBytes>
   TENON_INLINE void CopyColumn(int32_t offset) const {
-    const char* column = window.base + (window.first + offset);
-    const uint32_t valid = offset < window.begin ? 0 : Clamp(window.end - offset, kBytes);
+    const uint64_t column = window.Corner() + offset;
+    const int32_t valid = offset < window.begin ? 0 : Clamp(window.end - offset, kBytes);
     TENON_UNROLL
     for (uint32_t pass = 0; pass < this->RowPasses(); pass += kRowBatch) {
       MatrixRow batch[kRowBatch];
@@ -23,20 +23,42 @@ struct TileLoader : TileWalk<Rows> {
       if (kBytes == 16 && valid == 16 && AllInside(this->rows, batch)) {
         TENON_UNROLL
         for (uint32_t i = 0; i < kRowBatch; ++i) {
-          tenon_cp_async_cg_16(this->Address(pass + i, offset), column + batch[i].offset);
+          tenon_cp_async_cg_16(this->Address(pass + i, offset), Pointer(column + batch[i].offset));
         }
         continue;
       }
+      // compute-sanitizer takes a clipped copy to read its whole vector, so the one that holds the
+      // matrix's last byte goes by bytes.
+      const int64_t last_row = valid % kBytes != 0 ? window.HighestRow() : 1;  // no offset is odd
+      uint32_t by_bytes = 0;
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
-        if (!this->InTile(pass + i)) continue;
+        const int32_t bytes = batch[i].inside ? valid : 0;
+        const bool last = batch[i].inside & (batch[i].offset == last_row);
+        by_bytes |= uint32_t{last} << i;
+        if (last || !this->InTile(pass + i)) continue;
         const tenon_shared_t destination = this->Address(pass + i, offset);
-        const char* source = column + batch[i].offset;
-        const uint32_t bytes = batch[i].inside ? valid : 0;
+        const void* source = Pointer(column + batch[i].offset);
         if constexpr (kBytes == 16) tenon_cp_async_cg_16_zfill(destination, source, bytes);
         if constexpr (kBytes == 8) tenon_cp_async_ca_8_zfill(destination, source, bytes);
         if constexpr (kBytes == 4) tenon_cp_async_ca_4_zfill(destination, source, bytes);
       }
+      TENON_NO_UNROLL
+      for (uint32_t i = pass; by_bytes != 0; ++i, by_bytes >>= 1) {
+        if (by_bytes % 2 != 0)
+          CopyBytes(this->Address(i, offset), column + last_row, 0, valid, kBytes);
+      }
+    }
+  }
+
+  // Fills a vector of `size` bytes, with zeros outside `begin` to `end`.
+  static TENON_INLINE void CopyBytes(tenon_shared_t destination, uint64_t source, int32_t begin,
+                                     int32_t end, int32_t size) {
+    TENON_NO_UNROLL
+    for (int32_t byte = 0; byte < size; ++byte) {
+      tenon_st_shared_u8(destination + byte, byte >= begin && byte < end
+                                                 ? tenon_ld_global_u8(Pointer(source + byte))
+                                                 : 0);
     }
   }
 
@@ -47,11 +69,10 @@ struct TileLoader : TileWalk<Rows> {
     uint32_t mask[4];
     TENON_UNROLL
     for (int32_t i = 0; i < 4; ++i) mask[i] = LowBytes(end - 4 * i) & ~LowBytes(begin - 4 * i);
-    const int64_t last_row = (window.rows - 1) * window.pitch;
-    const char* span = window.base + (last_row < 0 ? last_row : 0);
-    const int64_t span_bytes = (last_row < 0 ? -last_row : last_row) + window.row_bytes;
+    const uint64_t span = window.base + window.LowestRow();
+    const int64_t span_bytes = window.HighestRow() - window.LowestRow() + window.row_bytes;
     const uint64_t pair_starts = span_bytes < 32 ? 0 : span_bytes - 31;
-    const char* column = window.base + (window.first + offset);
+    const uint64_t column = window.Corner() + offset;
 
     TENON_UNROLL
     for (uint32_t pass = 0; pass < this->RowPasses(); pass += kRowBatch) {
@@ -62,31 +83,27 @@ struct TileLoader : TileWalk<Rows> {
       for (uint32_t i = 0; i < kRowBatch; ++i) batch[i] = this->Row(pass + i);
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
-        const char* source = column + batch[i].offset;
-        const char* pair = source - reinterpret_cast<uint64_t>(source) % 16;
+        const uint64_t source = column + batch[i].offset;
+        const uint64_t pair = source - source % 16;
         const bool wanted = batch[i].inside & (begin < end);
-        const bool in_span = static_cast<uint64_t>(pair - span) < pair_starts;
+        const bool in_span = pair - span < pair_starts;
         by_bytes[i] = wanted & !in_span;
         if (wanted & in_span) {
-          tenon_ld_global_v4_u32(words[i], pair);
-          tenon_ld_global_v4_u32(words[i] + 4, pair + 16);
+          tenon_ld_global_v4_u32(words[i], Pointer(pair));
+          tenon_ld_global_v4_u32(words[i] + 4, Pointer(pair + 16));
         }
       }
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
         if (!this->InTile(pass + i)) continue;
         const tenon_shared_t destination = this->Address(pass + i, offset);
-        const char* source = column + batch[i].offset;
+        const uint64_t source = column + batch[i].offset;
         uint32_t vector[4];
-        Realign(vector, words[i], reinterpret_cast<uint64_t>(source) % 16);
+        Realign(vector, words[i], source % 16);
         TENON_UNROLL
         for (int word = 0; word < 4; ++word) vector[word] &= mask[word];
         tenon_st_shared_v4_u32(destination, vector);
-        if (!by_bytes[i]) continue;
-        TENON_NO_UNROLL
-        for (int32_t byte = begin; byte < end; ++byte) {
-          tenon_st_shared_u8(destination + byte, tenon_ld_global_u8(source + byte));
-        }
+        if (by_bytes[i]) CopyBytes(destination, source, begin, end, 16);
       }
     }
   }

@@ -11,10 +11,10 @@ struct Overwrite {
     const uint32_t natural = layout.element_bytes & (0 - layout.element_bytes);
     return window.Misalignment() % natural == 0 ? natural : 1;
   }
-  static TENON_INLINE void Vector(char* to, const uint32_t (&vector)[4]) {
+  static TENON_INLINE void Vector(void* to, const uint32_t (&vector)[4]) {
     tenon_st_global_v4_u32(to, vector);
   }
-  static TENON_INLINE void Piece(char* to, tenon_shared_t from, uint32_t bytes) {
+  static TENON_INLINE void Piece(void* to, tenon_shared_t from, uint32_t bytes) {
     if (bytes == 1) return tenon_st_global_u8(to, tenon_ld_shared_u8(from));
     if (bytes == 2) return tenon_st_global_u16(to, tenon_ld_shared_u16(from));
     if (bytes == 4) return tenon_st_global_u32(to, tenon_ld_shared_u32(from));
@@ -30,9 +30,8 @@ struct TileStorer : TileWalk<Rows> {
   Write write;
 
   template <bool kAligned>
-  TENON_INLINE void StoreVectors(uint32_t pass, char* row, bool inside) const {
-    const int32_t shift =
-        kAligned ? 0 : static_cast<int32_t>(0 - reinterpret_cast<uint64_t>(row)) & 15;
+  TENON_INLINE void StoreVectors(uint32_t pass, uint64_t row, bool inside) const {
+    const int32_t shift = kAligned ? 0 : static_cast<int32_t>(0 - row) & 15;
     for (uint32_t step = 0; step < Passes(layout.row_bytes, thread.width * 16); ++step) {
       const uint32_t offset = (thread.column + step * thread.width) * 16;
       if (offset >= layout.row_bytes) continue;
@@ -48,29 +47,27 @@ struct TileStorer : TileWalk<Rows> {
       }
       const int32_t start = static_cast<int32_t>(offset) + shift;
       if (inside & (start >= window.begin) & (start + 16 <= window.end)) {
-        write.Vector(row + start, vector);
+        write.Vector(Pointer(row + start), vector);
       }
     }
   }
 
   // Neighbouring threads take neighbouring pieces, so each end is one request to memory.
-  TENON_INLINE void StoreEnds(uint32_t pass, char* row, uint32_t piece) const {
+  TENON_INLINE void StoreEnds(uint32_t pass, uint64_t row, uint32_t piece) const {
     const int32_t length = window.end - window.begin;
-    const int32_t head =
-        static_cast<int32_t>(0 - reinterpret_cast<uint64_t>(row) - window.begin) & 15;
+    const int32_t head = static_cast<int32_t>(0 - row - window.begin) & 15;
     const int32_t loose = length <= head ? length : head + ((length - head) & 15);
     TENON_NO_UNROLL
     for (auto at = static_cast<int32_t>(thread.column * piece); at < loose;
          at += static_cast<int32_t>(thread.width * piece)) {
       const int32_t offset = at < head ? window.begin + at : window.end - loose + at;
-      write.Piece(row + offset, this->Address(pass, offset), piece);
+      write.Piece(Pointer(row + offset), this->Address(pass, offset), piece);
     }
   }
 
   template <bool kAligned>
   TENON_INLINE void StoreRows() const {
     const uint32_t piece = write.PieceBytes(layout, window);
-    char* column = const_cast<char*>(window.base) + window.first;
     TENON_UNROLL
     for (uint32_t pass = 0; pass < this->RowPasses(); pass += kRowBatch) {
       MatrixRow batch[kRowBatch];
@@ -79,18 +76,21 @@ struct TileStorer : TileWalk<Rows> {
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
         if (!this->InTile(pass + i)) continue;
-        StoreVectors<kAligned>(pass + i, column + batch[i].offset, batch[i].inside);
+        StoreVectors<kAligned>(pass + i, window.Corner() + batch[i].offset, batch[i].inside);
       }
       if (kAligned && window.end % 16 == 0) continue;
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
-        if (batch[i].inside) StoreEnds(pass + i, column + batch[i].offset, piece);
+        if (batch[i].inside) StoreEnds(pass + i, window.Corner() + batch[i].offset, piece);
       }
     }
   }
 
   TENON_INLINE void Store() const {
     const bool aligned = this->CheckAligned();
+    // Rows that overlap would race, and most likely mean a pitch counted in elements.
+    if (window.rows > 1 && window.pitch < window.row_bytes && -window.pitch < window.row_bytes)
+      tenon_trap();
     if (!thread.Active()) return;
     aligned ? StoreRows<true>() : StoreRows<false>();
   }

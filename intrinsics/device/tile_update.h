@@ -14,12 +14,12 @@ struct UpdateElements {
       tenon_trap();
     return kElementBytes;
   }
-  TENON_INLINE void Vector(char* to, const uint32_t (&vector)[4]) const {
+  TENON_INLINE void Vector(void* to, const uint32_t (&vector)[4]) const {
     Register values[16 / sizeof(Register)];
     __builtin_memcpy(values, vector, sizeof values);
     kVector(operation, to, values);
   }
-  TENON_INLINE void Piece(char* to, tenon_shared_t from, uint32_t /*bytes*/) const {
+  TENON_INLINE void Piece(void* to, tenon_shared_t from, uint32_t /*bytes*/) const {
     const uint64_t bits = kElementBytes == 8   ? tenon_ld_shared_u64(from)
                           : kElementBytes == 4 ? tenon_ld_shared_u32(from)
                                                : tenon_ld_shared_u16(from);

@@ -134,6 +134,17 @@ TENON_CASE(tile_load, load_tiles,
   ExpectLoads(c, std::move(trials));
 }
 
+TENON_CASE(tile_load, load_overlapping_rows,
+           "load_tiles, with a pitch of less than a row, down to 0.", .kernel = "load_tiles") {
+  std::vector<TileTrial> trials(Trials(c, 40));
+  for (TileTrial& trial : trials) {
+    const int64_t alignment = Pick(c, {1, 4, 16});
+    trial = TileTrial::Random(c, c.Random(1, 8), alignment);
+    trial.SetMatrix(c, trial.job.rows, trial.job.columns, alignment * c.Random(-2, 2), 0);
+  }
+  ExpectLoads(c, std::move(trials));
+}
+
 TENON_CASE(tile_load, load_tails,
            "load_tiles, with 0 to 16 bytes at each offset, at the very end of an allocation.",
            .kernel = "load_tiles") {

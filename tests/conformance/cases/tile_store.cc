@@ -71,6 +71,13 @@ TENON_CASE(tile_store, store_narrow_views, "store_tiles, into views 1 to 33 wide
   ExpectStores(c, std::move(trials));
 }
 
+TENON_CASE(tile_store, store_with_pitch_in_elements, "store_tiles, into rows that overlap.",
+           .kernel = "store_tiles", .backends = kSimOnly, .must_fail = "trap") {
+  TileTrial trial = TileTrial::Random(c, 2, 16);
+  trial.SetMatrix(c, 8, 64, 64, 0);
+  ExpectStores(c, {trial});
+}
+
 TENON_CASE(tile_store, rows_past_4_gib,
            "(u8* matrix, i64 rows, i64 pitch_bytes, const i32* from, const i32* to). A warp copies "
            "32 bytes of each of four rows to four others, "

@@ -44,7 +44,7 @@ def test_constants_leave_no_arithmetic_on_the_layout(route, target, tmp_path):
     # Eight vectors a thread, each in a whole and a clipped form, and nothing of the other routes.
     load = opcodes(bodies["aligned_load"])
     assert load["cp.async.cg.shared.global"] == 16
-    assert not any(opcode.startswith(("ld.global", "cp.async.ca")) for opcode in load)
+    assert not any(opcode.startswith(("ld.global.v4", "cp.async.ca")) for opcode in load)
     assert re.search(r"\b91;", bodies["thread_map"]) and "bra" not in bodies["thread_map"]
 
 
