@@ -13,6 +13,9 @@ class cluster_group {
  public:
   struct dim3 {
     uint32_t x, y, z;
+#if defined(__NVCC__) || defined(__CUDACC_RTC__)
+    TENON_INLINE operator ::dim3() const { return ::dim3(x, y, z); }
+#endif
   };
 
   // Comes only from an arrival, so a thread cannot wait before it has arrived.

@@ -6,6 +6,9 @@
 namespace tenon::conform {
 namespace {
 
+constexpr const char* kKernels[] = {"launch_control_slots", "work_simple", "work_requested",
+                                    "work_scheduled"};
+
 std::string Shape(tenon_dim3 size) { return Text(size.x, "x", size.y, "x", size.z); }
 
 }  // namespace
@@ -13,7 +16,10 @@ std::string Shape(tenon_dim3 size) { return Text(size.x, "x", size.y, "x", size.
 Workloads::Workloads(Context& c, uint32_t capacity)
     : c_(c),
       most_blocks_(c.simulated() ? 48 : 2048),
-      counts_(c.Output<uint32_t>(size_t{capacity} * most_blocks_)) {}
+      counts_(c.Output<uint32_t>(size_t{capacity} * most_blocks_)) {
+  // Loading a kernel may wait for the device, which a capture forbids.
+  for (const char* name : kKernels) c.Kernel(name);
+}
 
 void Workloads::Clear() {
   launched_.clear();
@@ -50,8 +56,6 @@ void Workloads::LaunchRandom(tenon_stream stream, uint32_t flags) {
   void* state = Random(0, 9) != 0 ? host::ClcState(c_.device(), stream) : nullptr;
   const uint32_t delay = Random(0, 2) * 8;
 
-  constexpr const char* kKernels[] = {"launch_control_slots", "work_simple", "work_requested",
-                                      "work_scheduled"};
   const uint32_t form = Random(0, 3);
   tenon_kernel* kernel = c_.Kernel(kKernels[form]);
   const uint32_t pieces = form == 0 || Random(0, 2) == 0 ? Blocks(clusters) : Random(0, most);

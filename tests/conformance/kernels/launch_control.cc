@@ -42,6 +42,7 @@ TENON_KERNEL void launch_control_loop(uint32_t* counts, void* state) {
 // Keeps `slots` multicast requests in flight, and makes at most `budget`.
 TENON_KERNEL void launch_control_slots(uint32_t* counts, void* state, uint32_t slots,
                                        uint32_t budget, uint32_t delay, Flaw flaw) {
+  tenon_griddepcontrol_launch_dependents();
   const tenon_shared_t base = tenon_dynamic_shared(16);
   const auto slot = [&](uint32_t i) { return base + i % slots * TENON_CLC_SLOT_BYTES; };
   const auto mbarrier = [&](uint32_t i) {

@@ -8,10 +8,11 @@ TENON_KERNEL void work_loop(uint32_t* counts, void* state, uint32_t pieces) {
   }
 }
 
-// The others take `delay` too, and count each block of a cluster apart.
+// The next three count each block of a cluster apart, and let a programmatic launch overlap them.
 
 TENON_KERNEL void work_simple(uint32_t* counts, void* state, uint32_t pieces, uint32_t delay,
                               uint32_t /*ahead*/) {
+  tenon_griddepcontrol_launch_dependents();
   const tenon_shared_t loop = tenon_dynamic_shared(16);
   Jitter(delay, tenon_ctaid_x());
   for (int32_t piece = tenon_work_first(loop, state, pieces); piece >= 0;
@@ -25,6 +26,7 @@ TENON_KERNEL void work_simple(uint32_t* counts, void* state, uint32_t pieces, ui
 // Thread 0 reads too, and asks `ahead` - 1 rounds early.
 TENON_KERNEL void work_requested(uint32_t* counts, void* state, uint32_t pieces, uint32_t delay,
                                  uint32_t ahead) {
+  tenon_griddepcontrol_launch_dependents();
   const tenon_shared_t loop = tenon_dynamic_shared(16);
   const bool asks = tenon_tid_x() == 0;
   tenon_work_init_if(asks, loop, state, pieces, tenon_ntid_x(), ahead);
@@ -42,6 +44,7 @@ TENON_KERNEL void work_requested(uint32_t* counts, void* state, uint32_t pieces,
 // The first warp only schedules.
 TENON_KERNEL void work_scheduled(uint32_t* counts, void* state, uint32_t pieces, uint32_t delay,
                                  uint32_t ahead) {
+  tenon_griddepcontrol_launch_dependents();
   const tenon_shared_t loop = tenon_dynamic_shared(16);
   if (tenon_tid_x() == 0) tenon_work_init(loop, state, pieces, tenon_ntid_x() - 32, ahead);
   tenon_cluster_sync();
