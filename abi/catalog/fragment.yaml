@@ -39,8 +39,8 @@ functions:
     axes:
       type:
         - {name: tf32, columns: 8}
-        - {name: e4m3, columns: 32, targets: sm_89 clusters}
-        - {name: e5m2, columns: 32, targets: sm_89 clusters}
+        - {name: e4m3, columns: 32, targets: sm_89 clusters, ptx_version: 8.1}
+        - {name: e5m2, columns: 32, targets: sm_89 clusters, ptx_version: 8.1}
     params: out u32[4] a, in f32[${type.columns / 2}] sums
     composite: true
     effects: [convergent]
