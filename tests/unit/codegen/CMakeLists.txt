@@ -1,3 +1,4 @@
-tenon_add_test(catalog_test SOURCES catalog_test.cc emit_test.cc LIBRARIES tenon_emit tenon_library)
+tenon_add_test(catalog_test SOURCES catalog_test.cc emit_test.cc template_test.cc
+  LIBRARIES tenon_emit tenon_library)
 tenon_add_test(published_test SOURCES published_test.cc LIBRARIES tenon_emit)
 tenon_add_pytest(library_test)
