@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <iostream>
 #include <numeric>
+#include <random>
 #include <stdexcept>
+#include <thread>
 
 #include "absl/flags/flag.h"
 #include "codegen/support/embedded.h"
@@ -13,6 +15,7 @@
 ABSL_FLAG(std::vector<std::string>, filter, {},
           "Run only the comparisons whose name contains one of these comma-separated words");
 ABSL_FLAG(double, milliseconds, 40, "About how long to repeat each comparison");
+ABSL_FLAG(double, rest, 1, "Idle time after each long launch, as a multiple of the mean launch");
 
 namespace tenon::embedded {
 std::span<const EmbeddedFile> BenchKernels();
@@ -114,29 +117,41 @@ std::vector<double> Bench::Time(std::span<const Contestant> contestants, int lea
                                 double milliseconds) {
   constexpr double kFlushMicroseconds = 70;
   // The first round loads modules and grows workspaces, so the second tells the pace.
-  const std::vector<double> warm_up = TimeRounds(contestants, 2);
-  const double round = std::reduce(warm_up.begin(), warm_up.end()) +
-                       kFlushMicroseconds * static_cast<double>(contestants.size());
-  const double rounds = std::min<double>(1e3 * milliseconds / round, kMostRounds);
-  return TimeRounds(contestants, std::max(least_rounds, static_cast<int>(rounds)));
+  const std::vector<double> warm_up = TimeRounds(contestants, 2, 0);
+  const auto count = static_cast<double>(contestants.size());
+  const double mean = std::reduce(warm_up.begin(), warm_up.end()) / count;
+  // Long launches back to back reach the power limit, and the clock then swings by a fifth.
+  const double rest = mean > 2 * kFlushMicroseconds ? mean * absl::GetFlag(FLAGS_rest) : 0;
+  const double rounds = 1e3 * milliseconds / (count * (kFlushMicroseconds + mean + rest));
+  return TimeRounds(contestants,
+                    std::max(least_rounds, static_cast<int>(std::min<double>(rounds, kMostRounds))),
+                    rest);
 }
 
-std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, int rounds) {
+std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, int rounds,
+                                      double rest_microseconds) {
   struct Span {
     Event start, end;
   };
   const size_t count = contestants.size();
   const std::vector<Span> spans(count * rounds);
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::minstd_rand engine;
   for (int round = 0; round < rounds; ++round) {
-    for (size_t turn = 0; turn < count; ++turn) {
-      // Alternate rounds run backwards, so that nobody always inherits the same rival's heat.
-      const size_t index = round % 2 == 0 ? turn : count - 1 - turn;
+    // Nobody always inherits the same rival's heat.
+    std::shuffle(order.begin(), order.end(), engine);
+    for (const size_t index : order) {
       const Contestant& contestant = contestants[index];
       host::Check(tenon_memory_fill(device(), flush_.get(), 0, flush_bytes_, nullptr));
       if (contestant.prepare) contestant.prepare();
       spans[index * rounds + round].start.Record();
       contestant.launch();
       spans[index * rounds + round].end.Record();
+      if (rest_microseconds > 0) {
+        host::Check(tenon_device_synchronize(device()));
+        std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(rest_microseconds));
+      }
     }
   }
   host::Check(tenon_device_synchronize(device()));

@@ -77,7 +77,8 @@ class Bench {
                            double milliseconds);
 
  private:
-  std::vector<double> TimeRounds(std::span<const Contestant> contestants, int rounds);
+  std::vector<double> TimeRounds(std::span<const Contestant> contestants, int rounds,
+                                 double rest_microseconds);
 
   host::Device device_;
   size_t flush_bytes_;

@@ -1,0 +1,37 @@
+title: Lean row copies
+summary: >
+  Row gathers and stores for the inside of a GEMM's main loop. They do less than the general tile copies, in about a dozen
+  registers, and never trap: a trap between a wgmma and its wait makes ptxas serialise the multiplies.
+library: tiles
+functions:
+  - name: cp_async_cg_16_or_zeros
+    params: shared destination, const_global source, bool zeros
+    ptx: cp.async.cg.shared.global [$destination], [$source], 16, $zeros;
+    effects: [memory]
+    targets: all
+    ptx_version: 7.5
+    model: "CpAsync(destination, source, 16, zeros ? 0 : 16)"
+    contract: >
+      Starts copying 16 aligned bytes, or with `zeros` writing that many zeros and reading nothing. It is one machine
+      instruction, where a run-time `source_bytes` takes six.
+
+  - name: gather_vectors
+    params: shared destination, u32 stride, const_ptr column, u32 rows, u32 pitch_bytes, in i32[] indices, u32 count
+    composite: true
+    effects: [memory]
+    targets: all
+    contract: >
+      One thread starts `count` copies of 16 aligned bytes: from `column + indices[i] * pitch_bytes` to `destination + i * stride`,
+      or zeros if the index is negative or not below `rows`. `count` is a constant, so the indices can stay in registers. The
+      copies complete as any tile load does.
+
+  - name: store_rows_b16
+    params: shared tile, u32 first_row, ptr row, u32 columns
+    composite: true
+    effects: [convergent, memory]
+    targets: all
+    contract: >
+      A warp stores `columns` (1 to 256) 16-bit elements of each of four rows, from `first_row` (0 or 4) of a tile of eight rows
+      with the 128-byte swizzle, aligned to 1024. Lane `l` passes the global address of the `l / 8`th, aligned to 2, or null to
+      skip it, so one call serves odd pitches, scatters and ragged edges. A warp barrier comes between the tile's writes and
+      the call, and another before it is written again.

@@ -1,0 +1,1 @@
+target_link_libraries(tenon-conform PRIVATE tenon_gemm tenon_gemm_sim)

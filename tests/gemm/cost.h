@@ -1,0 +1,11 @@
+// The cost model, fitted to an H100 SXM.
+#pragma once
+
+#include "tests/gemm/plan.h"
+
+namespace tenon::gemm {
+
+double PredictMicroseconds(const Problem& problem, const Plan& plan, const Schedule& schedule,
+                           const Machine& machine);
+
+}  // namespace tenon::gemm

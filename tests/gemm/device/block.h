@@ -1,0 +1,131 @@
+// This kernel's configuration, and what the warps of a block share.
+#pragma once
+
+#include "tenon/kernel.h"
+#include "tenon/tenon.h"
+#include "tests/gemm/params.h"
+
+namespace tenon::gemm {
+
+constexpr uint32_t kWidth = TENON_GEMM_WIDTH;
+#ifdef TENON_GEMM_BLEND
+constexpr bool kBlend = true;  // beta is not zero
+#else
+constexpr bool kBlend = false;
+#endif
+#ifdef TENON_GEMM_PROMOTE
+constexpr bool kPromote = true;  // fp8 sums leave the tensor cores after each step
+#else
+constexpr bool kPromote = false;
+#endif
+static_assert(kWidth % 16 == 0 && kWidth >= kPieceColumns && kWidth <= 256);
+
+constexpr uint32_t kAccumulators = kWidth / 2;
+constexpr uint32_t kAllLanes = 0xFFFFFFFF;
+
+// The first warpgroup's roles. The consumers follow.
+constexpr uint32_t kWarpForB = 0, kScheduleWarp = 1, kWarpForA = 2, kFirstConsumerWarp = 4;
+constexpr uint32_t kGatherWarps = kFirstConsumerWarp - kWarpForA;
+
+template <typename T>
+TENON_INLINE T Min(T a, T b) {
+  return a < b ? a : b;
+}
+
+// Tells ptxas that the whole warp agrees on a value, which keeps branches and descriptors uniform.
+TENON_INLINE uint32_t Uniform(uint32_t value) {
+  return tenon_shfl_sync_idx_u32(kAllLanes, value, 0);
+}
+
+// One block's part of a unit of work.
+struct alignas(16) Tile {
+  static constexpr int32_t kNoMore = -1, kWhole = -1;
+
+  int32_t steps;  // along K, or kNoMore
+  int32_t row;
+  int32_t row_end;  // of the group; a block at the edge of a patch may start past it
+  int32_t column;
+  int32_t first_step;
+  int32_t group;
+  int32_t split_unit;  // counted from the first unit that is split, or kWhole
+  int32_t unused;
+};
+
+// Shared memory: the stages, each A's tile and then B's; the consumers' pieces of C; the stages'
+// barriers; and a short ring of tiles from the scheduler to the other warps.
+struct Block {
+  static constexpr uint32_t kTileSlots = 4;
+  static_assert((kMostStages + kTileSlots) * TENON_PIPELINE_STAGE_BYTES +
+                    kTileSlots * sizeof(Tile) + TENON_WORK_BYTES <=
+                kControlBytes);
+
+  TENON_INLINE explicit Block(const Params& params)
+      : params(params),
+        stages(tenon_dynamic_shared(kSharedAlignment)),
+        barriers(stages + params.shared.control_offset) {}
+
+  TENON_INLINE tenon_shared_t Pieces(uint32_t warp) const {
+    return barriers - (warp + 1) * params.shared.pieces_per_warp * kPieceBytes;
+  }
+  TENON_INLINE tenon_shared_t TileBarriers() const {
+    return barriers + kMostStages * TENON_PIPELINE_STAGE_BYTES;
+  }
+  TENON_INLINE tenon_shared_t TileSlot(uint32_t slot) const {
+    return TileBarriers() + kTileSlots * TENON_PIPELINE_STAGE_BYTES + slot * sizeof(Tile);
+  }
+  TENON_INLINE tenon_shared_t WorkLoop() const { return TileSlot(kTileSlots); }
+  // A unit that waits in the ring is one that no idle cluster can take.
+  TENON_INLINE uint32_t TileSlots() const { return params.work_state != nullptr ? 2 : kTileSlots; }
+
+  TENON_INLINE uint32_t ClusterSize() const {
+    return params.schedule.cluster_m * params.schedule.cluster_n;
+  }
+  TENON_INLINE uint32_t StageOffset(uint32_t cursor) const {
+    return tenon_pipeline_stage(cursor) * params.shared.stage_bytes;
+  }
+  TENON_INLINE uint32_t Next(uint32_t cursor) const {
+    return tenon_pipeline_next(cursor, params.shared.stages);
+  }
+
+  const Params& params;
+  const tenon_shared_t stages, barriers;
+};
+
+// A warp's view of the ring of tiles. The tile stays there, and out of registers, until released.
+class TileReader {
+ public:
+  TENON_INLINE explicit TileReader(const Block& block) : block_(block) {}
+
+  // The next tile's steps, or Tile::kNoMore.
+  TENON_INLINE int32_t Wait() const {
+    tenon_pipeline_wait(block_.TileBarriers(), cursor_);
+    return Uniform(Get().steps);
+  }
+
+  TENON_INLINE Tile Get() const {
+    return *static_cast<const Tile*>(
+        tenon_shared_pointer(block_.TileSlot(tenon_pipeline_stage(cursor_))));
+  }
+
+  TENON_INLINE void Release() {
+    tenon_bar_warp_sync(kAllLanes);
+    tenon_pipeline_release_if(tenon_laneid() == 0, block_.TileBarriers(), cursor_);
+    cursor_ = tenon_pipeline_next(cursor_, block_.TileSlots());
+  }
+
+ private:
+  const Block& block_;
+  uint32_t cursor_ = 0;
+};
+
+// This block's place in its cluster's patch of tiles.
+struct Place {
+  uint32_t m, n;
+};
+
+TENON_INLINE Place PlaceInCluster(const Schedule& schedule) {
+  const uint32_t rank = tenon_cluster_ctarank();
+  return {rank & (schedule.cluster_m - 1), rank >> (schedule.cluster_m / 2)};  // of 1, 2 or 4
+}
+
+}  // namespace tenon::gemm

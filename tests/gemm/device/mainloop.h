@@ -1,0 +1,124 @@
+// A consumer warp's walk through the stages.
+#pragma once
+
+#include "tests/gemm/device/multiply.h"
+
+namespace tenon::gemm {
+
+TENON_INLINE constexpr uint32_t Form(Element element, uint32_t transposes) {
+  return 4 * static_cast<uint32_t>(element) + transposes;
+}
+
+// Each form has its own small loop, and the rest of the kernel exists once. A branch costs some 40
+// cycles here and a narrow tile's step takes 256, so the choice stays outside the loop.
+class Mainloop {
+ public:
+  TENON_INLINE Mainloop(const Block& block, uint32_t warpgroup)
+      : block_(block),
+        warpgroup_(warpgroup),
+        form_(Form(block.params.element,
+                   (block.params.a_load.k_major ? 0 : TENON_WGMMA_TRANSPOSE_A) |
+                       (block.params.b_load.k_major ? 0 : TENON_WGMMA_TRANSPOSE_B))) {}
+
+  // Adds a tile's steps from `first` to before `end`, at least one. The last may still be running.
+  TENON_INLINE void Run(float* sums, int32_t first, int32_t end) {
+    if constexpr (kPromote) return Promote(sums, first, end);
+    if (form_ == Form(Element::kBf16, 0)) return Accumulate<Element::kBf16, 0>(sums, first, end);
+    switch (form_) {
+      case Form(Element::kBf16, 1):
+        return Accumulate<Element::kBf16, 1>(sums, first, end);
+      case Form(Element::kBf16, 2):
+        return Accumulate<Element::kBf16, 2>(sums, first, end);
+      case Form(Element::kBf16, 3):
+        return Accumulate<Element::kBf16, 3>(sums, first, end);
+      case Form(Element::kF16, 0):
+        return Accumulate<Element::kF16, 0>(sums, first, end);
+      case Form(Element::kF16, 1):
+        return Accumulate<Element::kF16, 1>(sums, first, end);
+      case Form(Element::kF16, 2):
+        return Accumulate<Element::kF16, 2>(sums, first, end);
+      case Form(Element::kF16, 3):
+        return Accumulate<Element::kF16, 3>(sums, first, end);
+      default:
+        return Accumulate<Element::kE4m3, 0>(sums, first, end);
+    }
+  }
+
+  // For a warpgroup whose rows are all outside the matrix.
+  TENON_INLINE void Skip(int32_t steps) {
+    TENON_NO_UNROLL
+    for (; steps > 0; --steps) {
+      tenon_pipeline_wait(block_.barriers, cursor_);
+      tenon_bar_warp_sync(kAllLanes);
+      Release(true, cursor_);
+      cursor_ = block_.Next(cursor_);
+    }
+  }
+
+  // Waits for the sums. `ran` says whether this tile had any call of Run.
+  TENON_INLINE void Finish(float* sums, bool ran) {
+    if constexpr (kPromote) return;
+    tenon_wgmma_wait_group_f32(sums, kAccumulators, 0);
+    Release(ran, held_);
+  }
+
+ private:
+  // Keeps one step in flight, and frees the one before.
+  template <Element kElement, uint32_t kTransposes>
+  TENON_INLINE void Accumulate(float* sums, int32_t step, int32_t end) {
+    const Multiplier<kElement, kTransposes> multiplier(block_, warpgroup_);
+    TENON_NO_UNROLL
+    do {
+      WaitForStage();
+      multiplier.Start(sums, block_.StageOffset(cursor_), step > 0);
+      tenon_wgmma_wait_group_f32(sums, 0, 1);
+      Release(step > 0, held_);
+      held_ = cursor_;
+      cursor_ = block_.Next(cursor_);
+    } while (++step < end);
+  }
+
+  // Adds each step's products in full precision, while the other warpgroup has the tensor cores.
+  TENON_INLINE void Promote(float* sums, int32_t step, int32_t end) {
+    const Multiplier<Element::kE4m3, 0> multiplier(block_, warpgroup_);
+    float products[kMultiplyColumns / 2];
+    if (step == 0) {
+      TENON_UNROLL
+      for (uint32_t i = 0; i < kAccumulators; ++i) sums[i] = 0;
+    }
+    TENON_NO_UNROLL
+    do {
+      WaitForStage();
+      TENON_UNROLL
+      for (uint32_t column = 0; column < kWidth; column += kMultiplyColumns) {
+        multiplier.Start(products, block_.StageOffset(cursor_), false, column);
+        tenon_wgmma_wait_group_f32(products, kMultiplyColumns / 2, 0);
+        if (column + kMultiplyColumns == kWidth) Release(true, cursor_);
+        TENON_UNROLL
+        for (uint32_t i = 0; i < kMultiplyColumns / 2; ++i) sums[column / 2 + i] += products[i];
+        // Otherwise the additions sink below the next multiplies, which then need new registers.
+        tenon_wgmma_pin_f32(sums + column / 2, kMultiplyColumns / 2);
+      }
+      cursor_ = block_.Next(cursor_);
+    } while (++step < end);
+  }
+
+  TENON_INLINE void WaitForStage() const {
+    tenon_pipeline_wait(block_.barriers, cursor_);
+    // Gathered rows came by ordinary copies, which wgmma sees only after this fence.
+    if (block_.params.fence) tenon_fence_proxy_async_shared();
+  }
+
+  // Any block of the cluster may be loading into this one.
+  TENON_INLINE void Release(bool really, uint32_t cursor) const {
+    const uint32_t rank = tenon_laneid();
+    tenon_pipeline_release_peer_if(really && rank < block_.ClusterSize(), block_.barriers, cursor,
+                                   rank);
+  }
+
+  const Block& block_;
+  const uint32_t warpgroup_, form_;
+  uint32_t cursor_ = 0, held_ = 0;
+};
+
+}  // namespace tenon::gemm

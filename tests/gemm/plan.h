@@ -1,0 +1,50 @@
+// How to run a problem, and the cost model that ranks the ways.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "tests/gemm/problem.h"
+
+namespace tenon::gemm {
+
+constexpr uint32_t kLargestCluster = 4;
+
+struct Machine {
+  uint32_t shared_bytes = 0;
+  bool has_wgmma = false;
+  std::array<uint32_t, kLargestCluster + 1> resident_clusters = {};  // by cluster size
+};
+
+struct Plan {
+  uint32_t width = 0;  // of a tile; 0 chooses the mma.sync kernel, which ignores the rest
+  uint32_t cluster_m = 1, cluster_n = 1;
+  uint32_t splits = 1;  // along K, of the tiles that do not fill the last wave
+  // Copy the operand to an aligned pitch first. One that is not aligned is always copied.
+  bool repack_a = false, repack_b = false;
+  // Take work from the launch-control loop, which pays when another kernel holds multiprocessors.
+  bool dynamic = false;
+  uint32_t tweak = 0;
+
+  uint32_t ClusterSize() const { return cluster_m * cluster_n; }
+  std::string ToString() const;
+};
+
+// The tile widths that are built for this kind of problem.
+std::vector<uint32_t> Widths(const Problem& problem);
+
+bool RepacksA(const Problem& problem, const Plan& plan);
+bool RepacksB(const Problem& problem, const Plan& plan);
+
+// Why the plan cannot run the problem, or null.
+const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine);
+
+// The parts of the kernel's parameters that need no device.
+Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine);
+SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Machine& machine);
+
+// The plans worth considering, with the lowest predicted time first.
+std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine);
+
+}  // namespace tenon::gemm

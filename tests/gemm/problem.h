@@ -1,0 +1,58 @@
+// What to multiply.
+#pragma once
+
+#include <cstdint>
+
+#include "tests/gemm/params.h"
+
+namespace tenon::gemm {
+
+// A is M x K and B is K x N.
+struct Operand {
+  const void* base = nullptr;
+  int64_t pitch = 0;    // in elements
+  bool k_major = true;  // contiguous along K; otherwise along M for A, and along N for B
+};
+
+// C = alpha A B + beta C. C's rows are contiguous, and it has the operands' type, or bf16 for fp8.
+// C is not read when beta is 0, nor A and B when alpha is. All pointers are device memory.
+struct Problem {
+  Element element = Element::kBf16;
+  int64_t m = 0, n = 0, k = 0;
+  Operand a, b;
+  void* c = nullptr;
+  int64_t c_pitch = 0;
+  float alpha = 1, beta = 0;
+
+  // Row i of A is row gather[i] of a matrix of `a_rows` rows, or zeros if there is no such row.
+  const int32_t* gather = nullptr;
+  int64_t a_rows = 0;
+  // Row i of C is row scatter[i] of a matrix of `c_rows` rows, or dropped. No index repeats.
+  const int32_t* scatter = nullptr;
+  int64_t c_rows = 0;
+  // Group g is the next group_sizes[g] of the M rows, and multiplies the gth of `groups` matrices
+  // B that follow one another in memory. Rows of C after the last group are left alone.
+  const int32_t* group_sizes = nullptr;
+  int64_t groups = 1;
+
+  // fp8 only: keep sums in the tensor cores' shorter format throughout, as cuBLASLt's FAST_ACCUM.
+  bool fast_accumulate = false;
+
+  int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
+  bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }
+  // The operands as they lie in memory, B with all its groups.
+  Matrix StoredA() const;
+  Matrix StoredB() const;
+  Matrix StoredC() const;
+};
+
+// Throws std::invalid_argument with the rule that the problem breaks.
+void Validate(const Problem& problem);
+
+// Whether TMA and 16-byte copies can address it.
+bool IsAligned(const Matrix& matrix);
+
+constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+}  // namespace tenon::gemm
