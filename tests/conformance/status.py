@@ -16,6 +16,7 @@ from built import BUILD, SOURCE, attempt, manifest, run
 from test_probes import NEWEST_PTX, probe_ptx, ptxas
 
 Json = dict[str, Any]
+Row = tuple[str, ...]
 
 STATES = {
     (True, True): "GPU and simulator",
@@ -119,7 +120,7 @@ def patterns(names: Iterable[str]) -> list[str]:
         for name in names
     }
     for place in range(max(map(len, rows)) - 1, 0, -1):
-        groups = defaultdict(list)
+        groups: dict[tuple[Row, Row, bool], list[str]] = defaultdict(list)
         for row in rows:
             groups[row[:place], row[place + 1 :], place < len(row)] += row[place : place + 1]
         rows = {

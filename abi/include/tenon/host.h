@@ -83,7 +83,8 @@ tenon_status tenon_memory_fill(tenon_device* device, void* destination, uint8_t 
 /* ---- Tensor maps ---- */
 
 typedef enum tenon_element {
-  TENON_ELEMENT_U8 = 1, /* also any other 8-bit type */
+  TENON_ELEMENT_UNSET = 0, /* refused */
+  TENON_ELEMENT_U8 = 1,    /* also any other 8-bit type */
   TENON_ELEMENT_U16,
   TENON_ELEMENT_U32,
   TENON_ELEMENT_I32,

@@ -98,7 +98,8 @@ tenon_arg Arg(const T& value) {
   const tenon_arg_kind kind = std::is_floating_point_v<T> ? TENON_ARG_FLOAT
                               : std::is_class_v<T>        ? TENON_ARG_STRUCT
                                                           : TENON_ARG_INTEGER;
-  return {&value, sizeof(T), kind, alignof(T)};  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  return {static_cast<const void*>(&value), sizeof(T), kind, alignof(T)};
 }
 
 // Each argument has exactly its parameter's type: nothing is converted.

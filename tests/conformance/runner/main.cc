@@ -64,10 +64,12 @@ class CaseTest : public testing::Test {
     if (result.outcome == Outcome::kFailed) {
       run_.log << "FAILED  " << name << "\n  " << result.message << "\n  Replay with --backend "
                << run_.report.options.backend << " --filter " << name << " --seed " << result.seed
-               << std::endl;
+               << '\n'
+               << std::flush;
     } else if (run_.line.verbose) {
       run_.log << (result.outcome == Outcome::kPassed ? "passed  " : "skipped ") << name << " ("
-               << static_cast<int>(1000 * result.seconds) << " ms) " << result.message << std::endl;
+               << static_cast<int>(1000 * result.seconds) << " ms) " << result.message << '\n'
+               << std::flush;
     }
   }
 
