@@ -15,6 +15,18 @@ function(tenon_device_bitcode output source)
     VERBATIM)
 endfunction()
 
+# tenon_nvcc_cubin(<output.cubin> <source> <target> [<nvcc option>...])
+function(tenon_nvcc_cubin output source arch)
+  find_program(TENON_NVCC nvcc REQUIRED
+    HINTS ${TENON_CUDA_DIR} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${TENON_NVCC} -cubin -arch=${arch} -std=c++20 -I${PROJECT_SOURCE_DIR}
+      -I${TENON_INCLUDE_DIR} ${ARGN} -MD -MF ${output}.d ${source} -o ${output}
+    DEPENDS ${source} tenon_headers
+    DEPFILE ${output}.d
+    VERBATIM)
+endfunction()
+
 # tenon_add_kernel(<name> SOURCE <file> ARCH <target> [OPTIONS <compiler option>...]
 #                  [LINK_OPTIONS <tenon link option>...])
 # Adds a target that makes <name>.cubin in the current binary folder. A .cu file goes to nvcc,
@@ -30,14 +42,7 @@ function(tenon_add_kernel name)
     if(arg_LINK_OPTIONS)
       message(FATAL_ERROR "tenon_add_kernel(${name}): nvcc builds a .cu file, with no LINK_OPTIONS")
     endif()
-    find_program(TENON_NVCC nvcc REQUIRED
-      HINTS ${TENON_CUDA_DIR} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
-    add_custom_command(OUTPUT ${stem}.cubin
-      COMMAND ${TENON_NVCC} -cubin -arch=${arg_ARCH} -std=c++20 -I${TENON_INCLUDE_DIR} ${arg_OPTIONS}
-        -MD -MF ${stem}.d ${input} -o ${stem}.cubin
-      DEPENDS ${input} tenon_headers
-      DEPFILE ${stem}.d
-      VERBATIM)
+    tenon_nvcc_cubin(${stem}.cubin ${input} ${arg_ARCH} ${arg_OPTIONS})
   else()
     if(NOT input MATCHES "\\.(bc|ll)$")
       tenon_device_bitcode(${stem}.bc ${input} ${arg_OPTIONS})

@@ -10,12 +10,7 @@ foreach(kernel IN LISTS kernels)
   cmake_path(GET kernel STEM name)
   set(cubin ${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin)
   if(kernel MATCHES "\\.cu$")
-    add_custom_command(OUTPUT ${cubin}
-      COMMAND ${TENON_CUDA_DIR}/bin/nvcc -std=c++20 -cubin -gencode=arch=compute_90a,code=sm_90a
-        -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR} -MD -MF ${cubin}.d ${kernel} -o ${cubin}
-      DEPENDS ${kernel} tenon_headers
-      DEPFILE ${cubin}.d
-      VERBATIM)
+    tenon_nvcc_cubin(${cubin} ${kernel} sm_90a)
   else()
     tenon_kernel(${cubin} SOURCE ${kernel} ARCH sm_90a)
   endif()

@@ -15,14 +15,7 @@ function(tenon_conform_kernels name)
   set(module ${kernel_dir}/host/${arg_ARCH}/${name}.so)
   file(MAKE_DIRECTORY ${kernel_dir}/${arg_ARCH} ${kernel_dir}/host/${arg_ARCH})
   if(arg_SOURCE MATCHES "\\.cu$")
-    string(REPLACE sm_ compute_ virtual ${arg_ARCH})
-    add_custom_command(OUTPUT ${cubin}
-      COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -cubin -std=c++20
-        -gencode=arch=${virtual},code=${arg_ARCH} -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR}
-        ${arg_OPTIONS} -MD -MF ${cubin}.d ${arg_SOURCE} -o ${cubin}
-      DEPENDS ${arg_SOURCE} tenon_headers
-      DEPFILE ${cubin}.d
-      VERBATIM)
+    tenon_nvcc_cubin(${cubin} ${arg_SOURCE} ${arg_ARCH} ${arg_OPTIONS})
     set(module "")
   else()
     tenon_kernel(${cubin} SOURCE ${arg_SOURCE} ARCH ${arg_ARCH} OPTIONS ${arg_OPTIONS})
