@@ -6,6 +6,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "codegen/link/kernels.h"
 
@@ -36,6 +37,19 @@ void MarkConvergent(llvm::Function& function) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
     if (call && !call->getCalledFunction() && call->mayHaveSideEffects()) call->setConvergent();
   }
+}
+
+// Nothing unwinds on a GPU.
+void DropExceptionHandling(llvm::Function& function) {
+  function.setDoesNotThrow();
+  if (!function.hasPersonalityFn()) return;
+  for (llvm::BasicBlock& block : function) {
+    if (auto* invoke = llvm::dyn_cast<llvm::InvokeInst>(block.getTerminator())) {
+      llvm::changeToCall(invoke);
+    }
+  }
+  llvm::removeUnreachableBlocks(function);
+  function.setPersonalityFn(nullptr);
 }
 
 // PTX cannot alias a kernel, and Zig exports each of its kernels through an alias.
@@ -106,6 +120,7 @@ void Normalize(llvm::Module& module, bool keep_lines) {
     if (function.isIntrinsic()) continue;
     ResetAttributes(function);
     MarkConvergent(function);
+    DropExceptionHandling(function);
     // A `static` kernel or a template's instance would go as unused.
     if (IsKernel(function) && function.isDiscardableIfUnused()) {
       function.setLinkage(function.hasLocalLinkage() ? llvm::GlobalValue::ExternalLinkage

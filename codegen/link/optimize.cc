@@ -59,6 +59,10 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine, const Argument
   // Just before LLVM's own full unrolling, so that its clean-up follows.
   builder.registerLateLoopOptimizationsEPCallback(
       [](llvm::LoopPassManager& passes, auto) { passes.addPass(UnrollFragmentLoops()); });
+  // Some of Rust's iterators show their trip count only to LLVM's second unrolling.
+  builder.registerVectorizerStartEPCallback([](llvm::FunctionPassManager& passes, auto) {
+    passes.addPass(llvm::createFunctionToLoopPassAdaptor(UnrollFragmentLoops()));
+  });
   // After inlining and unrolling, which make arguments constant.
   builder.registerOptimizerEarlyEPCallback([&](llvm::ModulePassManager& passes, auto, auto) {
     passes.addPass(CheckArguments(checks, diagnostics));

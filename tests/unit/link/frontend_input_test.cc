@@ -126,6 +126,21 @@ TEST_F(FrontendInput, PanicsBecomeTraps) {
   }
 }
 
+TEST_F(FrontendInput, LandingPadsGo) {
+  EXPECT_THAT(AssembledPtx(R"(
+    define ptx_kernel void @k() personality ptr @rust_eh_personality {
+      invoke void @tenon_cluster_sync() to label %done unwind label %cleanup
+    cleanup:
+      %exception = landingpad {ptr, i32} cleanup
+      resume {ptr, i32} %exception
+    done:
+      ret void
+    }
+    declare i32 @rust_eh_personality(...)
+    declare void @tenon_cluster_sync())"),
+              HasSubstr("barrier.cluster.wait"));
+}
+
 TEST_F(FrontendInput, MemoryFunctions) {
   EXPECT_THAT(Ptx(KernelIr(R"(
       %copy = alloca i32
