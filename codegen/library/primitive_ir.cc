@@ -159,11 +159,15 @@ class AssemblyBody {
     const std::string& type = param.type->llvm;
     Line("br label %", label);
     Append(out_, label, ":\n");
-    const std::string any = Value("icmp ne i32 %", param.length_param, ", 0");
-    Line("br i1 ", any, ", label %", label, ".loop, label %", label, ".end");
-    Append(out_, label, ".loop:\n");
+    Line("br label %", label, ".test");
+    // With the test at the bottom, the exit can become the back edge of the caller's loop, which
+    // then takes the pragma too.
+    Append(out_, label, ".test:\n");
     const std::string index =
         Value("phi i32 [0, %", label, "], [%", label, ".next, %", label, ".loop]");
+    const std::string more = Value("icmp ult i32 ", index, ", %", param.length_param);
+    Line("br i1 ", more, ", label %", label, ".loop, label %", label, ".end");
+    Append(out_, label, ".loop:\n");
     const std::string address =
         Value("getelementptr inbounds ", type, ", ptr %", param.name, ", i32 ", index);
     const std::string before = Value("load ", type, ", ptr ", address);
@@ -172,8 +176,7 @@ class AssemblyBody {
               type, " ", before, ") nounwind");
     Line("store ", type, " ", after, ", ptr ", address);
     Line("%", label, ".next = add i32 ", index, ", 1");
-    const std::string more = Value("icmp ult i32 %", label, ".next, %", param.length_param);
-    Line("br i1 ", more, ", label %", label, ".loop, label %", label, ".end, !llvm.loop !0");
+    Line("br label %", label, ".test, !llvm.loop !0");
     Append(out_, label, ".end:\n");
   }
 

@@ -106,6 +106,44 @@ TEST_F(GeneratedCode, LongLoopsOverAFragmentUnrollWithoutAPragma) {
   EXPECT_THAT(AssembledPtx(Clang(WgmmaSource(epilogue))), Not(HasSubstr(".local")));
 }
 
+// Rust's `chunks_exact(2).enumerate()` with a bounds check, as its own passes leave it.
+TEST_F(GeneratedCode, IteratorOverAFragmentUnrolls) {
+  EXPECT_THAT(AssembledPtx(Clang(WgmmaSource(R"(
+    struct Pairs {
+      float* at;
+      uint64_t left;
+      TENON_DEVICE float* Next() {
+        float* pair = left > 1 ? at : nullptr;
+        at += left > 1 ? 2 : 0;
+        left = left > 1 ? left - 2 : left;
+        return pair;
+      }
+    } pairs = {d, 32};
+    for (uint64_t i = 0; float* pair = pairs.Next(); ++i) {
+      if (i * 128 + b >= a) __builtin_trap();
+      out[i * 128 + b] = __builtin_expf(pair[0]) / __builtin_logf(pair[1]);
+    })"))),
+              Not(HasSubstr(".local")));
+}
+
+TEST_F(GeneratedCode, LibrarysPragmaStaysOffTheCallersLoop) {
+  EXPECT_EQ(Count(Ptx(KernelIr(R"(
+      start:
+        br label %test
+      test:
+        %i = phi i32 [0, %start], [%next, %body]
+        %more = icmp ult i32 %i, 61
+        br i1 %more, label %body, label %end
+      body:
+        %next = add i32 %i, 1
+        call void @tenon_wgmma_wait_group_f32(ptr %out, i32 128, i32 0)
+        br label %test
+      end:)",
+                               "declare void @tenon_wgmma_wait_group_f32(ptr, i32, i32)")),
+                  "wgmma.wait_group"),
+            1);
+}
+
 TEST_F(GeneratedCode, RunTimeTripCountIsNoWarning) {
   EXPECT_THAT(Ptx(Clang(R"(
     TENON_KERNEL void k(int n) { TENON_UNROLL for (int i = 0; i < n; ++i) tenon_sync_threads(); })")),
