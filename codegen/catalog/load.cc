@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 
 #include "codegen/catalog/entry.h"
 #include "codegen/catalog/expression.h"
@@ -98,6 +99,25 @@ void RequireDistinctNames(const Catalog& catalog) {
   }
 }
 
+Documents ParseDocuments(std::span<const EmbeddedFile> files) {
+  Documents documents;
+  for (auto [name, contents] : files) {
+    if (!name.starts_with(kFolder) || !name.ends_with(kExtension)) continue;
+    documents.emplace(name.substr(kFolder.size(), name.size() - kFolder.size() - kExtension.size()),
+                      Within(name, [&] { return Yaml::Parse(contents); }));
+  }
+  return documents;
+}
+
+// Parsing is most of a small link's time, and a JIT compiler links again and again.
+std::shared_ptr<const Documents> CachedDocuments(std::span<const EmbeddedFile> files) {
+  if (files.data() != BuiltinSources().data()) {
+    return std::make_shared<Documents>(ParseDocuments(files));
+  }
+  static const auto kBuiltin = std::make_shared<Documents>(ParseDocuments(BuiltinSources()));
+  return kBuiltin;
+}
+
 Catalog Load(std::span<const EmbeddedFile> files, const NameSet* wanted) {
   const auto targets = std::ranges::find(files, kTargetsFile, &EmbeddedFile::name);
   if (targets == files.end()) Fail(kTargetsFile, " is missing");
@@ -105,15 +125,10 @@ Catalog Load(std::span<const EmbeddedFile> files, const NameSet* wanted) {
   const TargetSets sets =
       Within(kTargetsFile, [&] { return TargetSets(Yaml::Parse(targets->contents), catalog); });
   if (wanted && wanted->empty()) return catalog;
-  Documents documents;
-  for (auto [name, contents] : files) {
-    if (!name.starts_with(kFolder) || !name.ends_with(kExtension)) continue;
-    documents.emplace(name.substr(kFolder.size(), name.size() - kFolder.size() - kExtension.size()),
-                      Within(name, [&] { return Yaml::Parse(contents); }));
-  }
-  for (const auto& [name, root] : documents) {
+  const std::shared_ptr<const Documents> documents = CachedDocuments(files);
+  for (const auto& [name, root] : *documents) {
     catalog.families.push_back(Within(Cat(kFolder, name, kExtension), [&] {
-      return ReadFamily(name, documents, catalog, sets, wanted);
+      return ReadFamily(name, *documents, catalog, sets, wanted);
     }));
   }
   RequireDistinctNames(catalog);
