@@ -5,6 +5,10 @@
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
 
+#ifdef __CUDACC_RTC__  // NVRTC has only the plain name, which needs no header there.
+#define __builtin_memcpy memcpy
+#endif
+
 #ifdef TENON_INLINE_PTX
 #define TENON_COMPOSITE TENON_API
 #define TENON_SM TENON_CUDA_SM

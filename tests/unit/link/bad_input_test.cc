@@ -159,6 +159,26 @@ TEST_F(BadInput, TensorMapOnTheStack) {
   }
 }
 
+TEST_F(BadInput, WorkRequestWithoutItsBeginAndEnd) {
+  const auto kernel = [&](const std::string& before, const std::string& after) {
+    return Clang(R"(
+      TENON_DEVICE void Ask(uint32_t slot) { tenon_clc_try_cancel(slot, slot + 32); }
+      TENON_KERNEL void other(uint32_t slot, void* state) {
+        tenon_clc_begin(slot, 1, state);
+        tenon_clc_end(slot);
+      }
+      TENON_KERNEL void k(uint32_t slot, void* state) {)" +
+                 before + "Ask(slot);" + after + "}");
+  };
+  const std::string begin = "tenon_clc_begin(slot, 1, state);";
+  const std::string end = "tenon_clc_end(slot);";
+  EXPECT_THAT(Refusal(kernel("", end)),
+              HasSubstr("k calls tenon_clc_try_cancel but never tenon_clc_begin"));
+  EXPECT_THAT(Refusal(kernel(begin, "")), HasSubstr("but never tenon_clc_end"));
+  EXPECT_THAT(Ptx(kernel(begin, end)), HasSubstr("atom."));
+  EXPECT_THAT(Ptx(kernel("", ""), {"--arch", "sm_100"}), HasSubstr("clusterlaunchcontrol"));
+}
+
 TEST_F(BadInput, KernelSettingsThatCannotHold) {
   const std::string rank = RankIr();
   EXPECT_THAT(Refusal(rank, {"--launch-bounds", "other=32"}),
