@@ -27,3 +27,17 @@ endforeach()
 list(TRANSFORM targets PREPEND tenon_bitcode_)
 add_custom_target(tenon_bitcode ALL)
 add_dependencies(tenon_bitcode ${targets})
+
+# The installed bindings. C's and CUDA's are the headers.
+foreach(language IN ITEMS mojo triton numba rust zig julia)
+  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/codegen/bindings/${language}.cc)
+    continue()
+  endif()
+  add_custom_command(OUTPUT ${language}.stamp
+    COMMAND tenon bindings --lang ${language} -o ${TENON_SHARE_DIR}/bindings/${language}
+    COMMAND ${CMAKE_COMMAND} -E touch ${language}.stamp
+    DEPENDS tenon
+    VERBATIM)
+  list(APPEND stamps ${language}.stamp)
+endforeach()
+add_custom_target(tenon_installed_bindings ALL DEPENDS ${stamps})

@@ -8,6 +8,7 @@ wall time. Memory is the peak resident size.
 import argparse
 import ctypes
 import os
+import resource
 import statistics
 import tempfile
 import time
@@ -72,6 +73,16 @@ def run(commands: list[Command]) -> Cost:
     return cost
 
 
+def print_row(name: str, values: list[float]) -> None:
+    print(f"  {name:<38}" + "".join(f"{value:10.1f}" for value in values))
+
+
+def clocks_ms() -> tuple[float, float]:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = time.process_time() + children.ru_utime + children.ru_stime
+    return cpu * 1000, time.perf_counter() * 1000
+
+
 def compare(title: str, contestants: dict[str, list[Command]], runs: int) -> None:
     """Prints each contestant, and with two of them the second's cost over the first's."""
     rounds = [[run(commands) for commands in contestants.values()] for _ in range(runs)]
@@ -84,7 +95,7 @@ def compare(title: str, contestants: dict[str, list[Command]], runs: int) -> Non
         rows["ratio"] = [second / first for first, second in zip(*medians, strict=True)]
     print(f"\n{title:<40}{'CPU ms':>10}{'wall ms':>10}{'MB':>10}")
     for name, values in rows.items():
-        print(f"  {name:<38}" + "".join(f"{value:10.1f}" for value in values))
+        print_row(name, values)
 
 
 def time_library_call(build: Path, bitcode: bytes, runs: int) -> None:
@@ -101,20 +112,20 @@ def time_library_call(build: Path, bitcode: bytes, runs: int) -> None:
     library = ctypes.CDLL(str(build / "lib/libtenon_link.so"))
     library.tenon_link.restype = ctypes.POINTER(ctypes.c_void_p)
     source = Input(None, bitcode, len(bitcode))
-    print(f"\n{'tenon_link(), after the first call':<50}{'wall ms':>10}")
+    print(f"\n{'tenon_link(), after the first call':<40}{'CPU ms':>10}{'wall ms':>10}")
     for number, name in enumerate(["to PTX", "to a cubin"]):
         options = Options(b"sm_90a", number)
         times = []
         for _ in range(runs + 1):
-            start = time.perf_counter()
+            start = clocks_ms()
             result = library.tenon_link(
                 ctypes.byref(source), ctypes.c_size_t(1), ctypes.byref(options)
             )
-            times.append((time.perf_counter() - start) * 1000)
+            times.append([now - then for now, then in zip(clocks_ms(), start, strict=True)])
             if not result[0]:
                 raise SystemExit("tenon_link() failed")
             library.tenon_link_free(result)
-        print(f"  {name:<48}{statistics.median(times[1:]):10.1f}")
+        print_row(name, [statistics.median(column) for column in zip(*times[1:], strict=True)])
 
 
 def measure(build: Path, runs: int) -> None:
@@ -152,6 +163,21 @@ def measure(build: Path, runs: int) -> None:
             ],
             "emit, everything": [[tenon, "emit", "--arch=sm_90a", "-o", "out.bc"]],
         },
+        runs,
+    )
+    Path("empty.ll").touch()
+    core = build / "share/tenon/sm_90a/tenon-core.bc"
+    parse = ["opt-22", "-disable-output", "-disable-verify"]
+    compare(
+        "Parsing with opt",
+        {"nothing": [[*parse, "empty.ll"]], "tenon-core.bc": [[*parse, str(core)]]},
+        runs,
+    )
+    Path("empty.cu").write_text("__global__ void k() {}")
+    nvcc = ["nvcc", "-arch=sm_90a", "-cubin", "empty.cu", "-I", str(build / "include")]
+    compare(
+        "An empty kernel under nvcc",
+        {"alone": [nvcc], "with tenon.cuh": [[*nvcc, "-include", "tenon/tenon.cuh"]]},
         runs,
     )
     run([clang(100), clang(1000)])

@@ -56,7 +56,8 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
               ::testing::Not(HasSubstr("PATH)")));
   for (const char* file : {"lib/libtenon_sim.so", "include/tenon/tenon.cuh", "include/tenon/host.h",
                            "share/tenon/sm_121a/tenon-core.bc", "share/tenon/sm_90a/manifest.json",
-                           "share/tenon/sm_90a/tenon-core.ltoir", "share/doc/tenon/LICENSE"}) {
+                           "share/tenon/sm_90a/tenon-core.ltoir", "share/tenon/bindings/mojo",
+                           "share/doc/tenon/LICENSE"}) {
     EXPECT_TRUE(fs::exists(prefix / file)) << file;
   }
   EXPECT_EQ(Tool({prefix / "bin/tenon", "path", "--arch", "sm_90a"}),
