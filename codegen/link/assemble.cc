@@ -48,15 +48,17 @@ class ScratchFile {
 
 }  // namespace
 
-std::string Assemble(const std::string& ptx, const std::string& target,
-                     const std::string& cuda_path, Warnings& warnings) {
-  const std::string ptxas = ToolkitFile(cuda_path, "bin/ptxas", "a cubin");
+std::string Assemble(const std::string& ptx, const std::string& target, const LinkOptions& options,
+                     Warnings& warnings) {
+  const std::string ptxas = ToolkitFile(options.cuda_path, "bin/ptxas", "a cubin");
   const ScratchFile source("ptx"), cubin("cubin"), log("log");
   source.Write(ptx);
+  std::vector<llvm::StringRef> command = {ptxas,         "-arch", target,      "--warn-on-spills",
+                                          source.path(), "-o",    cubin.path()};
+  if (options.line_info) command.emplace_back("-lineinfo");
   std::string failure;
-  const int status = llvm::sys::ExecuteAndWait(
-      ptxas, {ptxas, "-arch", target, "--warn-on-spills", source.path(), "-o", cubin.path()},
-      std::nullopt, {"", log.path(), log.path()}, 0, 0, &failure);
+  const int status = llvm::sys::ExecuteAndWait(ptxas, command, std::nullopt,
+                                               {"", log.path(), log.path()}, 0, 0, &failure);
   if (status == -1) Fail("cannot run ", ptxas, ": ", failure);
   if (status < 0) {
     Fail(ptxas, " crashed: ", failure,

@@ -9,7 +9,7 @@ namespace tenon {
 
 // Runs ptxas, whose notes and spills become warnings. nvJitLink would save the process, but it
 // assembles PTX as relocatable code, in which ptxas drops `setmaxnreg`.
-std::string Assemble(const std::string& ptx, const std::string& target,
-                     const std::string& cuda_path, Warnings& warnings);
+std::string Assemble(const std::string& ptx, const std::string& target, const LinkOptions& options,
+                     Warnings& warnings);
 
 }  // namespace tenon

@@ -116,7 +116,7 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   std::string output = backend.Write(*module, options.format);
   diagnostics.ThrowErrors();
   if (options.format != TENON_LINK_CUBIN) return output;
-  return Assemble(output, target.name, options.cuda_path, warnings);
+  return Assemble(output, target.name, options, warnings);
 }
 
 }  // namespace

@@ -187,6 +187,8 @@ TEST_F(FrontendInput, DebugInformationIsDroppedOrKeptAsLines) {
   EXPECT_THAT(AssembledPtx(input), Not(HasSubstr(".loc\t")));
   EXPECT_THAT(AssembledPtx(input, {"--line-info"}),
               AllOf(HasSubstr(".loc\t"), HasSubstr(".target sm_90a\n")));
+  EXPECT_EQ(Count(Ptx(input, {"--format", "cubin"}), ".debug_line"), 0);
+  EXPECT_GT(Count(Ptx(input, {"--format", "cubin", "--line-info"}), ".debug_line"), 0);
 }
 
 TEST_F(FrontendInput, OwnInlineAssemblyGetsTheNewestPtx) {
