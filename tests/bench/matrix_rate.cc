@@ -1,4 +1,5 @@
-// wgmma and mma.sync through the bitcode and the CUDA header, against inline PTX.
+// wgmma and mma.sync through the bitcode and the CUDA header, against inline PTX under each
+// compiler.
 #include <algorithm>
 
 #include "tests/bench/bench.h"
@@ -40,8 +41,9 @@ void CompareRates(Bench& bench, const Instruction& instruction, uint32_t trips) 
   };
   bench.Compare({.name = name,
                  .contestants = {contestant("bitcode", "matrix_rate"),
+                                 contestant("clang_inline", "matrix_rate"),
                                  contestant("header", "matrix_rate_nvcc"),
-                                 contestant("inline", "matrix_rate_nvcc")},
+                                 contestant("nvcc_inline", "matrix_rate_nvcc")},
                  .flops = 2.0 * products * threads});
 }
 
