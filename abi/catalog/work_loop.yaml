@@ -70,3 +70,18 @@ functions:
     targets: clusters
     ptx_version: 8.1
     contract: Waits for the piece of this round, and gives it. Each reader takes rounds 0, 1, 2 and so on, until it gets -1.
+
+  - name: work_state_take_ticket
+    params: global state, u32 pieces, u32 clusters
+    result: u32
+    ptx: |
+      .reg .b32 last;
+      add.u32 last, $pieces, $clusters;
+      sub.u32 last, last, 1;
+      atom.relaxed.gpu.global.inc.u32 $result, [$state], last;
+    effects: [memory]
+    targets: hopper
+    model: TakeWorkTicket(state, pieces, clusters)
+    contract: >
+      A part of the software form. Gives the next ticket. Each of `clusters` takes exactly one that is not below `pieces`, and
+      the last of those makes the state zeros.

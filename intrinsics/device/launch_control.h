@@ -34,12 +34,12 @@ TENON_INLINE uint32_t OwnPiece() {
   return PieceAt(tenon_clusterid_x(), tenon_clusterid_y(), tenon_clusterid_z());
 }
 
-TENON_INLINE int32_t TakePiece(void* state, uint32_t pieces) {
+TENON_INLINE int32_t TakePiece(void* state) {
   const uint64_t old = tenon_clc_state_take_ticket(state);
   // This cluster has not left, so the memory was never a state, or another launch shares it.
   if (old >> kTicketBits >= Clusters()) tenon_trap();
   const uint64_t ticket = old & ((uint64_t{1} << kTicketBits) - 1);
-  return ticket < pieces ? static_cast<int32_t>(ticket) : kNone;
+  return ticket < Clusters() ? static_cast<int32_t>(ticket) : kNone;
 }
 
 TENON_INLINE void* LoadPointer(tenon_shared_t address) {
@@ -62,7 +62,7 @@ TENON_INLINE void SyncCluster() {
 
 TENON_INLINE void Answer(uint32_t* answer, tenon_shared_t slot) {
   void* state = StateOf(slot);
-  const int32_t piece = state != nullptr ? TakePiece(state, Clusters()) : kNone;
+  const int32_t piece = state != nullptr ? TakePiece(state) : kNone;
   const int32_t shown = piece == kNone ? 0 : piece;
   answer[0] = tenon_clc_piece_ctaid_x(shown);
   answer[1] = tenon_clc_piece_ctaid_y(shown);
@@ -118,8 +118,7 @@ TENON_COMPOSITE int32_t tenon_clc_begin(tenon_shared_t slots, uint32_t count, vo
       tenon_st_shared_u32(slot + kTag, kBound);
     }
     if (tenon_cluster_ctarank() == 0) {
-      tenon_st_shared_u32(slots + kFirstPiece,
-                          state != nullptr ? TakePiece(state, Clusters()) : own);
+      tenon_st_shared_u32(slots + kFirstPiece, state != nullptr ? TakePiece(state) : own);
     }
   }
   SyncCluster();

@@ -50,7 +50,9 @@ TENON_INLINE void Prepare(tenon_shared_t loop, void* state, uint32_t pieces) {
   if (TENON_SM >= 100) {
     tenon_mbarrier_init(loop + kResponseBarrier, 1);
   } else {
-    tenon_st_shared_u64(loop + kState, reinterpret_cast<uint64_t>(state));
+    // With a cluster for each piece, the GPU's own scheduler balances the load at no cost.
+    const bool takes_tickets = clc::Clusters() < pieces;
+    tenon_st_shared_u64(loop + kState, takes_tickets ? reinterpret_cast<uint64_t>(state) : 0);
   }
   const uint32_t others = tenon_cluster_nctarank() - 1;
   if (others != 0) tenon_mbarrier_init(loop + kMailBarrier, tenon_cluster_ctarank() ? 1 : others);
@@ -82,9 +84,14 @@ TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress) 
   return piece;
 }
 
-// Null unless this block takes tickets.
-TENON_INLINE void* Tickets(tenon_shared_t loop) {
-  return TENON_SM < 100 && tenon_cluster_ctarank() == 0 ? clc::LoadPointer(loop + kState) : nullptr;
+TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress) {
+  void* state = clc::LoadPointer(loop + kState);
+  if (state == nullptr) return ClaimOwed(progress);
+  const uint32_t ticket = tenon_work_state_take_ticket(state, progress.pieces, clc::Clusters());
+  if (ticket < progress.pieces) return static_cast<int32_t>(ticket);
+  // The memory was never a state.
+  if (ticket - progress.pieces >= clc::Clusters()) tenon_trap();
+  return kNone;
 }
 
 // Rank 0 waits for the others to ask and they wait for the mail, so no block exits under an access.
@@ -106,26 +113,19 @@ TENON_INLINE int32_t ReceiveMail(tenon_shared_t loop, uint32_t round) {
   return static_cast<int32_t>(tenon_ld_shared_u32(loop + kMail));
 }
 
-// One round, by the scheduling thread of each block. `deliver` tells the block.
-template <class Deliver>
-TENON_INLINE void Fetch(tenon_shared_t loop, Progress progress, Deliver deliver) {
-  void* state = Tickets(loop);
+// One round, by the scheduling thread of each block.
+TENON_INLINE int32_t Fetch(tenon_shared_t loop, Progress progress) {
   int32_t piece;
   if (tenon_cluster_ctarank() != 0) {
     piece = ReceiveMail(loop, progress.round);
   } else {
-    piece = TENON_SM >= 100    ? ClaimFromHardware(loop, progress)
-            : state != nullptr ? clc::TakePiece(state, progress.pieces)
-                               : ClaimOwed(progress);
+    piece = TENON_SM >= 100 ? ClaimFromHardware(loop, progress) : ClaimInSoftware(loop, progress);
     SendMail(loop, progress.round, piece);
   }
-  deliver(piece);
-  if (piece == kNone) {
-    if (TENON_SM < 100 && state != nullptr) tenon_clc_state_leave(state, clc::Clusters());
-    progress.owed = Progress::kFinished;
-  }
+  if (piece == kNone) progress.owed = Progress::kFinished;
   ++progress.round;
   progress.Store(loop);
+  return piece;
 }
 
 TENON_INLINE uint32_t Cursor(uint32_t round) { return round % kRounds * 2 + round / kRounds % 2; }
@@ -144,14 +144,15 @@ TENON_COMPOSITE int32_t tenon_work_first(tenon_shared_t loop, void* state, uint3
 
 TENON_COMPOSITE int32_t tenon_work_next(tenon_shared_t loop) {
   using namespace tenon::detail::work;
+  const bool schedules = tenon::detail::ThreadRankInBlock() == 0;
+  int32_t piece = kNone;
+  if (schedules) {
+    const Progress progress = Progress::Load(loop);
+    if (progress.owed != Progress::kFinished) piece = Fetch(loop, progress);
+  }
   // Every thread has read the last piece before it is overwritten.
   tenon_sync_threads();
-  if (tenon::detail::ThreadRankInBlock() == 0) {
-    const Progress progress = Progress::Load(loop);
-    if (progress.owed != Progress::kFinished) {
-      Fetch(loop, progress, [=](int32_t piece) { tenon_st_shared_u32(loop + kPieces, piece); });
-    }
-  }
+  tenon_st_shared_u32_if(schedules, loop + kPieces, piece);
   tenon_sync_threads();
   return static_cast<int32_t>(tenon_ld_shared_u32(loop + kPieces));
 }
@@ -173,10 +174,8 @@ TENON_COMPOSITE void tenon_work_request(tenon_shared_t loop) {
   const uint32_t round = progress.round;
   tenon_pipeline_acquire(loop + kRing,
                          Cursor(round + kRounds - tenon_ld_shared_u32(loop + kAhead)));
-  Fetch(loop, progress, [=](int32_t piece) {
-    tenon_st_shared_u32(PieceOf(loop, round), piece);
-    tenon_pipeline_commit(loop + kRing, Cursor(round));
-  });
+  tenon_st_shared_u32(PieceOf(loop, round), Fetch(loop, progress));
+  tenon_pipeline_commit(loop + kRing, Cursor(round));
 }
 
 TENON_COMPOSITE void tenon_work_schedule(tenon_shared_t loop) {

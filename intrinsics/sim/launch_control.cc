@@ -106,4 +106,13 @@ void LeaveState(void* state, uint32_t clusters) {
   if ((old >> kTicketBits) + 1 == clusters) Store<uint64_t>(state, 0);
 }
 
+uint32_t TakeWorkTicket(void* state, uint32_t pieces, uint32_t clusters) {
+  const uint32_t ticket =
+      Atom({AtomicOp::kIncrement, AtomicType::kU32}, state, pieces + clusters - 1);
+  TicketHolder& holder = ActiveHolder();
+  holder.has_ticket = true;
+  holder.has_left = ticket >= pieces;
+  return ticket;
+}
+
 }  // namespace tenon::sim

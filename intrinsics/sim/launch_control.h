@@ -13,5 +13,6 @@ void FirstCtaid(uint32_t* ctaid, uint64_t low, uint64_t high);
 
 uint64_t TakeTicket(void* state);
 void LeaveState(void* state, uint32_t clusters);
+uint32_t TakeWorkTicket(void* state, uint32_t pieces, uint32_t clusters);
 
 }  // namespace tenon::sim

@@ -152,6 +152,30 @@ TENON_CASE(atomic, atomic_forms, "Each form changes its own elements of the name
   }
 }
 
+TENON_CASE(atomic, peer_atomic_contention,
+           "The owner and three peers update the same elements, and no update is lost.") {
+  const std::vector<Form> forms = FormsOf(AtomicKind::kRedPeer);
+  const uint32_t threads = c.simulated() ? 64 : 512, rows = forms.size();
+  for (int launch = 0; launch < (c.simulated() ? 1 : 20); ++launch) {
+    Bytes memory, operands;
+    AppendRandom(c, memory, forms, /*exact=*/true);
+    const auto out = c.Input(memory);
+    for (size_t warp = 0; warp < 4 * threads / 32; ++warp) {
+      AppendRandom(c, operands, forms, /*exact=*/true);
+      uint8_t* own = &operands[warp * memory.size()];
+      // These two commute only under one limit.
+      ForEachElement(forms, [&](const Form& form, size_t at) {
+        if (form.operation == "inc" || form.operation == "dec") Put(form, own + at, 1000);
+      });
+      Fold(forms, memory.data(), own);
+    }
+    c.Launch(
+        {.grid = {4}, .block = {threads}, .cluster = {4}, .shared_bytes = rows * kAtomicRowBytes},
+        out, c.Input(operands), rows);
+    c.Expect(out, memory, "the memory, a row for each form", kAtomicRowBytes);
+  }
+}
+
 void CheckUpdate(Context& c, uint32_t operation, std::string_view meaning, uint32_t warps,
                  bool empty = false) {
   c.Note("operation ", operation, " from ", warps, " warps");

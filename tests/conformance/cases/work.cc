@@ -58,7 +58,7 @@ void Workloads::LaunchRandom(tenon_stream stream, uint32_t flags) {
 
   const uint32_t form = Random(0, 3);
   tenon_kernel* kernel = c_.Kernel(kKernels[form]);
-  const uint32_t pieces = form == 0 || Random(0, 2) == 0 ? Blocks(clusters) : Random(0, most);
+  const uint32_t pieces = form == 0 ? Blocks(clusters) : std::max(Random(0, most), Random(0, most));
   const uint32_t depth = Random(1, form == 0 ? 3 : 4);
   if (form != 0 && Random(0, 1) == 0) host::SetWorkGrid(kernel, pieces, config);
   launched_.push_back(

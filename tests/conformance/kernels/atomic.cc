@@ -83,6 +83,22 @@ TENON_KERNEL void atomic_forms(char* memories, AtomicCell* operands, uint32_t by
   DumpShared(own, base, bytes);
 }
 
+// Every warp of the cluster updates the same `rows` of rank 1, each from operands of its own.
+TENON_KERNEL void peer_atomic_contention(char* memory, AtomicCell* operands, uint32_t rows) {
+  const tenon_shared_t base = tenon_dynamic_shared(16);
+  const uint32_t warp = tenon_cluster_group_thread_rank() / 32;
+  FillShared(base, memory, rows * kAtomicRowBytes);
+  tenon_cluster_sync();
+  Column at = {memory, operands + warp * rows * 32};
+  if (warp % 2 == 0) {
+    RED_FORMS(ATOM_PEER)
+  } else {
+    RED_FORMS(RED_PEER)
+  }
+  tenon_cluster_sync();
+  if (tenon_cluster_ctarank() == 1) DumpShared(memory, base, rows * kAtomicRowBytes);
+}
+
 #define UPDATE_SCALAR(name, type, T, count)                                        \
   tenon_memory_operation_##name##_if(1, operation, at.global(), *at.operand<T>()); \
   ++at.row;

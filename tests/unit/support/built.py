@@ -13,6 +13,9 @@ TENON = BUILD / "bin" / "tenon"
 INCLUDE = BUILD / "include"
 SHARE = BUILD / "share" / "tenon"
 EXHAUSTIVE = os.environ.get("TENON_EXHAUSTIVE") == "1"
+# Compiles a kernel to bitcode for `tenon link`.
+CLANG = ["clang-22", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudainc"]
+CLANG += ["-nocudalib", "-std=c++20", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]
 
 
 def attempt(*command, **options):

@@ -5,11 +5,9 @@ import re
 from pathlib import Path
 
 import pytest
-from built import CUDA, INCLUDE, SOURCE, TENON, run
+from built import CLANG, CUDA, INCLUDE, SOURCE, TENON, run
 
 KERNELS = Path(__file__).with_name("constant_kernels.cu")
-CLANG = ["clang-22", "-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudainc"]
-CLANG += ["-nocudalib", "-std=c++20", "-O2", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c"]
 
 
 def by_bitcode(folder, target, *options):
