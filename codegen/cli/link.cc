@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
+#include <unistd.h>
 
 #include <deque>
 
@@ -139,8 +140,8 @@ std::string ReadInput(const std::string& path, const std::string& name, size_t e
   llvm::Expected<fs::file_t> file =
       path == "-" ? fs::getStdinHandle() : fs::openNativeFileForRead(path);
   if (!file) Fail("cannot read ", name, ": ", llvm::toString(file.takeError()));
-  const llvm::scope_exit close([&] {
-    if (path != "-") fs::closeFile(*file);
+  const llvm::scope_exit closer([&] {
+    if (path != "-") ::close(*file);
   });
   if (fs::file_status status; !fs::status(*file, status)) {
     CheckInputSize(name, earlier_bytes + status.getSize());

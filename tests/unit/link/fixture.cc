@@ -49,13 +49,13 @@ int Count(const std::string& text, const std::string& part) {
   return count;
 }
 
-RunResult LinkTest::Link(const std::string& input, Strings options) const {
+RunResult LinkTest::Link(const std::string& input, const Strings& options) const {
   dir.Write("in", input);
   return dir.Tenon(Join({"link", "in", "-o", "-"}, WithTarget(options)));
 }
 
-std::string LinkTest::Ptx(const std::string& input, Strings options) const {
-  const RunResult result = Link(input, std::move(options));
+std::string LinkTest::Ptx(const std::string& input, const Strings& options) const {
+  const RunResult result = Link(input, options);
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_EQ(result.err, "");
   return result.out;
@@ -76,7 +76,7 @@ void LinkTest::ExpectAssemblesCleanly(const std::string& ptx, const std::string&
   EXPECT_EQ(Count(ptxas.err, " 0 bytes stack frame"), Count(ptxas.err, "stack frame")) << ptxas.err;
 }
 
-std::string LinkTest::Refusal(const std::string& input, Strings options) const {
+std::string LinkTest::Refusal(const std::string& input, const Strings& options) const {
   dir.Write("in", input);
   const RunResult result = dir.Tenon(Join({"link", "in", "-o", "out.cubin"}, WithTarget(options)));
   EXPECT_EQ(result.exit_code, 1) << result.err;
@@ -84,7 +84,7 @@ std::string LinkTest::Refusal(const std::string& input, Strings options) const {
   return result.err;
 }
 
-std::string LinkTest::Clang(const std::string& source, Strings options) const {
+std::string LinkTest::Clang(const std::string& source, const Strings& options) const {
   return Tool(
       Join({"clang-22", "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudainc",
             "-nocudalib", "-std=c++20", "-O2", "-Xclang", "-disable-llvm-passes", "-I",

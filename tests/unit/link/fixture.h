@@ -30,17 +30,17 @@ int Count(const std::string& text, const std::string& part);
 class LinkTest : public ::testing::Test {
  protected:
   // Links these bytes as the file `in`, to standard output. The target is sm_90a unless given.
-  RunResult Link(const std::string& input, Strings options = {}) const;
+  RunResult Link(const std::string& input, const Strings& options = {}) const;
   // The output of a link that must succeed, and say nothing.
-  std::string Ptx(const std::string& input, Strings options = {}) const;
+  std::string Ptx(const std::string& input, const Strings& options = {}) const;
   // The same, and ptxas must take it with no note and no stack.
   std::string AssembledPtx(const std::string& input, Strings options = {}) const;
   void ExpectAssemblesCleanly(const std::string& ptx, const std::string& target) const;
   // The message of a link that must fail, and leave no output.
-  std::string Refusal(const std::string& input, Strings options = {}) const;
+  std::string Refusal(const std::string& input, const Strings& options = {}) const;
 
   // Unoptimised bitcode for CUDA C++ that has Tenon's headers included.
-  std::string Clang(const std::string& source, Strings options = {}) const;
+  std::string Clang(const std::string& source, const Strings& options = {}) const;
   // The standard output of a program that must succeed.
   std::string Tool(Strings command, const std::string& input = "") const;
 

@@ -34,8 +34,8 @@ class LtoIr : public LinkTest {
 
 TEST_F(LtoIr, InlinesWithFragmentsInRegisters) {
   Tool({BuildDir() / "bin/tenon", "emit", "--arch=sm_90a", "-o", "wgmma.ltoir",
-        "--symbol=tenon_wgmma_fence_f32,tenon_wgmma_commit_group,tenon_wgmma_wait_group_f32,"
-        "tenon_wgmma_mma_async_m64n64k16_f32_bf16_bf16_ss"});
+        "--symbol=tenon_wgmma_fence_f32,tenon_wgmma_commit_group,tenon_wgmma_wait_group_f32",
+        "--symbol=tenon_wgmma_mma_async_m64n64k16_f32_bf16_bf16_ss"});
   const std::string ptx =
       LinkWithNvJitLink(WgmmaSource(R"(const tenon_shared_t tile = tenon_dynamic_shared(1024);
                      tenon_store_accumulator_bf16(tile, d, 64, 128);
