@@ -6,8 +6,9 @@ namespace tenon::detail {
 
 enum class Output : uint8_t { kF16, kBf16, kF32 };
 
-// A warp's 16 rows of a tile, written in the accumulators' layout: a lane holds a pair of columns
-// of rows `lane / 4` and eight below, in each block of eight columns.
+// Eight rows of a tile, written in the accumulators' layout. In each block of eight columns a lane
+// holds a pair of row `lane / 4`, and then that of the row eight below: `fragment + 2` stages
+// those.
 template <Output kType>
 struct Staging {
   static constexpr uint32_t kElementBytes = kType == Output::kF32 ? 4 : 2;
@@ -16,12 +17,6 @@ struct Staging {
   TileLayout layout;
   uint32_t top, lane;
   float alpha, beta;
-
-  // Pair `pair` of the fragment lies in block `pair / 2`, and in its lower half if odd.
-  TENON_INLINE tenon_shared_t PairAddress(uint32_t pair) const {
-    return layout.Address(tile, top + lane / 4, pair % 2 * 8,
-                          (pair / 2 * 8 + lane % 4 * 2) * kElementBytes);
-  }
 
   static TENON_INLINE float Widen(uint32_t bits) {
     return kType == Output::kBf16 ? tenon_cvt_f32_bf16(bits) : tenon_cvt_f32_f16(bits);
@@ -33,9 +28,10 @@ struct Staging {
 
   // With `kBlend`, the tile holds the matrix's old values.
   template <bool kBlend>
-  TENON_INLINE void StagePair(const float* fragment, uint32_t pair) const {
-    const tenon_shared_t address = PairAddress(pair);
-    float values[2] = {alpha * fragment[2 * pair], alpha * fragment[2 * pair + 1]};
+  TENON_INLINE void StageBlock(const float* fragment, uint32_t block) const {
+    const tenon_shared_t address =
+        layout.Address(tile, top + lane / 4, 0, (8 * block + lane % 4 * 2) * kElementBytes);
+    float values[2] = {alpha * fragment[4 * block], alpha * fragment[4 * block + 1]};
     if constexpr (kBlend) {
       float old[2];
       if constexpr (kType == Output::kF32) {
@@ -53,15 +49,14 @@ struct Staging {
     }
   }
 
-  // Four pairs, and so 16 columns, in one instruction.
-  TENON_INLINE void StageMatrices(const float* fragment, uint32_t step) const {
+  TENON_INLINE void StageFourBlocks(const float* fragment, uint32_t first) const {
     uint32_t packed[4];
     TENON_UNROLL
     for (uint32_t i = 0; i < 4; ++i) {
-      const float* pair = fragment + 8 * step + 2 * i;
+      const float* pair = fragment + 4 * (first + i);
       packed[i] = Narrow({alpha * pair[0], alpha * pair[1]});
     }
-    tenon_stmatrix_m8n8_x4_b16(layout.Address(tile, top + lane % 16, 0, 32 * step + (lane & 16)),
+    tenon_stmatrix_m8n8_x4_b16(layout.Address(tile, top + lane % 8, 0, 16 * (first + lane / 8)),
                                packed);
   }
 
@@ -70,73 +65,78 @@ struct Staging {
     uint32_t staged = 0;
     if constexpr (!kBlend && kType != Output::kF32) {
       if (TENON_SM >= 90) {
+        staged = columns / 32 * 4;
         TENON_UNROLL
-        for (uint32_t step = 0; step < columns / 16; ++step) StageMatrices(fragment, step);
-        staged = columns / 16 * 4;
+        for (uint32_t block = 0; block < staged; block += 4) StageFourBlocks(fragment, block);
       }
     }
     TENON_UNROLL
-    for (uint32_t pair = staged; pair < columns / 4; ++pair) StagePair<kBlend>(fragment, pair);
+    for (uint32_t block = staged; block < columns / 8; ++block) StageBlock<kBlend>(fragment, block);
   }
 };
 
 template <Output kType>
 TENON_INLINE void StageAccumulators(tenon_shared_t tile, uint64_t layout, uint32_t top,
                                     const float* fragment, uint32_t columns, float alpha) {
-  const Staging<kType> staging{tile, TileLayout::Unpack(layout), top, tenon_laneid(), alpha, 0};
+  Staging<kType> staging{tile, TileLayout::Unpack(layout), top, tenon_laneid(), alpha, 0};
   const TileLayout& shape = staging.layout;
   if (shape.element_bytes != staging.kElementBytes || columns % 8 != 0 ||
       columns > shape.Columns() || uint64_t{top} + 16 > shape.rows) {
     tenon_trap();
   }
   staging.template Stage<false>(fragment, columns);
+  staging.top += 8;
+  staging.template Stage<false>(fragment + 2, columns);
 }
 
-// The fragment goes through the scratch tile a strip of 128 bytes at a time, and a thread map
-// deals each strip out to the lanes.
+// The fragment goes through the scratch tile in strips, each in the two steps of a thread map that
+// deals eight rows out to the lanes. Strips are as wide as they can be, because at an odd pitch
+// each end of each row costs memory a partial sector.
 template <Output kType, typename Rows>
 TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha, float beta,
                            tenon_shared_t scratch, Matrix matrix, Rows rows, int64_t column) {
-  constexpr uint32_t kBytes = Staging<kType>::kElementBytes, kStrip = 128 / kBytes;
-  constexpr uint32_t kWarp = 0xffffffff;
-  const auto layout = TileLayout::Unpack(tenon_tile_layout(16, kStrip, kBytes, 128));
-  static_assert(16 * kStrip * kBytes == TENON_EPILOGUE_SCRATCH_BYTES);
-  // It folds. As a constant expression it would become a global variable of the library.
-  const ThreadMap map = OutputTileOptimalThreadMap({static_cast<int32_t>(layout.Columns()), 16}, {},
-                                                   32, 16 / kBytes, 8 * kBytes);
+  constexpr uint32_t kBytes = Staging<kType>::kElementBytes, kWarp = 0xffffffff;
   if (columns % 8 != 0 || columns > 256) tenon_trap();
+  const uint32_t strip =
+      (columns * kBytes <= 128 ? 128 : TENON_EPILOGUE_SCRATCH_BYTES / 8) / kBytes;
+  const ThreadMap map = OutputTileOptimalThreadMap({static_cast<int32_t>(strip), 8},
+                                                   {1, 2, 1, 1, 2}, 32, 16 / kBytes, 8 * kBytes);
+  const auto layout = TileLayout::Unpack(tenon_tile_layout(8, strip, kBytes, 128));
 
-  const uint32_t lane = tenon_laneid();
-  const TileOffset start = map.InitialOffset(static_cast<int32_t>(lane));
-  const TileThread thread{static_cast<uint32_t>(start.row),
-                          static_cast<uint32_t>(start.column / map.elements_per_access),
-                          static_cast<uint32_t>(map.arrangement.access_rows),
-                          static_cast<uint32_t>(map.arrangement.access_width)};
-  const Staging<kType> staging{scratch, layout, 0, lane, alpha, beta};
   if (matrix.columns > column + columns) matrix.columns = column + columns;
 
-  // One copy of the load and the store serves every strip. A strip is named by a bit, since a
+  // One copy of the load and the store serves every piece. A piece is named by a bit, since a
   // comparison would let the optimiser index the fragment by the loop's own counter.
   TENON_NO_UNROLL
-  for (uint32_t current = 1; column < matrix.columns; current <<= 1, column += kStrip) {
-    const TileWalk<Rows> walk{scratch, layout, MatrixWindow::Of(layout, matrix, column), rows,
-                              thread};
+  for (uint32_t current = 1, step = 0; column < matrix.columns; current <<= 1) {
+    // Always 0. Optimisers cannot tell, and so do not hold every product and address in a register.
+    const uint32_t zero = current >> 31, lane = (tenon_laneid() + zero) % 32;
+    const TileOffset start = map.InitialOffset(static_cast<int32_t>(lane));
+    const TileThread thread{static_cast<uint32_t>(start.row),
+                            static_cast<uint32_t>(start.column / map.elements_per_access),
+                            static_cast<uint32_t>(map.arrangement.access_rows),
+                            static_cast<uint32_t>(map.arrangement.access_width)};
+    const Staging<kType> staging{scratch, layout, 0, lane, zero != 0 ? 0 : alpha, beta};
+    const TileWalk<Rows> walk{scratch, layout, MatrixWindow::Of(layout, matrix, column),
+                              rows.Below(map.StepOffset(static_cast<int32_t>(step)).row), thread};
     if (beta != 0) {
       LoadTile(walk);
       tenon_cp_async_wait_all();
       tenon_bar_warp_sync(kWarp);
     }
     TENON_UNROLL
-    for (uint32_t strip = 0; strip < Passes(columns, kStrip); ++strip) {
-      if ((current & 1U << strip) == 0) continue;
-      const float* values = fragment + strip * kStrip / 2;
-      const uint32_t width = Clamp(columns - strip * kStrip, kStrip);
+    for (uint32_t piece = 0; piece < 2 * Passes(columns, strip); ++piece) {
+      if ((current & 1U << piece) == 0) continue;
+      const float* values = fragment + piece / 2 * strip / 2 + piece % 2 * 2;
+      const uint32_t width = Clamp(columns - piece / 2 * strip, static_cast<int32_t>(strip));
       beta != 0 ? staging.template Stage<true>(values, width)
                 : staging.template Stage<false>(values, width);
     }
     tenon_bar_warp_sync(kWarp);
     StoreTile(walk);
     tenon_bar_warp_sync(kWarp);
+    column += step * strip;
+    step ^= 1;
   }
 }
 

@@ -120,6 +120,7 @@ struct MatrixRow {
 struct DenseRows {
   int64_t first;
 
+  TENON_INLINE DenseRows Below(int32_t rows) const { return {first + rows}; }
   TENON_INLINE MatrixRow operator()(const MatrixWindow& window, uint32_t /*pass*/, uint32_t row,
                                     uint32_t below) const {
     // One multiplication for the thread, and one addition for each pass.
@@ -134,6 +135,7 @@ struct IndexedRows {
   const Index* indices;
   int64_t count;
 
+  TENON_INLINE IndexedRows Below(int32_t rows) const { return {indices + rows, count - rows}; }
   TENON_INLINE MatrixRow operator()(const MatrixWindow& window, uint32_t /*pass*/, uint32_t row,
                                     uint32_t below) const {
     const bool listed = static_cast<int32_t>(row + below) < Clamp(count, 0xffff);

@@ -29,9 +29,25 @@ struct TileStorer : TileWalk<Rows> {
 
   Write write;
 
+  // The bytes of a row that lie before its first boundary and after its last.
+  struct Ends {
+    int32_t head, tail;
+  };
+
+  // A partial 32-byte sector costs memory as much as several whole ones. With enough threads to a
+  // row, an end therefore takes in all of its sector, which then goes in one request.
+  template <bool kAligned>
+  TENON_INLINE Ends EndsOf(uint64_t row) const {
+    const int32_t mask = !kAligned && thread.width >= 16 ? 31 : 15;
+    const int32_t length = window.end - window.begin;
+    const int32_t head = kAligned ? 0 : static_cast<int32_t>(0 - row - window.begin) & mask;
+    return length <= head ? Ends{length, 0} : Ends{head, (length - head) & mask};
+  }
+
   template <bool kAligned>
   TENON_INLINE void StoreVectors(uint32_t pass, uint64_t row, bool inside) const {
     const int32_t shift = kAligned ? 0 : static_cast<int32_t>(0 - row) & 15;
+    const Ends ends = EndsOf<kAligned>(row);
     for (uint32_t step = 0; step < Passes(layout.row_bytes, thread.width * 16); ++step) {
       const uint32_t offset = (thread.column + step * thread.width) * 16;
       if (offset >= layout.row_bytes) continue;
@@ -46,21 +62,19 @@ struct TileStorer : TileWalk<Rows> {
         Realign(vector, words, shift);
       }
       const int32_t start = static_cast<int32_t>(offset) + shift;
-      if (inside & (start >= window.begin) & (start + 16 <= window.end)) {
+      if (inside & (start >= window.begin + ends.head) & (start + 16 <= window.end - ends.tail)) {
         write.Vector(Pointer(row + start), vector);
       }
     }
   }
 
   // Neighbouring threads take neighbouring pieces, so each end is one request to memory.
-  TENON_INLINE void StoreEnds(uint32_t pass, uint64_t row, uint32_t piece) const {
-    const int32_t length = window.end - window.begin;
-    const int32_t head = static_cast<int32_t>(0 - row - window.begin) & 15;
-    const int32_t loose = length <= head ? length : head + ((length - head) & 15);
+  TENON_INLINE void StoreEnds(uint32_t pass, uint64_t row, Ends ends, uint32_t piece) const {
+    const int32_t loose = ends.head + ends.tail;
     TENON_NO_UNROLL
     for (auto at = static_cast<int32_t>(thread.column * piece); at < loose;
          at += static_cast<int32_t>(thread.width * piece)) {
-      const int32_t offset = at < head ? window.begin + at : window.end - loose + at;
+      const int32_t offset = at < ends.head ? window.begin + at : window.end - loose + at;
       write.Piece(Pointer(row + offset), this->Address(pass, offset), piece);
     }
   }
@@ -81,7 +95,8 @@ struct TileStorer : TileWalk<Rows> {
       if (kAligned && window.end % 16 == 0) continue;
       TENON_UNROLL
       for (uint32_t i = 0; i < kRowBatch; ++i) {
-        if (batch[i].inside) StoreEnds(pass + i, window.Corner() + batch[i].offset, piece);
+        const uint64_t row = window.Corner() + batch[i].offset;
+        if (batch[i].inside) StoreEnds(pass + i, row, EndsOf<kAligned>(row), piece);
       }
     }
   }

@@ -6,25 +6,26 @@
 namespace tenon::conform {
 namespace {
 
-constexpr uint32_t kRows = 32, kColumns = 88;
+constexpr uint32_t kRows = 32;
 
 constexpr NumberType kTypes[] = {kF16, kBf16, kF32};
 
 // The sums are exact in f32 and need rounding in 16 bits, so a second rounding would show.
 void ExpectEpilogues(Context& c, const NumberType& type, float alpha, float beta) {
   c.Note("alpha ", alpha, ", beta ", beta);
-  const auto values = c.RandomVector<float>(kRows * kColumns, -9000, 9000);
+  const uint32_t columns = type.bits == kF16.bits ? kNarrowFragment : kWideFragment;
+  const auto values = c.RandomVector<float>(kRows * columns, -9000, 9000);
   std::vector<TileTrial> trials(Trials(c, 24));
   std::vector<std::vector<uint8_t>> expected;
   std::vector<Buffer<uint8_t>> matrices;
   std::vector<TileJob> jobs;
   for (TileTrial& trial : trials) {
     trial = TileTrial::Random(c, type.bytes, Pick<int64_t>(c, {type.bytes, type.bytes, 8, 16}),
-                              TileExtent{kRows, kColumns});
+                              TileExtent{kRows, columns});
     trial.DropRepeatedIndices();
     std::vector<uint8_t>& after = expected.emplace_back(trial.memory);
-    for (uint32_t i = 0; i < kRows * kColumns; ++i) {
-      const std::optional<int64_t> at = trial.MemoryOffset(i / kColumns, i % kColumns * type.bytes);
+    for (uint32_t i = 0; i < kRows * columns; ++i) {
+      const std::optional<int64_t> at = trial.MemoryOffset(i / columns, i % columns * type.bytes);
       if (!at) continue;
       const auto old = static_cast<float>(c.Random(-100, 100));
       type.Write(&trial.memory[*at], beta == 0 ? NAN : old);
@@ -61,17 +62,17 @@ void ExpectThreadMap(Context& c, int32_t kind, const ThreadMap& inputs, const Th
 
 TENON_CASES(epilogues) {
   for (const NumberType& type : kTypes) {
-    Register(
-        {.family = "epilogue",
-         .name = Text("epilogue_", type.name),
-         .run =
-             [&type](Context& c) {
-               ExpectEpilogues(c, type, 3, 0);
-               ExpectEpilogues(c, type, 0.5, -3);
-             },
-         .convention =
-             "(const TileJob* jobs, const f32* values, f32 alpha, f32 beta). The two warps of "
-             "block b hold `values`, 32 x 88, as accumulators, and write them to job b's matrix."});
+    Register({.family = "epilogue",
+              .name = Text("epilogue_", type.name),
+              .run =
+                  [&type](Context& c) {
+                    ExpectEpilogues(c, type, 3, 0);
+                    ExpectEpilogues(c, type, 0.5, -3);
+                  },
+              .convention =
+                  "(const TileJob* jobs, const f32* values, f32 alpha, f32 beta). The two warps of "
+                  "block b hold `values`, 32 rows of 168 (f16: 56), as accumulators, and write "
+                  "them to job b's matrix."});
   }
 }
 
@@ -82,22 +83,23 @@ TENON_CASE(epilogue, epilogue_on_ampere, "epilogue_bf16, with no stmatrix.",
 
 TENON_CASE(epilogue, stage_accumulators,
            "(const TileJob* job, const f32* values, f32 alpha, u32 type). Two warps stage "
-           "`values`, 32 x 88, and write out shared memory.") {
+           "`values`, 32 x 56, and write out shared memory.") {
   for (uint32_t round = 0; round < 12; ++round) {
     const NumberType& type = kTypes[round % 3];
     TileTrial trial;
     const auto arena = c.Output<uint8_t>(kTileArenaBytes);
     trial.job = {.tile_rows = kRows,
-                 .tile_columns = kColumns,
+                 .tile_columns = kNarrowFragment,
                  .element_bytes = type.bytes,
                  .swizzle = round < 3 ? 0U : 16U << round / 3,
                  .arena = arena.data()};
-    trial.job.tile_offset = type.bytes == 2 ? 128 * c.Random(0, 7) : 0;
-    const auto values = c.RandomVector<float>(kRows * kColumns, -9000, 9000);
+    trial.job.tile_offset = 128 * c.Random(0, 7);
+    const auto values = c.RandomVector<float>(kRows * kNarrowFragment, -9000, 9000);
     std::vector<uint8_t> expected(kTileArenaBytes, kMarkerByte);
-    for (uint32_t i = 0; i < kRows * kColumns; ++i) {
-      type.Write(&expected.at(trial.ArenaOffset(i / kColumns, i % kColumns * type.bytes)),
-                 3 * values[i]);
+    for (uint32_t i = 0; i < kRows * kNarrowFragment; ++i) {
+      type.Write(
+          &expected.at(trial.ArenaOffset(i / kNarrowFragment, i % kNarrowFragment * type.bytes)),
+          3 * values[i]);
     }
     c.Launch({.grid = {1}, .block = {64}, .shared_bytes = kTileSharedBytes},
              c.Input(std::vector{trial.job}), c.Input(values), 3.0F, round % 3);

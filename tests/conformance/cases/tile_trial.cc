@@ -17,7 +17,7 @@ TileTrial TileTrial::Random(Context& c, uint32_t element_bytes, int64_t alignmen
   job.tile_rows = extent ? extent->rows : Pick<int64_t>(c, {8, 16, c.Random(1, 24)});
   job.tile_offset = job.swizzle == 0 ? 16 * c.Random(0, 63) : 128 * c.Random(0, 7);
 
-  job.thread_columns = Pick<int64_t>(c, {0, 8, c.Random(1, 32)});
+  job.thread_columns = Pick<int64_t>(c, {0, 8, 16, c.Random(1, 32)});
   const uint32_t width = std::max(job.thread_columns, 1U);
   job.thread_rows = c.Random(1, kTileBlockThreads / width);
   job.first_thread = c.Random(0, kTileBlockThreads - job.thread_rows * width);

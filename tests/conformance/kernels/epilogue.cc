@@ -4,20 +4,18 @@
 
 namespace {
 
-// More than one strip of every type, and a last one that is not a multiple of 16 columns.
-constexpr uint32_t kColumns = 88;
-
+template <uint32_t kColumns>
 TENON_INLINE void ReadFragment(float* fragment, const float* values) {
   TENON_UNROLL
   for (uint32_t i = 0; i < kColumns / 2; ++i)
     fragment[i] = values[AccumulatorRow(i) * kColumns + AccumulatorColumn(i)];
 }
 
-template <auto kDense, auto kScatter32, auto kScatter64>
+template <auto kDense, auto kScatter32, auto kScatter64, uint32_t kColumns>
 TENON_INLINE void RunEpilogue(const TileJob* jobs, const float* values, float alpha, float beta) {
   const TileJob job = jobs[tenon_ctaid_x()];
   float fragment[kColumns / 2];
-  ReadFragment(fragment, values);
+  ReadFragment<kColumns>(fragment, values);
   const uint32_t warp = tenon_tid_x() / 32, top = 16 * warp;
   const tenon_shared_t scratch = tenon_dynamic_shared(128) + warp * TENON_EPILOGUE_SCRATCH_BYTES;
   if (job.row_source == TileRows::kIndexed32) {
@@ -37,26 +35,27 @@ TENON_INLINE void RunEpilogue(const TileJob* jobs, const float* values, float al
 }  // namespace
 
 TENON_KERNEL void epilogue_f16(const TileJob* jobs, const float* values, float alpha, float beta) {
-  RunEpilogue<tenon_epilogue_f16, tenon_epilogue_f16_scatter_i32, tenon_epilogue_f16_scatter_i64>(
-      jobs, values, alpha, beta);
+  RunEpilogue<tenon_epilogue_f16, tenon_epilogue_f16_scatter_i32, tenon_epilogue_f16_scatter_i64,
+              kNarrowFragment>(jobs, values, alpha, beta);
 }
 
 TENON_KERNEL void epilogue_bf16(const TileJob* jobs, const float* values, float alpha, float beta) {
-  RunEpilogue<tenon_epilogue_bf16, tenon_epilogue_bf16_scatter_i32,
-              tenon_epilogue_bf16_scatter_i64>(jobs, values, alpha, beta);
+  RunEpilogue<tenon_epilogue_bf16, tenon_epilogue_bf16_scatter_i32, tenon_epilogue_bf16_scatter_i64,
+              kWideFragment>(jobs, values, alpha, beta);
 }
 
 TENON_KERNEL void epilogue_f32(const TileJob* jobs, const float* values, float alpha, float beta) {
-  RunEpilogue<tenon_epilogue_f32, tenon_epilogue_f32_scatter_i32, tenon_epilogue_f32_scatter_i64>(
-      jobs, values, alpha, beta);
+  RunEpilogue<tenon_epilogue_f32, tenon_epilogue_f32_scatter_i32, tenon_epilogue_f32_scatter_i64,
+              kWideFragment>(jobs, values, alpha, beta);
 }
 
 TENON_KERNEL void stage_accumulators(const TileJob* job, const float* values, float alpha,
                                      uint32_t type) {
+  constexpr uint32_t kColumns = kNarrowFragment;
   const tenon_shared_t arena = tenon_dynamic_shared(1024), tile = arena + job->tile_offset;
   const uint64_t layout = tenon_tile_layout(32, kColumns, job->element_bytes, job->swizzle);
   float fragment[kColumns / 2];
-  ReadFragment(fragment, values);
+  ReadFragment<kColumns>(fragment, values);
   MarkShared(arena, kTileArenaBytes);
   tenon_sync_threads();
   const uint32_t top = tenon_tid_x() / 32 * 16;

@@ -10,6 +10,10 @@ enum class TileCompletion : uint32_t { kWait, kGroup, kMbarrier };
 constexpr uint32_t kTileBlockThreads = 96, kTileArenaBytes = 12288;
 constexpr uint32_t kTileSharedBytes = kTileArenaBytes + 1024 + 16;
 
+// An accumulator's columns: less than one of the epilogue's strips, and more. Neither is a multiple
+// of the 32 that are staged at once.
+constexpr uint32_t kNarrowFragment = 56, kWideFragment = 168;
+
 struct TileJob {
   void* matrix;
   int64_t rows, columns, pitch, row, column;

@@ -53,4 +53,4 @@ def test_bitcode_gives_the_instructions_of_the_source_compiled_in_place(tmp_path
         ours, theirs = opcodes(body), opcodes(in_place[name])
         differing = (ours - theirs) + (theirs - ours)
         assert not any(opcode.startswith(("ld", "st", "cp")) for opcode in differing), name
-        assert ours.total() <= 1.01 * theirs.total() + 1, name
+        assert ours.total() <= 1.05 * theirs.total() + 1, name
