@@ -2,6 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(tenon_bindings OBJECT ${sources})
 target_link_libraries(tenon_bindings PUBLIC tenon_library)
+tenon_link_llvm(tenon_bindings passes)
 
 file(GLOB_RECURSE layers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bindings/*/package/*)
 list(FILTER layers EXCLUDE REGEX "/__pycache__/")

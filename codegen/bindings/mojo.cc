@@ -1,5 +1,6 @@
 // The Mojo package's source, and the bitcode that `mojo precompile` embeds in it.
 
+#include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -7,9 +8,9 @@
 #include <set>
 
 #include "codegen/bindings/package.h"
+#include "codegen/bindings/unroll.h"
 #include "codegen/emit/emitter.h"
 #include "codegen/library/library.h"
-#include "codegen/library/portable.h"
 #include "codegen/support/text.h"
 
 namespace tenon {
@@ -108,7 +109,12 @@ std::string Bitcode(const Catalog& catalog) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = BuildMultiTargetLibrary(context, names);
   module->setDataLayout(kMojoDataLayout);
-  return WritePortable(std::move(module), IrFormat::kBitcode);
+  UnrollAhead(catalog, *module);
+  // Mojo's LLVM is newer than this one, so the portability pass has nothing to add.
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*module, stream);
+  return bitcode;
 }
 
 Files EmitMojo(const Catalog& catalog) {

@@ -8,7 +8,7 @@ import itertools
 import re
 
 import pytest
-from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, manifest, run, targets
+from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, chosen, run, targets
 
 PTXAS = CUDA / "bin" / "ptxas"
 NEWEST_PTX = "9.0"
@@ -17,18 +17,6 @@ HEADER = """
 target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 """
-
-
-def chosen(accept):
-    functions = [function for function in manifest() if accept(function)]
-    if EXHAUSTIVE:
-        return functions
-    entries = {}
-    for function in functions:
-        entries.setdefault((function["entry"], function["kind"]), []).append(function)
-    return list(
-        {f["name"]: f for group in entries.values() for f in (group[0], group[-1])}.values()
-    )
 
 
 def probe(function):

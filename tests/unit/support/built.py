@@ -42,3 +42,16 @@ def manifest():
 def targets():
     """Every target, oldest first."""
     return max((function["targets"] for function in manifest()), key=len)
+
+
+def chosen(accept):
+    """The accepted functions: all in an exhaustive run, or else each entry's first and last."""
+    functions = [function for function in manifest() if accept(function)]
+    if EXHAUSTIVE:
+        return functions
+    entries = {}
+    for function in functions:
+        entries.setdefault((function["entry"], function["kind"]), []).append(function)
+    return list(
+        {f["name"]: f for group in entries.values() for f in (group[0], group[-1])}.values()
+    )

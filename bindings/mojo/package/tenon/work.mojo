@@ -1,0 +1,41 @@
+"""The launch-control loop."""
+
+from . import abi
+from .types import Shared
+
+
+struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
+    """`for piece in WorkLoop(...)` runs each of 0 to `pieces` - 1 in exactly one cluster.
+
+    Every thread of the cluster runs the loop to its end, and each round ends in a block barrier.
+    """
+
+    comptime Element = Int32
+    comptime IteratorType[mut: Bool, //, origin: Origin[mut=mut]]: Iterator = Self
+
+    var _loop: Shared
+    var _first: Int32
+    var _round: UInt32  # a Bool here would leave a byte on the stack
+
+    @always_inline
+    def __init__(out self, loop: Shared, state: Pointer[mut=True, UInt64, _], pieces: UInt32):
+        """`loop` is `WORK_BYTES` of shared memory, aligned to 16.
+
+        `state` is one zero in global memory that no other launch in flight uses. The kernel leaves
+        it zero, so one buffer serves every launch on a `DeviceContext`.
+        """
+        self._loop = loop
+        self._first = abi.work_first(loop, state, pieces)
+        self._round = 0
+
+    @always_inline
+    def __iter__(ref self) -> Self.IteratorType[origin_of(self)]:
+        return self
+
+    @always_inline
+    def __next__(mut self) raises StopIteration -> Int32:
+        var piece = self._first if self._round == 0 else abi.work_next(self._loop)
+        self._round = 1
+        if piece < 0:
+            raise StopIteration()
+        return piece

@@ -1,0 +1,99 @@
+#include "codegen/bindings/unroll.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/Utils/LoopPeel.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+namespace tenon {
+namespace {
+
+// The 128 registers of a 64 x 256 accumulator.
+constexpr uint64_t kLargestFragmentBytes = 512;
+
+// How far each round of `loop` moves an address in an array parameter, or 0 if it is not fixed.
+uint64_t FragmentStride(const Function& entry, const llvm::GetElementPtrInst& address,
+                        const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  const auto* base = llvm::dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(&address));
+  if (!base || !entry.params[base->getArgNo()].is_array()) return 0;
+  const llvm::SCEV* index = evolution.getSCEV(address.operands().end()[-1]);
+  while (const auto* cast = llvm::dyn_cast<llvm::SCEVCastExpr>(index)) index = cast->getOperand();
+  while (const auto* walk = llvm::dyn_cast<llvm::SCEVAddRecExpr>(index)) {
+    const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(walk->getStepRecurrence(evolution));
+    if (step && walk->getLoop() == &loop) {
+      return step->getAPInt().abs().getZExtValue() *
+             address.getDataLayout().getTypeAllocSize(address.getResultElementType());
+    }
+    index = walk->getStart();
+  }
+  return 0;
+}
+
+unsigned RoundsToPeel(const Function& entry, const llvm::Loop& loop,
+                      llvm::ScalarEvolution& evolution) {
+  if (llvm::hasUnrollTransformation(&loop) != llvm::TM_ForcedByUser) return 0;
+  uint64_t rounds = 0;
+  for (const llvm::BasicBlock* block : loop.blocks()) {
+    for (const llvm::Instruction& instruction : *block) {
+      const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+      const uint64_t stride = address ? FragmentStride(entry, *address, loop, evolution) : 0;
+      if (stride != 0) rounds = std::max(rounds, llvm::divideCeil(kLargestFragmentBytes, stride));
+    }
+  }
+  return rounds;
+}
+
+// Peels one loop, outermost first, and returns false when there is none left.
+bool PeelOne(const Function& entry, llvm::Function& function,
+             llvm::FunctionAnalysisManager& analyses) {
+  auto& loops = analyses.getResult<llvm::LoopAnalysis>(function);
+  auto& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    const unsigned rounds = RoundsToPeel(entry, *loop, evolution);
+    if (rounds == 0 || !llvm::canPeel(loop)) continue;
+    llvm::ValueToValueMapTy copies;
+    llvm::peelLoop(loop, rounds, /*PeelLast=*/false, &loops, &evolution,
+                   analyses.getResult<llvm::DominatorTreeAnalysis>(function),
+                   &analyses.getResult<llvm::AssumptionAnalysis>(function), /*PreserveLCSSA=*/true,
+                   copies);
+    // What remains runs only for an array that is too large to be in registers.
+    for (llvm::Loop* rest : loop->getLoopsInPreorder()) rest->setLoopAlreadyUnrolled();
+    analyses.invalidate(function, llvm::PreservedAnalyses::none());
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void UnrollAhead(const Catalog& catalog, llvm::Module& library) {
+  llvm::LoopAnalysisManager loop_analyses;
+  llvm::FunctionAnalysisManager analyses;
+  llvm::CGSCCAnalysisManager graph_analyses;
+  llvm::ModuleAnalysisManager module_analyses;
+  llvm::PassBuilder builder;
+  builder.registerLoopAnalyses(loop_analyses);
+  builder.registerFunctionAnalyses(analyses);
+  builder.registerCGSCCAnalyses(graph_analyses);
+  builder.registerModuleAnalyses(module_analyses);
+  builder.crossRegisterProxies(loop_analyses, analyses, graph_analyses, module_analyses);
+  llvm::FunctionPassManager simplify;
+  llvm::cantFail(builder.parsePassPipeline(
+      simplify,
+      "sroa,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,loop-unroll-full),sroa,"
+      "early-cse,simplifycfg,loop-simplify,lcssa"));
+
+  for (const Function* entry : catalog.Functions()) {
+    llvm::Function& function = *library.getFunction(entry->name);
+    if (analyses.getResult<llvm::LoopAnalysis>(function).empty()) continue;
+    do {
+      simplify.run(function, analyses);
+    } while (PeelOne(*entry, function, analyses));
+  }
+}
+
+}  // namespace tenon

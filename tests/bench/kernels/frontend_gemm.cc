@@ -1,0 +1,1 @@
+#include "tests/frontends/gemm.cc"  // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,8 @@
+# One CTest test for each language. They need `./dev test --frontends`, and are skipped without it.
+file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(test IN LISTS tests)
+  cmake_path(GET test STEM name)
+  string(REPLACE test_ frontend_ name ${name})
+  tenon_add_pytest(${name} ${test})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()

@@ -1,0 +1,66 @@
+"""What every language must show. The modules land in build/frontends, to be run on a GPU."""
+
+import json
+import os
+import re
+
+import pytest
+from built import BUILD, CUDA, attempt, run
+
+MODULES = BUILD / "frontends"
+CONFORM = BUILD / "bin" / "tenon-conform"
+NO_GPU = 3  # tenon-conform's exit status
+CASES = {"ranks_and_barriers", "ring_exchange", "work_loop", "tma_multicast_load", "gather_rows"}
+
+
+def toolchain(name):
+    """The folder that `./dev test --frontends` installs from tests/frontends/<name>."""
+    if os.environ.get("TENON_FRONTENDS") != "1":
+        pytest.skip("needs ./dev test --frontends", allow_module_level=True)
+    folder = BUILD / "tools" / name
+    assert folder.is_dir(), f"{folder} is missing"
+    return folder
+
+
+def has_gpu():
+    return (
+        attempt(CONFORM, "--backend", "gpu", "--filter", "*ranks_and_barriers").returncode != NO_GPU
+    )
+
+
+def assert_no_calls(ptx):
+    assert re.findall(r"^\s*call\b.*|^.*\.func\b.*", ptx, re.M) == []
+
+
+def assemble(ptx, target, name):
+    """Writes build/frontends/<target>/<name>.cubin, which has no call, stack or ptxas note."""
+    assert_no_calls(ptx)
+    source = MODULES / target / f"{name}.ptx"
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text(ptx)
+    cubin = source.with_suffix(".cubin")
+    done = attempt(CUDA / "bin" / "ptxas", "-v", f"-arch={target}", source, "-o", cubin)
+    assert done.returncode == 0, done.stderr
+    assert "(C75" not in done.stderr
+    assert set(re.findall(r"(\d+) bytes stack frame", done.stderr)) == {"0"}, done.stderr
+    return cubin
+
+
+def assert_signatures(ir, functions):
+    """The frontend's unoptimised IR calls each function exactly as the library defines it."""
+    word = r"(?<![%\w.])(?:void|i\d+|float|double|ptr(?: addrspace\(\d+\))?)(?![\w.])"
+    seen = {}
+    for result, name, arguments in re.findall(r'\bcall (.*)@"?(tenon_\w+)"?\((.*)\)', ir):
+        seen.setdefault(name, set()).add(tuple(re.findall(word, f"{result} {arguments}")))
+    for function in functions:
+        result = function["result"]["llvm"] if function["result"] else "void"
+        expected = (result, *(param["llvm"] for param in function["params"]))
+        assert seen.get(function["name"]) == {expected}, function["name"]
+
+
+def assert_conforms(modules, cases, backend, folder):
+    """Runs the modules through tenon-conform, and requires that these cases passed."""
+    options = [f"--module={module}" for module in modules]
+    run(CONFORM, "--backend", backend, *options, "--json", folder / "results.json")
+    results = json.loads((folder / "results.json").read_text())["cases"]
+    assert {case["name"] for case in results if case["outcome"] == "passed"} >= cases

@@ -1,0 +1,230 @@
+"""Kernels built by the real Mojo compiler against the precompiled package."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from built import BUILD, SOURCE, TENON, attempt, chosen, run
+from frontend import (
+    CASES,
+    MODULES,
+    assemble,
+    assert_conforms,
+    assert_no_calls,
+    assert_signatures,
+    has_gpu,
+    toolchain,
+)
+
+MOJO = toolchain("mojo") / "bin" / "mojo"
+# Mojo warns unless its helper programs are on the path.
+os.environ["PATH"] = f"{MOJO.parent}:{os.environ['PATH']}"
+HERE = Path(__file__).parent
+HOPPER_CASES = CASES | {"wgmma_gemm_tile", "frontend_gemm"}
+TYPES = {
+    "i32": "Int32",
+    "u32": "UInt32",
+    "i64": "Int64",
+    "u64": "UInt64",
+    "f32": "Float32",
+    "f64": "Float64",
+}
+TYPES |= {"b16": "UInt16", "bool": "Bool", "shared": "UInt32", "peer": "tenon.Peer"}
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    """The documented two commands. Only the precompiled file is left."""
+    folder = tmp_path_factory.mktemp("mojo")
+    run(TENON, "bindings", "--lang", "mojo", "-o", "source", cwd=folder)
+    run(
+        MOJO,
+        "precompile",
+        "--Werror",
+        "source/tenon",
+        "--bitcode-libs=source/tenon.bc",
+        "-o",
+        "tenon.mojoc",
+        cwd=folder,
+    )
+    shutil.rmtree(folder / "source")
+    return folder
+
+
+def build(package, source, kernels, target, folder, *options):
+    """Compiles a program that names each kernel. Mojo writes a file for each beside its output."""
+    main = "from max.gpu.host import get_gpu_target\nfrom std.compile import compile_info\n\ndef main():\n"
+    for kernel in kernels:
+        main += f'    print(compile_info[{kernel}, target=get_gpu_target["{target}"]()]().asm)\n'
+    (folder / "program.mojo").write_text(f"import tenon\n{source}\n{main}")
+    includes = ["-I", package, "-I", HERE]
+    return attempt(
+        MOJO,
+        "build",
+        *includes,
+        f"--target-accelerator={target}",
+        *options,
+        "program.mojo",
+        "-o",
+        "out",
+        cwd=folder,
+    )
+
+
+def compile_kernels(package, source, kernels, target, folder, *options, emit="asm"):
+    done = build(package, source, kernels, target, folder, f"--emit={emit}", *options)
+    assert done.returncode == 0 and not done.stderr, done.stderr[-3000:]
+    return [
+        file.read_text() for file in sorted(folder.glob("*.ptx" if emit == "asm" else "out_*.ll"))
+    ]
+
+
+def compile_cases(package, cases, target, folder):
+    names = sorted(cases)
+    modules = compile_kernels(
+        package, f"from cases import {', '.join(names)}", names, target, folder
+    )
+    return {re.search(r"\.entry (\w+)", ptx)[1]: ptx for ptx in modules}
+
+
+def test_cases_assemble_for_hopper_and_pass_where_there_is_a_gpu(package, tmp_path):
+    modules = compile_cases(package, HOPPER_CASES, "sm_90a", tmp_path)
+    assert set(modules) == HOPPER_CASES
+    assert "clusterlaunchcontrol" not in modules["work_loop"]
+    cubins = [assemble(ptx, "sm_90a", f"mojo_{name}") for name, ptx in modules.items()]
+    if has_gpu():
+        assert_conforms(cubins, HOPPER_CASES, "gpu", tmp_path)
+
+
+def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path):
+    modules = compile_cases(package, CASES, "sm_100a", tmp_path)
+    assert "clusterlaunchcontrol.try_cancel" in modules["work_loop"]
+    for name, ptx in modules.items():
+        assemble(ptx, "sm_100a", f"mojo_{name}")
+
+
+def test_cases_pass_in_the_simulator(package, tmp_path):
+    module = tmp_path / "cases.so"
+    run(MOJO, "build", "-I", package, "--emit=shared-lib", HERE / "cases.mojo", "-o", module)
+    assert_conforms([module], HOPPER_CASES, "sim", tmp_path)
+
+
+def test_a_debug_build_keeps_only_its_own_targets_code(package, tmp_path):
+    (ptx,) = compile_kernels(
+        package, "from cases import work_loop", ["work_loop"], "sm_90a", tmp_path, "-O0"
+    )
+    assert "clusterlaunchcontrol" not in ptx
+
+
+@pytest.mark.parametrize("n", [72, 256])
+def test_fragments_stay_in_registers_though_mojo_unrolls_no_loop(package, n, tmp_path):
+    source = f"""
+def kernel(m: tenon.Address, indices: Pointer[Int32, MutAnyOrigin], size: Int64, beta: Float32):
+    var tile = tenon.dynamic_shared(1024)
+    var layout = tenon.tile_layout(128, 64, 2, 128)
+    var threads = tenon.thread_layout(16, 8)
+    var thread = tenon.tid_x()
+    var offsets = SIMD[DType.int64, 8]()
+    var rows = Pointer(to=offsets).unsafe_bitcast[Int64]()
+    tenon.gather_offsets_i32(rows, layout, size, size, indices, size, thread, threads)
+    tenon.gather_tile_offsets(tile, layout, m, size, size, size, rows, 0, thread, threads)
+    tenon.tile_wait(0, 128)
+    var sums = tenon.Accumulator[{n}]()
+    sums.fence()
+    sums.multiply[DType.float8_e4m3fn](UInt64(size), UInt64(size), accumulate=False)
+    sums.commit()
+    sums.wait()
+    var fragment = Pointer(to=sums.values).unsafe_bitcast[Float32]()
+    tenon.epilogue_bf16(fragment, {n}, 1, beta, tile, m, size, size, size, 0, 0)
+"""
+    (ptx,) = compile_kernels(package, source, ["kernel"], "sm_90a", tmp_path)
+    assert ".local" not in ptx
+
+
+def call(function):
+    """A call whose arguments are read from `memory`, and whose result is written there."""
+    lengths = {param.get("length_param") for param in function["params"]}
+    immediates, arguments = [], []
+    for param in function["params"]:
+        typed = f"memory.unsafe_bitcast[{TYPES.get(param['type'], 'UInt8')}]()"
+        if "immediates" in param:
+            immediates.append(str(param["immediates"][0]))
+        elif param["name"] in lengths:
+            arguments.append("4")
+        else:
+            arguments.append(typed if param["llvm"] == "ptr" else f"{typed}[]")
+    text = f"tenon.{function['name'].removeprefix('tenon_')}"
+    text += f"[{', '.join(immediates)}]" * bool(immediates) + f"({', '.join(arguments)})"
+    if function["result"]:
+        text = f"memory.unsafe_bitcast[{TYPES.get(function['result']['type'], 'tenon.Address')}]()[] = {text}"
+    return f"    {text}\n"
+
+
+@pytest.mark.parametrize("target", ["sm_90a", "sm_100a", "sm_120a"])
+def test_every_function_has_its_definitions_signature_and_inlines(package, target, tmp_path):
+    def home(function):
+        return next((t for t in ["sm_90a", "sm_100a", "sm_120a"] if t in function["targets"]), None)
+
+    functions = chosen(lambda function: home(function) == target)
+    batches = [functions[first : first + 40] for first in range(0, len(functions), 40)]
+    kernels = [f"calls_{i}" for i in range(len(batches))]
+    source = "".join(
+        f"def {kernel}(memory: tenon.Address):\n{''.join(map(call, batch))}\n"
+        for kernel, batch in zip(kernels, batches, strict=True)
+    )
+    assert_signatures(
+        "\n".join(compile_kernels(package, source, kernels, target, tmp_path, emit="llvm")),
+        functions,
+    )
+    modules = compile_kernels(package, source, kernels, target, tmp_path)
+    assert len(modules) == len(kernels)
+    assert_no_calls("\n".join(modules))
+
+
+def test_a_barrier_between_two_branches_stays_one(package, tmp_path):
+    source = """
+def wrapper():
+    tenon.cluster_sync()
+
+def kernel(memory: Pointer[Int32, MutAnyOrigin]):
+    var first = tenon.tid_x() == 0
+    if first:
+        memory[] = 1
+    wrapper()
+    if first:
+        memory[unsafe_offset=1] = 2
+"""
+    (ptx,) = compile_kernels(package, source, ["kernel"], "sm_90a", tmp_path)
+    assert ptx.count("barrier.cluster.wait") == 1
+
+
+@pytest.mark.parametrize(
+    ("statement", "target", "cause"),
+    [
+        ("tenon.cluster_sync()", "sm_80", "tenon_cluster_sync is not available on sm_80; it needs"),
+        ("tenon.setmaxnreg_inc[233]()", "sm_90a", "registers is 24 to 256 in steps of 8"),
+    ],
+)
+def test_misuse_is_a_compile_error(package, statement, target, cause, tmp_path):
+    done = build(
+        package, f"def kernel():\n    {statement}", ["kernel"], target, tmp_path, "--emit=asm"
+    )
+    assert done.returncode != 0
+    assert cause in done.stderr
+
+
+def test_example_builds_and_runs_where_there_is_a_gpu(package):
+    program = MODULES / "mojo_example"
+    MODULES.mkdir(exist_ok=True)
+    linker = [
+        word
+        for flag in [f"-L{BUILD}/lib", f"-rpath={BUILD}/lib", "-ltenon_host"]
+        for word in ("-Xlinker", flag)
+    ]
+    example = SOURCE / "bindings/mojo/example/scatter_rows.mojo"
+    options = ["--Werror", "--target-accelerator=sm_90a", "--target-cpu=x86-64-v2"]
+    run(MOJO, "build", "-I", package, *options, *linker, example, "-o", program)
+    if has_gpu():
+        assert "Scattered 1000 rows" in run(program)
