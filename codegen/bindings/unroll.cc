@@ -6,6 +6,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Transforms/IPO/AlwaysInliner.h>
 #include <llvm/Transforms/Utils/LoopPeel.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -81,11 +82,15 @@ void UnrollAhead(const Catalog& catalog, llvm::Module& library) {
   builder.registerCGSCCAnalyses(graph_analyses);
   builder.registerModuleAnalyses(module_analyses);
   builder.crossRegisterProxies(loop_analyses, analyses, graph_analyses, module_analyses);
+  // An array that still escapes into a primitive would get run-time indices from instcombine.
+  llvm::AlwaysInlinerPass(/*InsertLifetime=*/false).run(library, module_analyses);
+  module_analyses.invalidate(library, llvm::PreservedAnalyses::none());
+
   llvm::FunctionPassManager simplify;
   llvm::cantFail(builder.parsePassPipeline(
       simplify,
-      "sroa,instcombine<no-verify-fixpoint>,simplifycfg,loop(loop-rotate,loop-unroll-full),sroa,"
-      "early-cse,simplifycfg,loop-simplify,lcssa"));
+      "sroa,early-cse,simplifycfg,loop(loop-rotate,loop-unroll-full),sroa,"
+      "instcombine<no-verify-fixpoint>,simplifycfg,loop-simplify,lcssa"));
 
   for (const Function* entry : catalog.Functions()) {
     llvm::Function& function = *library.getFunction(entry->name);

@@ -28,6 +28,15 @@ def has_gpu():
     )
 
 
+def home(function):
+    """The one target on which a sweep calls this function."""
+    return next(
+        target
+        for target in ("sm_90a", "sm_100a", "sm_120a", *function["targets"])
+        if target in function["targets"]
+    )
+
+
 def assert_no_calls(ptx):
     assert re.findall(r"^\s*call\b.*|^.*\.func\b.*", ptx, re.M) == []
 

@@ -1,6 +1,7 @@
 """A generated kernel for each function and target, linked with LLVM's own tools and assembled.
 
-The quick run takes each entry's first and last variant on three targets; TENON_EXHAUSTIVE=1 takes all.
+The quick run takes each entry's first and last variant on three targets.
+TENON_EXHAUSTIVE=1 takes them all.
 """
 
 import bisect

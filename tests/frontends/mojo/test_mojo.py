@@ -15,6 +15,7 @@ from frontend import (
     assert_no_calls,
     assert_signatures,
     has_gpu,
+    home,
     toolchain,
 )
 
@@ -55,7 +56,8 @@ def package(tmp_path_factory):
 
 def build(package, source, kernels, target, folder, *options):
     """Compiles a program that names each kernel. Mojo writes a file for each beside its output."""
-    main = "from max.gpu.host import get_gpu_target\nfrom std.compile import compile_info\n\ndef main():\n"
+    main = "from max.gpu.host import get_gpu_target\nfrom std.compile import compile_info\n"
+    main += "def main():\n"
     for kernel in kernels:
         main += f'    print(compile_info[{kernel}, target=get_gpu_target["{target}"]()]().asm)\n'
     (folder / "program.mojo").write_text(f"import tenon\n{source}\n{main}")
@@ -158,15 +160,13 @@ def call(function):
     text = f"tenon.{function['name'].removeprefix('tenon_')}"
     text += f"[{', '.join(immediates)}]" * bool(immediates) + f"({', '.join(arguments)})"
     if function["result"]:
-        text = f"memory.unsafe_bitcast[{TYPES.get(function['result']['type'], 'tenon.Address')}]()[] = {text}"
+        result = TYPES.get(function["result"]["type"], "tenon.Address")
+        text = f"memory.unsafe_bitcast[{result}]()[] = {text}"
     return f"    {text}\n"
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a", "sm_120a"])
 def test_every_function_has_its_definitions_signature_and_inlines(package, target, tmp_path):
-    def home(function):
-        return next((t for t in ["sm_90a", "sm_100a", "sm_120a"] if t in function["targets"]), None)
-
     functions = chosen(lambda function: home(function) == target)
     batches = [functions[first : first + 40] for first in range(0, len(functions), 40)]
     kernels = [f"calls_{i}" for i in range(len(batches))]

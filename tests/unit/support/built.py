@@ -51,7 +51,9 @@ def chosen(accept):
         return functions
     entries = {}
     for function in functions:
-        entries.setdefault((function["entry"], function["kind"]), []).append(function)
+        entries.setdefault((function["family"], function["entry"], function["kind"]), []).append(
+            function
+        )
     return list(
         {f["name"]: f for group in entries.values() for f in (group[0], group[-1])}.values()
     )
