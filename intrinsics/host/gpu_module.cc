@@ -1,5 +1,7 @@
 #include "intrinsics/host/gpu_module.h"
 
+#include <algorithm>
+#include <atomic>
 #include <unordered_set>
 #include <vector>
 
@@ -57,27 +59,29 @@ class GpuKernel final : public tenon_kernel {
                  Get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
                  Get(CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)};
     }
-    for (size_t offset, size;
-         Driver().cuFuncGetParamInfo(function, sizes_.size(), &offset, &size) == CUDA_SUCCESS;) {
-      sizes_.push_back(size);
-    }
-    info.parameters = sizes_.size();
   }
 
   void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) override {
-    Require(args.size() == sizes_.size(), "arg_count is ", args.size(), "; ", name, " takes ",
-            sizes_.size());
+    // compute-sanitizer counts a question about a parameter past the last as an error. So a right
+    // launch asks only about its own arguments, and ends them with a null, which the driver refuses
+    // if the kernel has more.
+    const bool known = launched_ && std::ranges::equal(args, sizes_, {}, &tenon_arg::size);
+    if (!known) CheckSizes(args);
     thread_local std::vector<void*> values;
-    values.resize(args.size());
-    for (size_t i = 0; i < args.size(); ++i) {
-      Require(args[i].size == sizes_[i], "args[", i, "].size is ", args[i].size, "; ", name,
-              " takes ", sizes_[i], " bytes there");
-      values[i] = const_cast<void*>(args[i].value);
-    }
+    values.assign(args.size() + 1, nullptr);
+    for (size_t i = 0; i < args.size(); ++i) values[i] = const_cast<void*>(args[i].value);
+
     const ContextScope scope(context_);
-    CheckDriver(
-        Driver().cuLaunchKernelEx(DriverConfig(config).get(), function_, values.data(), nullptr),
-        name.c_str());
+    const CUresult result =
+        Driver().cuLaunchKernelEx(DriverConfig(config).get(), function_, values.data(), nullptr);
+    if (result == CUDA_ERROR_INVALID_VALUE && ParameterSize(args.size()) != 0)
+      FailCount(args.size());
+    CheckDriver(result, name.c_str());
+    if (known) return;
+    std::call_once(first_launch_, [&] {
+      for (const tenon_arg& arg : args) sizes_.push_back(arg.size);
+      launched_ = true;
+    });
   }
 
   tenon_occupancy Occupancy(const tenon_launch_config& config) override {
@@ -97,6 +101,32 @@ class GpuKernel final : public tenon_kernel {
   }
 
  private:
+  // Zero past the last.
+  size_t ParameterSize(size_t index) const {
+    size_t offset = 0;
+    size_t size = 0;
+    const ContextScope scope(context_);
+    const CUresult result = Driver().cuFuncGetParamInfo(function_, index, &offset, &size);
+    if (result == CUDA_ERROR_INVALID_VALUE) return 0;
+    CheckDriver(result, name.c_str());
+    return size;
+  }
+
+  [[noreturn]] void FailCount(size_t given) const {
+    size_t count = 0;
+    while (ParameterSize(count) != 0) ++count;
+    Fail(TENON_ERROR_INVALID_ARGUMENT, "arg_count is ", given, "; ", name, " takes ", count);
+  }
+
+  void CheckSizes(std::span<const tenon_arg> args) const {
+    for (size_t i = 0; i < args.size(); ++i) {
+      const size_t size = ParameterSize(i);
+      if (size == 0) FailCount(args.size());
+      Require(args[i].size == size, "args[", i, "].size is ", args[i].size, "; ", name, " takes ",
+              size, " bytes there");
+    }
+  }
+
   uint32_t Get(CUfunction_attribute attribute) const {
     int value = 0;
     CheckDriver(Driver().cuFuncGetAttribute(&value, attribute, function_),
@@ -111,7 +141,9 @@ class GpuKernel final : public tenon_kernel {
 
   CUcontext context_;
   CUfunction function_;
-  std::vector<size_t> sizes_;  // of the parameters
+  std::once_flag first_launch_;
+  std::atomic<bool> launched_ = false;
+  std::vector<uint32_t> sizes_;  // of the parameters, once launched
 };
 
 class GpuModule final : public tenon_module {

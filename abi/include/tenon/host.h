@@ -157,7 +157,6 @@ typedef struct tenon_kernel_info {
   uint32_t stack_bytes; /* local memory of each thread, spills included */
   uint32_t static_shared_bytes;
   uint32_t max_threads;
-  uint32_t parameters;
 } tenon_kernel_info;
 
 tenon_status tenon_kernel_get_info(tenon_kernel* kernel, tenon_kernel_info* info);

@@ -105,12 +105,15 @@ class CaseRun final : public Context {
 
   void LaunchList(tenon_kernel* kernel, const tenon_launch_config& config,
                   std::vector<tenon_arg> args) override {
+    tenon_status status = tenon_launch(kernel, &config, args.data(), args.size());
     // Triton appends two pointers to scratch memory that these kernels do not use.
-    static void* const kNull = nullptr;
-    if (session_.has_frontend_modules() && InfoOf(kernel).parameters == args.size() + 2) {
-      args.resize(args.size() + 2, host::Arg(kNull));
+    if (status == TENON_ERROR_INVALID_ARGUMENT && session_.has_frontend_modules() &&
+        std::string_view(tenon_last_error()).ends_with(Text(" takes ", args.size() + 2))) {
+      void* const null = nullptr;
+      args.resize(args.size() + 2, host::Arg(null));
+      status = tenon_launch(kernel, &config, args.data(), args.size());
     }
-    host::Check(tenon_launch(kernel, &config, args.data(), args.size()));
+    host::Check(status);
     host::Check(tenon_device_synchronize(device()));
   }
 

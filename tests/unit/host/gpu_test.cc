@@ -88,9 +88,17 @@ TEST_F(Gpu, NeedsNoOptInForTheLargestLaunch) {
 
 TEST_F(Gpu, ChecksALaunchAgainstTheKernel) {
   const tenon_launch_config config = {.grid = {3}, .block = {1}};
+  const uint32_t zero = 0;
   const tenon_arg args[] = {Arg(device), Arg(device)};
-  EXPECT_INVALID(tenon_launch(add, &config, args, 1), "arg_count is 1; add takes 2");
-  EXPECT_INVALID(tenon_launch(add, &config, args, 2), "args[1].size is 8; add takes 4 bytes");
+  const tenon_arg extra[] = {Arg(device), Arg(zero), Arg(zero)};
+  // Before a right launch, and after one.
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_INVALID(tenon_launch(add, &config, nullptr, 0), "arg_count is 0; add takes 2");
+    EXPECT_INVALID(tenon_launch(add, &config, args, 1), "arg_count is 1; add takes 2");
+    EXPECT_INVALID(tenon_launch(add, &config, extra, 3), "arg_count is 3; add takes 2");
+    EXPECT_INVALID(tenon_launch(add, &config, args, 2), "args[1].size is 8; add takes 4 bytes");
+    Launch(add, config, sum.get(), zero);
+  }
   tenon_kernel* pairs = GetKernel(module.get(), "pairs");
   EXPECT_INVALID(tenon_launch(pairs, &config, nullptr, 0), "multiple of the cluster, 2x1x1");
   Launch(pairs, {.grid = {4}, .block = {1}});
