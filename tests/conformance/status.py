@@ -88,13 +88,14 @@ def simulate(program: str) -> Json:
 def assemble(functions: Iterable[Json]) -> None:
     by_target = defaultdict(list)
     for function in functions:
-        by_target[function["targets"][0]].append(function)
+        targets = function["targets"]
+        by_target["sm_90a" if "sm_90a" in targets else targets[0]].append(function)
     with tempfile.TemporaryDirectory() as name:
         for target, group in by_target.items():
             folder = Path(name)
             done = ptxas(probe_ptx(group, target, folder), target, NEWEST_PTX, folder, "-O1")
             if done.returncode != 0:
-                sys.exit(f"Not every function assembles for {target}:\n{done.stderr[-3000:]}")
+                sys.exit(f"ptxas ended with {done.returncode} for {target}:\n{done.stderr[-3000:]}")
 
 
 def alternatives(words: list[str]) -> str:
@@ -102,13 +103,13 @@ def alternatives(words: list[str]) -> str:
     if len(words) == 1:
         return words[0]
     prefix = re.sub(r"\d+$", "", os.path.commonprefix(words))
-    numbers = [re.fullmatch(r"([1-9]\d*)(.*)", word[len(prefix) :]) for word in words]
-    if len(words) > 3 and all(numbers) and len({match[2] for match in numbers if match}) == 1:
-        values = sorted(int(match[1]) for match in numbers if match)
+    matches = [m for word in words if (m := re.fullmatch(r"([1-9]\d*)(.*)", word[len(prefix) :]))]
+    if len(words) > 3 and len(matches) == len(words) and len({m[2] for m in matches}) == 1:
+        values = sorted(int(match[1]) for match in matches)
         first, last, step = values[0], values[-1], values[1] - values[0]
-        if values == list(range(first, last + 1, step)):
-            suffix = next(match[2] for match in numbers if match)
-            return f"{prefix}{{{first}..{last}..{step}}}{suffix}".replace("..1}", "}")
+        regular = values == list(range(first, last + 1, step))
+        inside = f"{first}..{last}..{step}" if regular else ",".join(map(str, values))
+        return f"{prefix}{{{inside.removesuffix('..1')}}}{matches[0][2]}"
     lead = "_" if all(word.startswith("_") for word in words) else ""
     return lead + "{" + ",".join(word.removeprefix(lead) for word in sorted(words)) + "}"
 
