@@ -10,28 +10,28 @@ define:
     - {name: global, ptx: relaxed.gpu.global}
     - {name: shared, ptx: relaxed.cta.shared}
     - {name: peer, ptx: "relaxed.cluster.shared::cluster", targets: clusters, ptx_version: 7.8}
-  # `takes` has a bit for each `kind` of type that the operation accepts.
+  # `takes` has a bit for each `kind` of type that the operation accepts, and `peer_lacks` for those that need a loop in another block.
   - &operation
-    - {name: add, model: kAdd, takes: 0x77, bits: 0, effect: Adds `value`}
-    - {name: min, model: kMin, takes: 0x0f, bits: 0, effect: Keeps the smaller of itself and `value`}
-    - {name: max, model: kMax, takes: 0x0f, bits: 0, effect: Keeps the larger of itself and `value`}
-    - {name: inc, model: kIncrement, takes: 0x01, bits: 0, effect: "Counts up, and becomes 0 after reaching `value`"}
-    - {name: dec, model: kDecrement, takes: 0x01, bits: 0, effect: "Counts down, and becomes `value` from 0 or from above it"}
-    - {name: and, model: kAnd, takes: 0x03, bits: 1, effect: Keeps the bits that `value` has}
-    - {name: or, model: kOr, takes: 0x03, bits: 1, effect: Sets the bits of `value`}
-    - {name: xor, model: kXor, takes: 0x03, bits: 1, effect: Flips the bits of `value`}
-    - {name: exch, model: kExchange, takes: 0x03, bits: 1, effect: Becomes `value`}
+    - {name: add, model: kAdd, takes: 0x77, peer_lacks: 0x40, bits: 0, effect: Adds `value`}
+    - {name: min, model: kMin, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the smaller of itself and `value`}
+    - {name: max, model: kMax, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the larger of itself and `value`}
+    - {name: inc, model: kIncrement, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts up, and becomes 0 after reaching `value`"}
+    - {name: dec, model: kDecrement, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts down, and becomes `value` from 0 or from above it"}
+    - {name: and, model: kAnd, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Keeps the bits that `value` has}
+    - {name: or, model: kOr, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Sets the bits of `value`}
+    - {name: xor, model: kXor, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Flips the bits of `value`}
+    - {name: exch, model: kExchange, takes: 0x03, peer_lacks: 0x00, bits: 1, effect: Becomes `value`}
   - &type
     - {name: u32, kind: 0x01, register: u32, ptx: u32, bits: b32, model: kU32}
     - {name: u64, kind: 0x02, register: u64, ptx: u64, bits: b64, model: kU64}
     - {name: i32, kind: 0x04, register: i32, ptx: s32, model: kI32}
-    - {name: i64, kind: 0x08, register: i64, ptx: s64, model: kI64}
+    - {name: i64, kind: 0x08, register: i64, ptx: s64, bits: b64, model: kI64}
     - {name: f32, kind: 0x10, register: f32, ptx: f32, model: kF32}
     - {name: f64, kind: 0x10, register: f64, ptx: f64, model: kF64}
     - {name: f16, kind: 0x20, register: b16, ptx: noftz.f16, model: kF16}
-    - {name: f16x2, kind: 0x40, register: u32, ptx: noftz.f16x2, model: kF16x2}
+    - {name: f16x2, kind: 0x40, register: u32, ptx: noftz.f16x2, bits: b32, model: kF16x2}
     - {name: bf16, kind: 0x20, register: b16, ptx: noftz.bf16, model: kBf16, targets: clusters, ptx_version: 7.8}
-    - {name: bf16x2, kind: 0x40, register: u32, ptx: noftz.bf16x2, model: kBf16x2, targets: clusters, ptx_version: 7.8}
+    - {name: bf16x2, kind: 0x40, register: u32, ptx: noftz.bf16x2, bits: b32, model: kBf16x2, targets: clusters, ptx_version: 7.8}
   - &vector_operation
     - {name: add, model: kAdd, effect: adds its part of the operand}
     - {name: min, model: kMin, effect: "keeps the smaller of itself and its part of the operand, or the one that is not a NaN"}
@@ -39,7 +39,7 @@ define:
 functions:
   - name: atom_${space}_${operation}_${type}
     axes: {space: *space, operation: *operation, type: *type}
-    where: operation.takes & type.kind && !(space == 'peer' && type.kind == 0x40)
+    where: operation.takes & type.kind && !(space == 'peer' && operation.peer_lacks & type.kind)
     params: ${space} address, ${type.register} value
     result: ${type.register}
     ptx: "atom.${space.ptx}.${operation}.${operation.bits ? type.bits : type.ptx} $result, [$address], $value;"
@@ -65,7 +65,7 @@ functions:
 
   - name: red_${space}_${operation}_${type}
     axes: {space: *space, operation: *operation, type: *type}
-    where: operation != 'exch' && operation.takes & type.kind && !(space == 'peer' && type.kind == 0x40)
+    where: operation != 'exch' && operation.takes & type.kind && !(space == 'peer' && operation.peer_lacks & type.kind)
     params: ${space} address, ${type.register} value
     ptx: "red.${space.ptx}.${operation}.${operation.bits ? type.bits : type.ptx} [$address], $value;"
     effects: [memory]
@@ -73,30 +73,32 @@ functions:
     model: Red({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, &value, 1)
     contract: Updates the ${type} at `address`. ${operation.effect}.
 
-  # For these instructions ptxas 13.0 adds the pair as one integer, and not atomically, when it is in another block.
-  - name: ${instruction}_peer_add_${type}
+  # For these, in another block, ptxas 13.0 emits a load and a store that are not atomic, and adds a pair as one integer.
+  - name: ${instruction}_peer_${operation}_${type}
     axes:
-      instruction: [{name: atom, result: u32, old: $result}, {name: red, result: "", old: old}]
-      type: [{name: f16x2, model: kF16x2}, {name: bf16x2, model: kBf16x2}]
-    params: peer address, u32 value
-    result: ${instruction.result}
+      instruction:
+        - {name: atom, old: $result, verb: "Gives the ${type} at `address`, and updates it"}
+        - {name: red, old: old, verb: "Updates the ${type} at `address`"}
+      operation: *operation
+      type: *type
+    where: operation.peer_lacks & type.kind
+    params: peer address, ${type.register} value
+    result: "${instruction == 'atom' ? type.register : ''}"
     ptx: |
-      .reg .b32 old, expected, sum;
+      .reg .${type.bits} old, expected, updated;
       .reg .pred stale;
-      ld.relaxed.cluster.shared::cluster.b32 expected, [$address];
+      ld.relaxed.cluster.shared::cluster.${type.bits} expected, [$address];
       again:
-      add.rn.${type} sum, expected, $value;
-      atom.relaxed.cluster.shared::cluster.cas.b32 ${instruction.old}, [$address], expected, sum;
-      setp.ne.b32 stale, ${instruction.old}, expected;
-      mov.b32 expected, ${instruction.old};
+      ${operation}.${operation.bits ? type.bits : operation == 'add' ? type : type.ptx} updated, expected, $value;
+      atom.relaxed.cluster.shared::cluster.cas.${type.bits} ${instruction.old}, [$address], expected, updated;
+      setp.ne.${type.bits} stale, ${instruction.old}, expected;
+      mov.${type.bits} expected, ${instruction.old};
       @stale bra again;
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: Atom({AtomicOp::kAdd, AtomicType::${type.model}}, address, value)
-    contract: >
-      Adds `value` to the ${type} at `address`${instruction == 'atom' ? ', and gives what was there' : ''}. It is a
-      compare-and-swap loop, since ptxas miscompiles the instruction.
+    model: Atom({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, value)
+    contract: ${instruction.verb}. ${operation.effect}. It is a compare-and-swap loop, since ptxas miscompiles the instruction.
 
   - name: red_global_${operation}_${type}x2
     axes: {operation: *vector_operation, type: [{name: f16, model: kF16x2}, {name: bf16, model: kBf16x2}]}

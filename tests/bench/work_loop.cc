@@ -60,6 +60,7 @@ void CompareSchedules(Bench& bench, const Shape& shape) {
        .contestants = {contestant("tenon", "work_loop", 256, false, fresh),
                        contestant("scheduler warp", "scheduler_warp", 288, false, fresh),
                        contestant("full grid", "work_loop", 256, true, fresh),
+                       contestant("requests", "requests", 256, true, fresh),
                        contestant("static", "in_turn", 256, false, none),
                        contestant("block per piece", "in_turn", 256, true, none),
                        contestant("plain counter", "plain_counter", 256, false, cleared)}});
@@ -74,6 +75,14 @@ TENON_BENCH(work_loop) {
         Shape{"work_loop/5000 uneven", 5000, 2, 3, 12}}) {
     if (bench.Selected(shape.name)) CompareSchedules(bench, shape);
   }
+  if (!bench.Selected("work_loop_host/state")) return;
+  tenon_device* device = bench.device();
+  const auto counter = host::Allocate<uint32_t>(device, 1);
+  bench.CompareOnHost({"work_loop_host/state",
+                       {{"tenon", [&] { host::ClcState(device); }},
+                        {"clearing a counter", [&] {
+                           host::Check(tenon_memory_fill(device, counter.get(), 0, 4, nullptr));
+                         }}}});
 }
 
 }  // namespace tenon::bench

@@ -43,6 +43,25 @@ TENON_KERNEL void scheduler_warp(Quad* data, const uint32_t* steps, uint32_t row
   }
 }
 
+// The grid has a block for each piece.
+TENON_KERNEL void requests(Quad* data, const uint32_t* steps, uint32_t rows, uint32_t /*pieces*/,
+                           void* state) {
+  const tenon_shared_t slot = tenon_dynamic_shared(16), mbarrier = slot + TENON_CLC_SLOT_BYTES;
+  const bool leads = tenon_tid_x() == 0;
+  tenon_mbarrier_init_if(leads, mbarrier, 1);
+  int32_t piece = tenon_clc_begin(slot, 1, state);
+  for (uint32_t parity = 0; piece >= 0; parity ^= 1) {
+    tenon_mbarrier_arrive_expect_tx_if(leads, mbarrier, TENON_CLC_RESPONSE_BYTES);
+    tenon_clc_try_cancel_if(leads, slot, mbarrier);
+    RunPiece(data, steps, rows, piece);
+    tenon_mbarrier_wait_parity(mbarrier, parity);
+    piece =
+        tenon_clc_is_canceled(slot) ? static_cast<int32_t>(tenon_clc_get_first_ctaid_x(slot)) : -1;
+    tenon_sync_threads();
+  }
+  tenon_clc_end(slot);
+}
+
 TENON_KERNEL void in_turn(Quad* data, const uint32_t* steps, uint32_t rows, uint32_t pieces,
                           void* /*state*/) {
   for (uint32_t piece = tenon_ctaid_x(); piece < pieces; piece += tenon_nctaid_x()) {

@@ -172,8 +172,24 @@ TENON_CASE(atomic, peer_atomic_contention,
     c.Launch(
         {.grid = {4}, .block = {threads}, .cluster = {4}, .shared_bytes = rows * kAtomicRowBytes},
         out, c.Input(operands), rows);
-    c.Expect(out, memory, "the memory, a row for each form", kAtomicRowBytes);
+    const Bytes actual = out.Read();
+    std::string wrong;
+    for (size_t row = 0; row < rows; ++row) {
+      const size_t at = row * kAtomicRowBytes;
+      if (std::memcmp(&actual[at], &memory[at], kAtomicRowBytes) == 0) continue;
+      wrong += Text(" ", forms[row].operation, ".", forms[row].type, "x", forms[row].elements);
+    }
+    c.Check(wrong.empty(), "updates were lost in", wrong);
   }
+}
+
+TENON_CASE(atomic, peer_exchange_contention, "No value is lost or doubled in exchanges.") {
+  const auto wide = c.Input<uint64_t>({0});
+  const auto narrow = c.Input<uint32_t>({0});
+  c.Launch({.grid = {4}, .block = {c.simulated() ? 32U : 512U}, .cluster = {4}, .shared_bytes = 16},
+           wide, narrow);
+  c.Expect(wide, {0}, "the balance of u64 values");
+  c.Expect(narrow, {0}, "the balance of u32 values");
 }
 
 void CheckUpdate(Context& c, uint32_t operation, std::string_view meaning, uint32_t warps,

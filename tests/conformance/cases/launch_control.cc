@@ -27,7 +27,7 @@ void LaunchControlLoop(Context& c) {
   const tenon_launch_config config = {.grid = {width, 5}, .block = {128}, .shared_bytes = 16384};
   // One state serves launch after launch.
   for (void* given : {state.data(), state.data(), static_cast<uint64_t*>(nullptr)}) {
-    c.Note(given ? "with a state" : "with a null state");
+    c.Note(given ? "a state" : "a null state");
     counts.Fill(0);
     c.Launch(config, counts, given);
     c.Expect(counts, std::vector<uint32_t>(counts.size(), 128), "each block's count", width);
@@ -71,6 +71,24 @@ void StopsEarly(Context& c) {
   for (const uint32_t budget : {0, 1, 2}) Slots(c, 2, {2}, budget, Flaw::kNone);
 }
 
+void WorkForms(Context& c) {
+  const uint32_t pieces = c.simulated() ? 30 : 3000;
+  for (const std::string form : {"work_simple", "work_requested", "work_scheduled"}) {
+    for (const uint32_t ahead : {1, 2, 4}) {
+      const tenon_dim3 cluster = {1, ahead, 1};
+      c.Note(form, ", ", ahead, " blocks a cluster and as many rounds ahead");
+      const auto counts = c.Input(std::vector<uint32_t>(size_t{pieces} * ahead));
+      c.Launch(c.Kernel(form),
+               {.grid = Times(cluster, {3, 2, 2}),
+                .block = {72},
+                .cluster = cluster,
+                .shared_bytes = kHalfOfShared},
+               counts, host::ClcState(c.device()), pieces, 40U, ahead);
+      c.Expect(counts, std::vector<uint32_t>(counts.size(), form == "work_scheduled" ? 40 : 72));
+    }
+  }
+}
+
 // The simulator takes a new seed for each launch.
 void RandomLaunches(Context& c) {
   const uint32_t launches = c.simulated() ? (std::getenv("TENON_EXHAUSTIVE") ? 4000 : 100) : 10000;
@@ -99,6 +117,11 @@ TENON_CASES(launch_control) {
                    "(u32* counts, u64* state, u32 pieces), 128 threads, no cluster attribute, "
                    "TENON_WORK_BYTES of dynamic shared memory. For each piece from work_first and "
                    "work_next, every thread adds 1 to counts[piece] atomically."});
+  OnBothForms(
+      {.name = "work_forms",
+       .run = WorkForms,
+       .convention = "Each form of the work loop, in clusters of 1, 2 and 4, with slow readers.",
+       .kernel = "work_simple"});
   OnBothForms({.name = "slot_race",
                .run = SlotRace,
                .convention = "1 to 3 multicast requests in flight, with slow readers.",

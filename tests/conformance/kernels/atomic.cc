@@ -99,6 +99,26 @@ TENON_KERNEL void peer_atomic_contention(char* memory, AtomicCell* operands, uin
   if (tenon_cluster_ctarank() == 1) DumpShared(memory, base, rows * kAtomicRowBytes);
 }
 
+// Each thread swaps values of its own through rank 1, and adds up what it got less what it gave.
+TENON_KERNEL void peer_exchange_contention(uint64_t* wide_balance, uint32_t* narrow_balance) {
+  const tenon_shared_t wide = tenon_dynamic_shared(16), narrow = wide + 8;
+  const uint32_t thread = tenon_cluster_group_thread_rank();
+  tenon_st_shared_u64_if(tenon_tid_x() == 0, wide, 0);
+  tenon_st_shared_u32_if(tenon_tid_x() == 0, narrow, 0);
+  tenon_cluster_sync();
+  const auto swap = [&](uint64_t value) {
+    const auto low = static_cast<uint32_t>(value);
+    const uint64_t got = tenon_atom_peer_exch_u64(tenon_map_shared_rank(wide, 1), value);
+    const uint32_t got_low = tenon_atom_peer_exch_u32(tenon_map_shared_rank(narrow, 1), low);
+    tenon_red_global_add_u64(wide_balance, got - value);
+    tenon_red_global_add_u32(narrow_balance, got_low - low);
+  };
+  for (uint64_t i = 1; i <= 4; ++i) swap((4 * thread + i) * 0x100000001);
+  tenon_cluster_sync();
+  if (thread == 0) swap(0);
+  tenon_cluster_sync();
+}
+
 #define UPDATE_SCALAR(name, type, T, count)                                        \
   tenon_memory_operation_##name##_if(1, operation, at.global(), *at.operand<T>()); \
   ++at.row;

@@ -58,8 +58,9 @@ TENON_KERNEL void launch_control_slots(uint32_t* counts, void* state, uint32_t s
   for (uint32_t asked = 0, read = 0;; ++read) {
     for (; may_ask && asked < budget && asked < read + slots; ++asked) {
       tenon_mbarrier_arrive_expect_tx_if(leads, mbarrier(asked), TENON_CLC_RESPONSE_BYTES);
-      tenon_clc_try_cancel_multicast_if(tenon_cluster_group_thread_rank() == 0, slot(asked),
-                                        mbarrier(asked));
+      if (tenon_cluster_group_thread_rank() == 0) {
+        tenon_clc_try_cancel_multicast(slot(asked), mbarrier(asked));
+      }
     }
     if (read == asked) break;
     // No block sees a failure while rank 0 is still asking.

@@ -34,7 +34,7 @@ TENON_KERNEL void work_requested(uint32_t* counts, void* state, uint32_t pieces,
   for (uint32_t early = 1; early < ahead; ++early) tenon_work_request_if(asks, loop);
   for (uint32_t round = 0;; ++round) {
     Jitter(delay, round + tenon_ctaid_x());
-    tenon_work_request_if(asks, loop);
+    if (asks) tenon_work_request(loop);
     const int32_t piece = tenon_work_take(loop, round);
     if (piece < 0) break;
     CountPiece(counts, piece);
