@@ -3,11 +3,9 @@ summary: >
   One thread moves a run of bytes, with no tensor map. Both addresses and `bytes` are multiples of 16. A load completes its
   bytes on an mbarrier, which must expect them. A store or a reduction into global memory is part of the thread's next bulk
   group. The threads that wrote a shared source call `tenon_fence_proxy_async_shared` and then a barrier first.
+  Sums of floats round to the nearest, and keep subnormals.
 library: bulk
 define:
-  - &hint
-    - {name: "", qualifier: "", params: "", ptx: "", contract: ""}
-    - {name: cache_hint, qualifier: ".L2::cache_hint", params: ", u64 policy", ptx: ", $policy", contract: "`policy` is an L2 cache policy."}
   # `global` and `peer` have the bits of the types that each destination allows.
   - &operation
     - {name: add, model: kAdd, global: 0x1ed, peer: 0x0d, what: the sum of the two}
@@ -30,46 +28,34 @@ define:
     - {name: f64, bit: 0x100, element: F64}
     - {name: b64, bit: 0x200, element: U64}
 functions:
-  - name: cp_async_bulk_load${_space}${_hint}
+  - like: tma.bulk
+    name: cp_async_bulk_load${_space}${_hint}
     axes:
       space:
         - {name: "", ptx: cluster, note: ""}
         - {name: cta, ptx: cta, ptx_version: 8.6, note: "It tells ptxas that the destination is this block's."}
-      hint: *hint
     params: shared destination, const_global source, u32 bytes, shared mbarrier${hint.params}
     ptx: >
       cp.async.bulk.shared::${space.ptx}.global.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$source], $bytes, [$mbarrier]${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: BulkLoad(destination, source, bytes, mbarrier)
     contract: Starts copying from global to shared memory. ${space.note} ${hint.contract}
 
-  - name: cp_async_bulk_load_multicast${_hint}
-    axes: {hint: *hint}
+  - like: tma.bulk
+    name: cp_async_bulk_load_multicast${_hint}
     params: shared destination, const_global source, u32 bytes, shared mbarrier, b16 mask${hint.params}
     ptx: >
       cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$source], $bytes, [$mbarrier], $mask${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: BulkLoadMulticast(destination, source, bytes, mbarrier, mask)
     contract: >
       Starts copying into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every receiver has
       initialised its mbarrier and freed its buffer before this call. ${hint.contract}
 
-  - name: cp_async_bulk_store${_hint}
-    axes: {hint: *hint}
+  - like: tma.bulk
+    name: cp_async_bulk_store${_hint}
     params: global destination, shared source, u32 bytes${hint.params}
     ptx: cp.async.bulk.global.shared::cta.bulk_group${hint.qualifier} [$destination], [$source], $bytes${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: BulkStore(destination, source, bytes)
     contract: Starts copying from shared to global memory. ${hint.contract}
 
@@ -83,28 +69,22 @@ functions:
     model: BulkStore(destination, source, bytes, mask)
     contract: Starts copying from shared to global memory. Of each 16 bytes, it writes those whose bit is set in `mask`.
 
-  - name: cp_async_bulk_prefetch_l2${_hint}
-    axes: {hint: *hint}
+  - like: tma.bulk
+    name: cp_async_bulk_prefetch_l2${_hint}
     params: const_global source, u32 bytes${hint.params}
     ptx: cp.async.bulk.prefetch.L2.global${hint.qualifier} [$source], $bytes${hint.ptx};
     effects: [volatile]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: BulkPrefetch(source, bytes)
     contract: Starts fetching the bytes into L2. Nothing reports its completion. ${hint.contract}
 
-  - name: cp_reduce_async_bulk_${operation}_${type}${_hint}
-    axes: {operation: *operation, type: *type, hint: *hint}
+  - like: tma.bulk
+    name: cp_reduce_async_bulk_${operation}_${type}${_hint}
+    axes: {operation: *operation, type: *type}
     where: operation.global & type.bit && (hint == '' || operation == 'add')
     params: global destination, shared source, u32 bytes${hint.params}
     ptx: >
       cp.reduce.async.bulk.global.shared::cta.bulk_group${hint.qualifier}.${operation}${operation == 'add' && type.bit & 0x60 ? '.noftz' : ''}.${type}
       [$destination], [$source], $bytes${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: BulkReduce({AtomicOp::${operation.model}, AtomicType::k${type.element}}, destination, source, bytes)
     contract: Starts replacing each ${type} in global memory, atomically, with ${operation.what}. ${hint.contract}
 

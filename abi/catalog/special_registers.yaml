@@ -21,8 +21,8 @@ functions:
         - {name: nwarpid, type: u32, model: kWarpSlots, what: A bound on `tenon_warpid`}
         - {name: nsmid, type: u32, model: ThisGrid().sm_count, what: "A bound on `tenon_smid`, which may exceed the number of multiprocessors"}
         - {name: total_smem_size, type: u32, model: AllocatedSharedBytes(), what: "The block's static and dynamic shared bytes, rounded up to the unit of allocation"}
-        - {name: aggr_smem_size, type: u32, model: AllocatedSharedBytes() + kDynamicSharedOffset, targets: clusters, ptx_version: 8.1,
-           what: "`tenon_total_smem_size` plus the bytes that the driver keeps"}
+        - {name: aggr_smem_size, type: u32, model: ThisGrid().shared_bytes + kDynamicSharedOffset, targets: clusters, ptx_version: 8.1,
+           what: "The block's static and dynamic shared bytes, and those that the driver keeps"}
         - {name: gridid, type: u64, model: ThisGrid().id, what: A number that differs between the launches of one context}
         - {name: current_graph_exec, type: u64, model: 0, ptx_version: 8.0, what: "The device graph that runs this kernel, or 0"}
     result: ${register.type}

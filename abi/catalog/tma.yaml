@@ -22,47 +22,48 @@ constants:
   - {name: L2_EVICT_NORMAL, value: 0x1000000000000000, meaning: The cache policy that changes nothing.}
   - {name: L2_EVICT_FIRST, value: 0x12F0000000000000, meaning: The cache policy for data that is used once.}
   - {name: L2_EVICT_LAST, value: 0x14F0000000000000, meaning: The cache policy for data that should stay in L2.}
-functions:
-  - name: cp_async_bulk_tensor_${rank}d_load${_hint}
-    axes: {rank: *rank, hint: *hint}
-    params: shared destination, tensor_map map, ${rank.params}, shared mbarrier${hint.params}
-    ptx: >
-      cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
-      [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
+templates:
+  bulk:
+    axes: {hint: *hint}
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
     predicated: true
+  box:
+    axes: {rank: *rank, hint: *hint}
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
+functions:
+  - like: tma.box
+    name: cp_async_bulk_tensor_${rank}d_load${_hint}
+    params: shared destination, tensor_map map, ${rank.params}, shared mbarrier${hint.params}
+    ptx: >
+      cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
+      [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
     model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
     contract: >
       Starts loading a box. It completes the whole box's bytes on `mbarrier`, which must expect them; elements outside
       the tensor arrive as zeros and count. ${hint.contract}
 
-  - name: cp_async_bulk_tensor_${rank}d_load_multicast${_hint}
-    axes: {rank: *rank, hint: *hint}
+  - like: tma.box
+    name: cp_async_bulk_tensor_${rank}d_load_multicast${_hint}
     params: shared destination, tensor_map map, ${rank.params}, shared mbarrier, b16 mask${hint.params}
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], $mask${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: TmaLoadMulticast(destination, map, {${rank.model}}, mbarrier, mask)
     contract: >
       Starts loading a box into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every
       receiver expects the bytes on its own mbarrier, and has initialised it and freed its buffer before this call. ${hint.contract}
 
-  - name: cp_async_bulk_tensor_${rank}d_store${_hint}
-    axes: {rank: *rank, hint: *hint}
+  - like: tma.box
+    name: cp_async_bulk_tensor_${rank}d_store${_hint}
     params: tensor_map map, ${rank.params}, shared source${hint.params}
     ptx: >
       cp.async.bulk.tensor.${rank}d.global.shared::cta.tile.bulk_group${hint.qualifier}
       [$map, {${rank.ptx}}], [$source]${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: TmaStore(map, {${rank.model}}, source)
     contract: >
       Starts storing a box, as part of this thread's next bulk group. The threads that wrote `source` call

@@ -31,35 +31,26 @@ define:
       offset_ptx: $w_offset, $h_offset, $d_offset
       offset_model: w_offset, h_offset, d_offset
       offset_limit: 31
-  - &hint
-    - {name: "", qualifier: "", params: "", ptx: "", contract: ""}
-    - {name: cache_hint, qualifier: ".L2::cache_hint", params: ", u64 policy", ptx: ", $policy", contract: "`policy` is an L2 cache policy."}
 functions:
-  - name: cp_async_bulk_tensor_${rank}d_load_im2col${_hint}
-    axes: {rank: *rank, hint: *hint}
+  - like: tma.bulk
+    name: cp_async_bulk_tensor_${rank}d_load_im2col${_hint}
+    axes: {rank: *rank}
     params: shared destination, tensor_map map, ${rank.params}, shared mbarrier, ${rank.offset_params}${hint.params}
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], {${rank.offset_ptx}}${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: LoadRows(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), tenon_peer_t{destination}, tenon_peer_t{mbarrier})
     contract: >
       Starts loading the pixels, each moved by the offsets (0 to ${rank.offset_limit}), which name one tap of the filter. It completes
       all their bytes on `mbarrier`; what lies outside the tensor arrives as zeros. ${hint.contract}
 
-  - name: cp_async_bulk_tensor_${rank}d_load_im2col_multicast${_hint}
-    axes: {rank: *rank, hint: *hint}
+  - like: tma.bulk
+    name: cp_async_bulk_tensor_${rank}d_load_im2col_multicast${_hint}
+    axes: {rank: *rank}
     params: shared destination, tensor_map map, ${rank.params}, shared mbarrier, ${rank.offset_params}, b16 mask${hint.params}
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], {${rank.offset_ptx}}, $mask${hint.ptx};
-    effects: [memory]
-    targets: clusters
-    ptx_version: 8.0
-    predicated: true
     model: LoadRowsMulticast(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), destination, mbarrier, mask)
     contract: As `tenon_cp_async_bulk_tensor_${rank}d_load_im2col`, into each block whose rank's bit is set in `mask`. ${hint.contract}
 

@@ -64,7 +64,8 @@ void BulkStore(void* destination, tenon_shared_t source, uint32_t bytes, uint32_
 
 void BulkReduce(AtomicUpdate update, void* destination, tenon_shared_t source, uint32_t bytes) {
   StoreRun(destination, source, bytes, [=](std::byte* to, const std::byte* from) {
-    update.Apply(to, from, bytes / update.bytes(), /*global=*/true);
+    // Unlike red, it keeps the subnormals of an f32 sum.
+    update.Apply(to, from, bytes / update.bytes(), /*global=*/false);
   });
 }
 

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "intrinsics/sim/core/report.h"
-#include "intrinsics/sim/tma.h"
 
 namespace tenon::sim {
-namespace {
 
 TensorRows ListedRows(const void* map, const FourRows& coordinates) {
   TensorRows rows = TiledRows(map, {coordinates[0], coordinates[1]});
@@ -20,8 +18,6 @@ TensorRows ListedRows(const void* map, const FourRows& coordinates) {
   };
   return rows;
 }
-
-}  // namespace
 
 void TmaGather4(tenon_shared_t destination, const void* map, const FourRows& coordinates,
                 tenon_shared_t mbarrier) {

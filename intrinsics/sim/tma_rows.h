@@ -3,12 +3,14 @@
 
 #include <array>
 
-#include "tenon/types.h"
+#include "intrinsics/sim/tma.h"
 
 namespace tenon::sim {
 
 // The column, then four rows.
 using FourRows = std::array<int32_t, 5>;
+
+TensorRows ListedRows(const void* map, const FourRows& coordinates);
 
 void TmaGather4(tenon_shared_t destination, const void* map, const FourRows& coordinates,
                 tenon_shared_t mbarrier);

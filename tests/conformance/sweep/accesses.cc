@@ -32,16 +32,22 @@ void CheckAccess(Context& c, const Function& f) {
   const auto values = c.Input(registers);
   uint64_t value = 0;
   std::memcpy(&value, registers.data(), sizeof value);
-  const Arguments arguments = {{"address", Address(global.data() + kPlace)},
-                               {"source", Address(global.data() + kPlace)},
-                               {"destination", 32},
-                               {"source_bytes", 11},
-                               {"value", value},
-                               {"values", Address(values.data())},
-                               {"policy", TENON_L2_EVICT_FIRST}};
+  Arguments arguments = {{"address", Address(global.data() + kPlace)},
+                         {"source", Address(global.data() + kPlace)},
+                         {"destination", 32},
+                         {"source_bytes", 11},
+                         {"value", value},
+                         {"values", Address(values.data())},
+                         {"policy", TENON_L2_EVICT_FIRST}};
   Script script(c);
   Bytes shared = script.shared;
-  script.Add(f.name, arguments);
+  // A hinted form runs with each combination, all of which have the same effect.
+  size_t last = 0;
+  for (uint32_t hints = 0; hints < (f.Has("hinted") ? 24 : 1); ++hints) {
+    arguments["l1"] = hints % 6;
+    arguments["l2_bytes"] = hints < 6 ? 0 : 32 << hints / 6;
+    last = script.Add(f.name, arguments);
+  }
   script.Run();
 
   uint8_t* place = &memory[kPlace];
@@ -54,7 +60,7 @@ void CheckAccess(Context& c, const Function& f) {
   if (combiner) combiner->Combine(place, registers.data(), bytes);
   if (kind == "cp_async") std::fill_n(std::copy_n(place, 11, &shared[32]), 5, 0);
   if (kind == "discard") std::copy_n(&global.Read()[kPlace], 128, place);
-  c.Expect<uint64_t>({script.Result(0)}, {loaded}, "the result");
+  for (size_t i = 0; i <= last; ++i) c.Expect<uint64_t>({script.Result(i)}, {loaded}, "the result");
   c.Expect(values, registers, "the registers");
   c.Expect(global, memory, "global memory");
   c.Expect(script.shared, shared, "shared memory");

@@ -55,6 +55,10 @@ void CheckStore(Context& c, const Function& f, Transfer transfer, std::string_vi
   if (combiner) {
     combiner->Randomise(c, expected);
     combiner->Randomise(c, script.shared);
+    // As floats, these are subnormal.
+    const uint64_t tiny = 3;
+    std::memcpy(&script.shared[kTile], &tiny, sizeof tiny);
+    std::memcpy(&expected[transfer.pieces[0]], &tiny, sizeof tiny);
   }
   transfer.global.Write(expected);
   for (size_t i = 0; i < transfer.pieces.size(); ++i) {
@@ -173,6 +177,15 @@ Transfer Tiled(Context& c, const Function& f, const ElementType& type) {
       c, {{"x", box[0]}, {"y", start[1]}, {"z", start[2]}, {"w", start[3]}, {"v", start[4]}});
 }
 
+Transfer Gathered(Context& c, const Function& f, const ElementType& type) {
+  Tensor tensor(f, type);
+  tensor.desc.box[0] = 2 * tensor.per_piece;
+  tensor.desc.box[1] = 1;
+  for (const int32_t row : {4, 0, 9, 2}) tensor.Take({0, row});
+  return tensor.Finish(
+      c, {{"column", tensor.desc.box[0]}, {"row0", 4}, {"row1", 0}, {"row2", 9}, {"row3", 2}});
+}
+
 // A load's window has padding, and a store's lies inside. Both step by two along w.
 Transfer Im2col(Context& c, const Function& f, const ElementType& type) {
   Tensor tensor(f, type);
@@ -210,7 +223,7 @@ Transfer Im2col(Context& c, const Function& f, const ElementType& type) {
 }
 
 void CheckTensor(Context& c, const Function& f) {
-  const auto transfer = f.Has("im2col") ? Im2col : Tiled;
+  const auto transfer = f.Has("im2col") ? Im2col : f.Has("gather4") ? Gathered : Tiled;
   if (f.Has("store")) return CheckStore(c, f, transfer(c, f, kElements[0]));
   if (!f.Has("reduce")) return CheckLoad(c, f, transfer(c, f, kElements[0]));
   for (const ElementType& type : kElements) {

@@ -135,7 +135,7 @@ void CheckRegister(Context& c, const Function& f) {
       {"nwarpid", value == 64},
       {"nsmid", value >= multiprocessors && value < 2 * multiprocessors + 16},
       {"total_smem_size", value == 1024},
-      {"aggr_smem_size", value == 2048},
+      {"aggr_smem_size", value == 1000 + 1024},
       {"gridid", values[63] == value && later != value},
       {"current_graph_exec", value == 0},
       {"is_explicit_cluster", value == 0},

@@ -14,7 +14,8 @@ DEFINITION = re.compile(
     re.S | re.M,
 )
 ASSEMBLY = re.compile(
-    r'(?:if constexpr \(([^{;]*)\)\s*\{\s*)?\basm(?: volatile)?\(((?:\s*"(?:[^"\\]|\\.)*")+)(.*?)\);',
+    r"(?:if constexpr \(([^{;]*)\)\s*\{\s*)?"
+    r'\basm(?: volatile)?\(((?:\s*"(?:[^"\\]|\\.)*")+)(.*?)\);',
     re.S,
 )
 
@@ -28,6 +29,7 @@ class Form:
     condition: str  # on the template arguments, under which the function is this instruction
     operands: list[str]  # the C++ behind %0, %1 and so on
     instruction: Instruction
+    needs_blackwell: bool
 
 
 def parse_params(text: str) -> dict[str, str]:
@@ -46,7 +48,9 @@ def read_forms(family: str, header: Path) -> Iterator[Form]:
     source = re.sub(r"//$", "", source, flags=re.M)
     definitions = DEFINITION.findall(source)
     found = sum(len(ASSEMBLY.findall(definition[-1])) for definition in definitions)
-    assert found == len(re.findall(r"\basm\b", source)), f"{header} has a layout that this cannot read"
+    assert found == len(re.findall(r"\basm\b", source)), (
+        f"{header} has a layout that this cannot read"
+    )
     for result, function, params, _, body in definitions:
         for condition, literals, operands in ASSEMBLY.findall(body):
             text = "".join(re.findall(r'"((?:[^"\\]|\\.)*)"', literals))
@@ -60,6 +64,7 @@ def read_forms(family: str, header: Path) -> Iterator[Form]:
                 condition,
                 re.split(r'"[=+]?\w"\(', operands)[1:],
                 instruction,
+                "_not_supported_before_SM_100" in body,
             )
 
 

@@ -1,4 +1,4 @@
-"""The two probes of one operation. Both take operands as kernel parameters and store all results."""
+"""The two probes of an operation. Both take operands as kernel parameters, and store results."""
 
 import re
 
@@ -7,12 +7,10 @@ from offered import Offer
 
 PRELUDE = """
 #include <stdint.h>
-template <class T, int N> struct alignas(16) Array { T at[N]; };
+template <class T, int N> struct alignas(N % 4 ? sizeof(T) : 16) Array { T at[N]; };
 """
-TEMPLATE_TYPES = {"_B8": "uint8_t", "_B16": "uint16_t", "_B32": "uint32_t", "_B64": "uint64_t"} | {
-    "_B128": "uint4",
-    "_Tp": "uint32_t",
-}
+TEMPLATE_TYPES = {f"_B{bits}": f"uint{bits}_t" for bits in (8, 16, 32, 64)}
+TEMPLATE_TYPES |= {"_B128": "uint4", "_Tp": "uint32_t"}
 
 
 class Probe:
@@ -27,17 +25,19 @@ class Probe:
         return name
 
     def array(self, element: str, length: int, written: bool) -> str:
-        c_type = f"Array<{element}, {length}>"
-        name = self.param(c_type + "*" * written)
-        self.before += f"{c_type} {name}_own{'' if written else ' = ' + name}; "
-        self.after += f"*{name} = {name}_own; " * written
-        return f"{name}_own.at"
+        c_type, name = f"Array<{element}, {length}>", f"array{len(self.params)}"
+        values = [] if written else [self.param(element) for _ in range(length)]
+        self.before += f"{c_type} {name} = {{{', '.join(values)}}}; "
+        if written:
+            self.after += f"*{self.param(c_type + '*')} = {name}; "
+        return f"{name}.at"
 
     def source(self, keyword: str, name: str, function: str, result: str) -> str:
         call = f"{function}({', '.join(self.arguments)})"
         if result != "void":
             call = f"*{self.param(result + '*')} = {call}"
-        return f"{keyword} void {name}({', '.join(self.params)}) {{ {self.before}{call}; {self.after}}}\n"
+        body = f"{self.before}{call}; {self.after}"
+        return f"{keyword} void {name}({', '.join(self.params)}) {{ {body}}}\n"
 
 
 def through_tenon(name: str, offer: Offer) -> str:
@@ -56,7 +56,9 @@ def through_tenon(name: str, offer: Offer) -> str:
             argument = probe.array(element, param["length"], written=param["passing"] != "in")
         probe.arguments.append(argument)
     result = offer.function["result"]
-    return probe.source("TENON_KERNEL", name, offer.function["name"], result["c"] if result else "void")
+    return probe.source(
+        "TENON_KERNEL", name, offer.function["name"], result["c"] if result else "void"
+    )
 
 
 def through_cuda_ptx(name: str, form: Form, offer: Offer) -> str:
@@ -90,6 +92,8 @@ def through_cuda_ptx(name: str, form: Form, offer: Offer) -> str:
             argument = f"ptx::{c_type}{{}}"
         elif array := re.fullmatch(r"(const )?(\w+) \(&\)\[(\d+)\]", c_type):
             argument = probe.array(array[2], int(array[3]), written=not array[1])
+        elif c_type == "uint4":
+            argument = f"uint4{{{', '.join(probe.param('uint32_t') for _ in range(4))}}}"
         elif c_type == "bool&":
             argument = "flag"
             probe.before, probe.after = "bool flag; ", f"*{probe.param('int32_t*')} = flag; "
