@@ -44,6 +44,7 @@ using UpdateBf16 =
 
 }  // namespace tenon::detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define TENON_DEFINE_SCATTER_UPDATE(name, Update, Index)                                      \
   TENON_COMPOSITE void name(uint32_t operation, tenon_shared_t tile, uint64_t layout,         \
                             void* matrix, int64_t rows, int64_t columns, int64_t pitch_bytes, \
@@ -65,6 +66,7 @@ using UpdateBf16 =
   }                                                                                            \
   TENON_DEFINE_SCATTER_UPDATE(scatter_i32, Update, int32_t)                                    \
   TENON_DEFINE_SCATTER_UPDATE(scatter_i64, Update, int64_t)
+// NOLINTEND(bugprone-macro-parentheses)
 
 TENON_DEFINE_UPDATES(UpdateI32, tenon_update_tile_i32, tenon_update_tile_i32_scatter_i32,
                      tenon_update_tile_i32_scatter_i64)

@@ -60,8 +60,11 @@ TENON_INLINE void CopyTile(const TileCopy& copy, TileSize size, uint32_t swizzle
   }
 }
 
-// Any bits that make a finite bf16.
-TENON_INLINE uint16_t Noise(uint64_t index) { return (index * 0x9E3779B97F4A7C15 >> 48) & 0xbfff; }
+// The bits of a finite float that is also a bf16. Cheap, since an epilogue's time includes them.
+TENON_INLINE uint32_t FloatNoise(uint32_t index) { return index * 0x9E3779B9 & 0xbfff0000; }
+TENON_INLINE uint16_t Noise(int64_t index) {
+  return FloatNoise(static_cast<uint32_t>(index)) >> 16;
+}
 
 template <typename Visit>
 TENON_INLINE void ForEachElement(const TileCopy& copy, Visit visit) {
@@ -99,17 +102,17 @@ TENON_KERNEL void find_difference(const TENON_GRID_CONSTANT TileCopy copy, uint3
 }
 
 // Makes the source's values in accumulators, and writes them out as a GEMM would.
-TENON_KERNEL void TENON_LAUNCH_BOUNDS(kThreads, 3)
+TENON_KERNEL void TENON_LAUNCH_BOUNDS(kThreads, 4)
     write_accumulators(const TENON_GRID_CONSTANT TileCopy copy) {
   const auto [top, column] = Corner(copy, kAccumulatorTile);
   const uint32_t warp = tenon_tid_x() / 32, lane = tenon_laneid();
   const int64_t row = top + 16 * warp;
-  const uint64_t first = (row + lane / 4) * copy.columns + column + lane % 4 * 2;
+  const uint32_t first = (row + lane / 4) * copy.columns + column + lane % 4 * 2;
   float fragment[kAccumulatorTile.columns / 2];
   TENON_UNROLL
   for (uint32_t i = 0; i < kAccumulatorTile.columns / 2; ++i) {
-    fragment[i] =
-        tenon_cvt_f32_bf16(Noise(first + i / 2 % 2 * 8 * copy.columns + i / 4 * 8 + i % 2));
+    fragment[i] = __builtin_bit_cast(
+        float, FloatNoise(first + i / 2 % 2 * 8 * copy.columns + i / 4 * 8 + i % 2));
   }
   tenon_epilogue_bf16(fragment, kAccumulatorTile.columns, 1, 0,
                       tenon_dynamic_shared(128) + warp * TENON_EPILOGUE_SCRATCH_BYTES,
