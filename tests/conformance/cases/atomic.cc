@@ -163,9 +163,12 @@ TENON_CASE(atomic, peer_atomic_contention,
     for (size_t warp = 0; warp < 4 * threads / 32; ++warp) {
       AppendRandom(c, operands, forms, /*exact=*/true);
       uint8_t* own = &operands[warp * memory.size()];
-      // These two commute only under one limit.
+      // inc and dec commute only under one limit, and random masks would hide a lost one.
       ForEachElement(forms, [&](const Form& form, size_t at) {
         if (form.operation == "inc" || form.operation == "dec") Put(form, own + at, 1000);
+        const uint64_t bit = uint64_t{1} << warp % (8 * form.element_bytes());
+        if (form.operation == "or") Put(form, own + at, bit);
+        if (form.operation == "and") Put(form, own + at, ~bit);
       });
       Fold(forms, memory.data(), own);
     }
