@@ -97,7 +97,7 @@ functions:
     result: u64
     ptx: atom.relaxed.gpu.global.add.u64 $result, [$state], 1;
     effects: [memory]
-    targets: hopper
+    targets: all
     model: TakeTicket(state)
     contract: >
       A part of the software form. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
@@ -116,7 +116,7 @@ functions:
       setp.eq.u32 last, left, $clusters;
       @last st.relaxed.gpu.global.u64 [$state], 0;
     effects: [memory]
-    targets: hopper
+    targets: all
     model: LeaveState(state, clusters)
     contract: A part of the software form. Says once that this cluster takes no more tickets. The last of `clusters` makes the state zeros.
 

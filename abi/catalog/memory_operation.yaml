@@ -36,6 +36,7 @@ functions:
     composite: true
     effects: [memory]
     targets: all
+    ptx_version: 8.1
     contract: >
       Updates ${count} elements${type.packed ? ', packed two to a word,' : ''} with the widest instructions that the target has.
       The address is aligned to ${count * type.bytes}.

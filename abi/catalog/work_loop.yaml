@@ -80,7 +80,7 @@ functions:
       sub.u32 last, last, 1;
       atom.relaxed.gpu.global.inc.u32 $result, [$state], last;
     effects: [memory]
-    targets: hopper
+    targets: all
     model: TakeWorkTicket(state, pieces, clusters)
     contract: >
       A part of the software form. Gives the next ticket. Each of `clusters` takes exactly one that is not below `pieces`, and
