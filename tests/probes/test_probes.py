@@ -30,12 +30,14 @@ def probe(function):
         arguments.append(f"{param['llvm']} {4 if param['name'] in lengths else value}")
     result = function["result"]["llvm"] if function["result"] else "void"
     call = f"call {result} @{name}({', '.join(arguments)})"
+    # Below sm_90, ptxas 13.0 crashes on an mbarrier state that is a kernel parameter.
+    call = call.replace("i64 %state", "i64 %.loaded")
     body = call if result == "void" else f"%.value = {call}\n  store {result} %.value, ptr %.out"
     signature = ", ".join(["ptr %.out", *(f"{param['llvm']} %{param['name']}" for param in params)])
     return (
         f"declare {result} @{name}({', '.join(param['llvm'] for param in params)})\n"
         f'define ptx_kernel void @probe_{name}({signature}) "nvvm.maxntid"="128" "nvvm.minctasm"="1" {{\n'
-        f"  {body}\n  ret void\n}}\n"
+        f"  %.loaded = load i64, ptr %.out\n  {body}\n  ret void\n}}\n"
     )
 
 

@@ -62,7 +62,8 @@ TENON_CASE(
     c.Note(columns, " columns over ", blocks, " blocks");
     // Without the maximum, the first row would underflow and the last overflow.
     auto in = Tabulate<float>(kRows * columns, [&, columns = columns](size_t i) {
-      return c.Random(-8000, 8000) / 1000.0 + 300.0 * (i / columns) - 300;
+      const size_t row = i / columns;
+      return c.Random(-8000, 8000) / 1000.0 + 300.0 * row - 300;
     });
     for (size_t i = 7; i < in.size(); i += 31) in[i] = -INFINITY;
     const auto out = c.Output<float>(in.size());
