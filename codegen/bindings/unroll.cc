@@ -23,15 +23,18 @@ uint64_t FragmentStride(const Function& entry, const llvm::GetElementPtrInst& ad
   if (!base || !entry.params[base->getArgNo()].is_array()) return 0;
   const llvm::SCEV* index = evolution.getSCEV(address.operands().end()[-1]);
   while (const auto* cast = llvm::dyn_cast<llvm::SCEVCastExpr>(index)) index = cast->getOperand();
-  while (const auto* walk = llvm::dyn_cast<llvm::SCEVAddRecExpr>(index)) {
-    const auto* step = llvm::dyn_cast<llvm::SCEVConstant>(walk->getStepRecurrence(evolution));
-    if (step && walk->getLoop() == &loop) {
-      return step->getAPInt().abs().getZExtValue() *
-             address.getDataLayout().getTypeAllocSize(address.getResultElementType());
+  // Each inner loop is at its start.
+  const auto in_round = [&](uint64_t round) {
+    llvm::LoopToScevMapT rounds;
+    for (const llvm::Loop* inner : loop.getLoopsInPreorder()) {
+      rounds[inner] = evolution.getConstant(index->getType(), inner == &loop ? round : 0);
     }
-    index = walk->getStart();
-  }
-  return 0;
+    return llvm::SCEVLoopAddRecRewriter::rewrite(index, rounds, evolution);
+  };
+  const auto step = evolution.computeConstantDifference(in_round(1), in_round(0));
+  if (!step) return 0;
+  return step->abs().getZExtValue() *
+         address.getDataLayout().getTypeAllocSize(address.getResultElementType());
 }
 
 unsigned RoundsToPeel(const Function& entry, const llvm::Loop& loop,

@@ -16,7 +16,9 @@ class Module;
 namespace tenon {
 
 inline constexpr std::string_view kTriple = "nvptx64-nvidia-cuda";
-inline constexpr std::string_view kDataLayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64";
+// Clang 22's own, since a linker warns about any difference.
+inline constexpr std::string_view kDataLayout =
+    "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64";
 
 struct Library {
   std::unique_ptr<llvm::Module> module;

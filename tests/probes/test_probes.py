@@ -15,7 +15,7 @@ PTXAS = CUDA / "bin" / "ptxas"
 NEWEST_PTX = "9.0"
 TARGETS = targets() if EXHAUSTIVE else ["sm_80", "sm_90a", "sm_100a"]
 HEADER = """
-target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 """
 

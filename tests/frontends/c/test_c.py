@@ -75,12 +75,13 @@ def nvrtc_compile(source, target, output, *options):
         getattr(library, f"nvrtcGet{what}")(program, data)
         return data.raw
 
-    assert (status, get("ProgramLog")) == (0, b"\0")
+    log = get("ProgramLog")
+    assert status == 0 and b"warning #" not in log, log.decode()
     return get(output)
 
 
 def nvrtc(source, target, folder):
-    return nvrtc_compile(source, target, "PTX").rstrip(b"\0").decode()
+    return nvrtc_compile(source, target.replace("sm", "compute"), "PTX").rstrip(b"\0").decode()
 
 
 def lto(source, target, folder):

@@ -9,7 +9,7 @@ from built import CUDA, EXHAUSTIVE, INCLUDE, SHARE, TENON, attempt, manifest, ru
 
 READERS = [15, 16, 19, 22]
 CALLER = """
-target datalayout = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 define void @caller() { ret void }
 """
