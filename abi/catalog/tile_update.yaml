@@ -13,6 +13,7 @@ functions:
       u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, i64 row, i64 column,
       u32 thread, u32 threads
     composite: true
+    ptx_version: 8.1
     effects: [memory]
     targets: all
     contract: Updates the ${type} elements from (`row`, `column`) on, as `tenon_memory_operation_${type}` does.
@@ -23,6 +24,7 @@ functions:
       u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, in ${index}[] indices,
       i64 index_count, i64 column, u32 thread, u32 threads
     composite: true
+    ptx_version: 8.1
     effects: [memory]
     targets: all
     contract: >

@@ -37,39 +37,43 @@ uint64_t FragmentStride(const Function& entry, const llvm::GetElementPtrInst& ad
          address.getDataLayout().getTypeAllocSize(address.getResultElementType());
 }
 
-unsigned RoundsToPeel(const Function& entry, const llvm::Loop& loop,
-                      llvm::ScalarEvolution& evolution) {
+// The least that a round of a marked loop moves through a fragment, or 0.
+uint64_t LoopStride(const Function& entry, const llvm::Loop& loop,
+                    llvm::ScalarEvolution& evolution) {
   if (llvm::hasUnrollTransformation(&loop) != llvm::TM_ForcedByUser) return 0;
-  uint64_t rounds = 0;
+  uint64_t least = 0;
   for (const llvm::BasicBlock* block : loop.blocks()) {
     for (const llvm::Instruction& instruction : *block) {
       const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
       const uint64_t stride = address ? FragmentStride(entry, *address, loop, evolution) : 0;
-      if (stride != 0) rounds = std::max(rounds, llvm::divideCeil(kLargestFragmentBytes, stride));
+      if (stride != 0 && (least == 0 || stride < least)) least = stride;
     }
   }
-  return rounds;
+  return least;
 }
 
-// Peels one loop, outermost first, and returns false when there is none left.
-bool PeelOne(const Function& entry, llvm::Function& function,
-             llvm::FunctionAnalysisManager& analyses) {
+void PeelFragmentLoops(const Function& entry, llvm::Function& function,
+                       llvm::FunctionAnalysisManager& analyses) {
   auto& loops = analyses.getResult<llvm::LoopAnalysis>(function);
   auto& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
+  // An inner loop covers one round of the loop around it.
+  llvm::DenseMap<const llvm::Loop*, uint64_t> round_bytes = {{nullptr, kLargestFragmentBytes}};
+  std::vector<std::pair<llvm::Loop*, unsigned>> plan;
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
-    const unsigned rounds = RoundsToPeel(entry, *loop, evolution);
-    if (rounds == 0 || !llvm::canPeel(loop)) continue;
+    const uint64_t span = round_bytes[loop->getParentLoop()];
+    const uint64_t stride = LoopStride(entry, *loop, evolution);
+    round_bytes[loop] = stride == 0 ? span : stride;
+    if (stride != 0) plan.emplace_back(loop, llvm::divideCeil(span, stride));
+  }
+  // The loop itself stays behind the peeled rounds, so a longer array is still right.
+  for (const auto& [loop, rounds] : llvm::reverse(plan)) {
+    if (!llvm::canPeel(loop)) continue;
     llvm::ValueToValueMapTy copies;
     llvm::peelLoop(loop, rounds, /*PeelLast=*/false, &loops, &evolution,
                    analyses.getResult<llvm::DominatorTreeAnalysis>(function),
                    &analyses.getResult<llvm::AssumptionAnalysis>(function), /*PreserveLCSSA=*/true,
                    copies);
-    // What remains runs only for an array that is too large to be in registers.
-    for (llvm::Loop* rest : loop->getLoopsInPreorder()) rest->setLoopAlreadyUnrolled();
-    analyses.invalidate(function, llvm::PreservedAnalyses::none());
-    return true;
   }
-  return false;
 }
 
 }  // namespace
@@ -98,9 +102,9 @@ void UnrollAhead(const Catalog& catalog, llvm::Module& library) {
   for (const Function* entry : catalog.Functions()) {
     llvm::Function& function = *library.getFunction(entry->name);
     if (analyses.getResult<llvm::LoopAnalysis>(function).empty()) continue;
-    do {
-      simplify.run(function, analyses);
-    } while (PeelOne(*entry, function, analyses));
+    simplify.run(function, analyses);
+    PeelFragmentLoops(*entry, function, analyses);
+    analyses.clear();
   }
 }
 

@@ -156,7 +156,8 @@ def test_list_and_path_follow_the_target():
 )
 def test_c_headers_compile_strictly(language, tmp_path):
     run(TENON, "bindings", "--lang", "c", "-o", tmp_path)
-    source = "".join(f'#include "{header}"\n' for header in sorted(tmp_path.glob("tenon/*.h")))
+    libraries = sorted({function["library"].replace("core", "tenon") for function in manifest()})
+    source = "".join(f"#include <tenon/{name}.h>\n" for name in ["kernel", *libraries])
     strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     run("clang-22", *language, *strict, f"-I{tmp_path}", "-fsyntax-only", "-", input=source)
 
