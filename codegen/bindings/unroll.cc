@@ -56,14 +56,13 @@ void PeelFragmentLoops(const Function& entry, llvm::Function& function,
                        llvm::FunctionAnalysisManager& analyses) {
   auto& loops = analyses.getResult<llvm::LoopAnalysis>(function);
   auto& evolution = analyses.getResult<llvm::ScalarEvolutionAnalysis>(function);
-  // An inner loop covers one round of the loop around it.
-  llvm::DenseMap<const llvm::Loop*, uint64_t> round_bytes = {{nullptr, kLargestFragmentBytes}};
   std::vector<std::pair<llvm::Loop*, unsigned>> plan;
   for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
-    const uint64_t span = round_bytes[loop->getParentLoop()];
     const uint64_t stride = LoopStride(entry, *loop, evolution);
-    round_bytes[loop] = stride == 0 ? span : stride;
-    if (stride != 0) plan.emplace_back(loop, llvm::divideCeil(span, stride));
+    if (stride == 0) continue;
+    const unsigned needed = llvm::divideCeil(kLargestFragmentBytes, stride);
+    const unsigned possible = evolution.getSmallConstantMaxTripCount(loop);
+    plan.emplace_back(loop, possible == 0 ? needed : std::min(needed, possible));
   }
   // The loop itself stays behind the peeled rounds, so a longer array is still right.
   for (const auto& [loop, rounds] : llvm::reverse(plan)) {

@@ -96,6 +96,8 @@ template <Output kType, typename Rows>
 TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha, float beta,
                            tenon_shared_t scratch, Matrix matrix, Rows rows, int64_t column) {
   constexpr uint32_t kBytes = Staging<kType>::kElementBytes, kWarp = 0xffffffff;
+  // A fixed bound, so that the loop over the pieces can be unrolled ahead for Mojo.
+  constexpr uint32_t kMostPieces = 2 * 256 * kBytes / (TENON_EPILOGUE_SCRATCH_BYTES / 8);
   if (columns % 8 != 0 || columns > 256) tenon_trap();
   const uint32_t strip =
       (columns * kBytes <= 128 ? 128 : TENON_EPILOGUE_SCRATCH_BYTES / 8) / kBytes;
@@ -125,8 +127,8 @@ TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha,
       tenon_bar_warp_sync(kWarp);
     }
     TENON_UNROLL
-    for (uint32_t piece = 0; piece < 2 * Passes(columns, strip); ++piece) {
-      if ((current & 1U << piece) == 0) continue;
+    for (uint32_t piece = 0; piece < kMostPieces; ++piece) {
+      if (piece >= 2 * Passes(columns, strip) || (current & 1U << piece) == 0) continue;
       const float* values = fragment + piece / 2 * strip / 2 + piece % 2 * 2;
       const uint32_t width = Clamp(columns - piece / 2 * strip, static_cast<int32_t>(strip));
       beta != 0 ? staging.template Stage<true>(values, width)
