@@ -1,6 +1,7 @@
 // The Mojo package's source, and the bitcode that `mojo precompile` embeds in it.
 
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
@@ -110,6 +111,11 @@ std::string Bitcode(const Catalog& catalog) {
   std::unique_ptr<llvm::Module> module = BuildMultiTargetLibrary(context, names);
   module->setDataLayout(kMojoDataLayout);
   UnrollAhead(catalog, *module);
+  // Mojo reads the file on every build, and these names are a third of it.
+  for (llvm::Function& function : *module) {
+    for (llvm::BasicBlock& block : function) block.setName("");
+    for (llvm::Instruction& instruction : llvm::instructions(function)) instruction.setName("");
+  }
   // Mojo's LLVM is newer than this one, so the portability pass has nothing to add.
   std::string bitcode;
   llvm::raw_string_ostream stream(bitcode);
