@@ -13,6 +13,10 @@ namespace tenon {
 // An explicit `noinline` stays.
 void InlineCallersOfTenon(llvm::Module& module);
 
+// Rust marks every reference `noalias`, and LLVM then moves and drops accesses across a barrier or
+// a wait, as if no other thread could see that memory.
+void ForgetExclusiveAccess(llvm::Module& module, const Catalog& catalog);
+
 // Below sm_100 a work request reads state that only tenon_clc_begin and tenon_clc_end keep.
 void CheckLaunchControl(llvm::Module& module, const Target& target);
 

@@ -93,6 +93,7 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   TrapPanics(*module);
   DropUnused(*module);
   InlineCallersOfTenon(*module);
+  ForgetExclusiveAccess(*module, catalog);
 
   const int own_version = DefaultPtxVersion(*module);
   const int least_version = LinkTenon(*module, UndefinedTenonNames(*module), catalog, target);

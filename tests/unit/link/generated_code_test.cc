@@ -81,6 +81,31 @@ TEST_F(GeneratedCode, ReadsStayOnTheirOwnSideOfAWait) {
   }
 }
 
+// Rust's `&mut [u32]`, in a helper or in the kernel itself. A neighbour reads the first store.
+TEST_F(GeneratedCode, StoreThroughAReferenceStaysBeforeABarrier) {
+  const std::string rest = R"( {
+      store i32 111, ptr %words
+      call void @tenon_sync_threads()
+      call void @tenon_sync_threads()
+      store i32 222, ptr %words
+      ret void
+    }
+    declare void @tenon_sync_threads() nounwind)";
+  for (const std::string& input :
+       {KernelIr("call void @f(ptr noalias nonnull %out)",
+                 "define void @f(ptr noalias nonnull %words)" + rest),
+        "define ptx_kernel void @k(ptr noalias nonnull %words)" + rest}) {
+    ASSERT_THAT(Tool({"opt-22", "-O3", "-S"}, input), Not(HasSubstr("i32 111")));
+    EXPECT_THAT(Ptx(input), HasSubstr("111"));
+  }
+}
+
+TEST_F(GeneratedCode, KernelsRestrictStillReadsThroughTheReadOnlyCache) {
+  EXPECT_THAT(Ptx(Clang(R"(
+    TENON_KERNEL void k(const int* __restrict in, int* out) { tenon_sync_threads(); *out = *in; })")),
+              HasSubstr("ld.global.nc"));
+}
+
 TEST_F(GeneratedCode, AccumulatorIsReadOnlyAfterTheWait) {
   const std::string ptx = AssembledPtx(Clang(R"(
     TENON_KERNEL void k(float* out, uint64_t a, uint64_t b) {
