@@ -17,6 +17,12 @@ TENON_INLINE float OtherLane(float value, uint32_t distance) {
   return tenon_shfl_sync_bfly_f32(~0U, value, distance);
 }
 
+// A compiler may fuse a plain sum with the caller's product. Each lane would then round the other's
+// product but not its own, and they would disagree.
+TENON_INLINE float AddOtherLane(float value, uint32_t distance) {
+  return tenon_fma_rn_f32(value, 1, OtherLane(value, distance));
+}
+
 // Turns a float's bits into an integer of the same order, and back.
 TENON_INLINE int32_t OrderedBits(int32_t bits) { return bits ^ (bits >> 31 & 0x7fffffff); }
 
@@ -61,8 +67,7 @@ TENON_INLINE float ReduceCluster(float value, tenon_shared_t scratch, uint32_t b
 }  // namespace tenon::detail
 
 TENON_COMPOSITE float tenon_reduce_sum_quad_f32(float value) {
-  value += tenon::detail::OtherLane(value, 1);
-  return value + tenon::detail::OtherLane(value, 2);
+  return tenon::detail::AddOtherLane(tenon::detail::AddOtherLane(value, 1), 2);
 }
 
 TENON_COMPOSITE float tenon_reduce_max_quad_f32(float value) {
@@ -72,9 +77,9 @@ TENON_COMPOSITE float tenon_reduce_max_quad_f32(float value) {
 
 TENON_COMPOSITE float tenon_reduce_sum_warp_f32(float value) {
   value = tenon_reduce_sum_quad_f32(value);
-  value += tenon::detail::OtherLane(value, 4);
-  value += tenon::detail::OtherLane(value, 8);
-  return value + tenon::detail::OtherLane(value, 16);
+  value = tenon::detail::AddOtherLane(value, 4);
+  value = tenon::detail::AddOtherLane(value, 8);
+  return tenon::detail::AddOtherLane(value, 16);
 }
 
 // One integer reduction replaces five shuffles. A NaN enters as the lowest integer, itself a NaN.

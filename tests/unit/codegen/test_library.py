@@ -68,6 +68,30 @@ def test_each_llvm_drops_and_merges_pure_calls(llvm, tmp_path):
     assert run(f"opt-{llvm}", "-O2", "-S", linked).count("mapa.") == 1
 
 
+@pytest.mark.parametrize("group", ["quad", "warp"])
+def test_a_compiler_that_fuses_freely_keeps_the_callers_product_out_of_a_sum(group, tmp_path):
+    """Fused, each lane would round differently, and they would not all get the same bits."""
+    (tmp_path / "caller.ll").write_text(
+        CALLER
+        + f"""
+        declare float @tenon_reduce_sum_{group}_f32(float)
+        define float @dot(float %a, float %b) {{
+          %product = fmul contract float %a, %b
+          %sum = call float @tenon_reduce_sum_{group}_f32(float %product)
+          ret float %sum
+        }}"""
+    )
+    core, linked = SHARE / "sm_90a" / "tenon-core.bc", tmp_path / "linked.bc"
+    run(
+        "llvm-link-22", "--only-needed", "--internalize", tmp_path / "caller.ll", core, "-o", linked
+    )
+    run("opt-22", "-O2", linked, "-o", linked)
+    ptx = run("llc-22", "-mcpu=sm_90a", "-fp-contract=fast", linked, "-o", "-")
+    factors = re.findall(r"ld\.param\S+\s+(%\w+)", ptx)
+    assert [len(re.findall(rf"{factor}\b", ptx)) for factor in factors] == [2, 2]
+    assert "add.f32" not in ptx  # which ptxas may fuse
+
+
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
 def test_library_holds_only_what_the_rules_allow(target):
     ir = run(TENON, "emit", "--arch", target, "-o", "-")
