@@ -17,7 +17,8 @@ functions:
     targets: all
     contract: >
       Writes `alpha * fragment` as ${type} to the first columns of the tile's 16 rows from `tile_row`. Pass `fragment + 4 j` to start
-      at the accumulator's column `8 j`. It traps if the layout has no such rows, columns or elements.
+      at the accumulator's column `8 j`. It ends with the proxy fence, so only a barrier need come before a store of any kind.
+      It traps if the tile is misaligned, or the layout has no such rows, columns or elements.
 
   - name: epilogue_${type}
     axes: {type: *type}

@@ -81,12 +81,13 @@ TENON_INLINE void StageAccumulators(tenon_shared_t tile, uint64_t layout, uint32
   Staging<kType> staging{tile, TileLayout::Unpack(layout), top, tenon_laneid(), alpha, 0};
   const TileLayout& shape = staging.layout;
   if (shape.element_bytes != staging.kElementBytes || columns % 8 != 0 ||
-      columns > shape.Columns() || uint64_t{top} + 16 > shape.rows) {
+      columns > shape.Columns() || uint64_t{top} + 16 > shape.rows || shape.IsMisplaced(tile)) {
     tenon_trap();
   }
   staging.template Stage<false>(fragment, columns);
   staging.top += 8;
   staging.template Stage<false>(fragment + 2, columns);
+  ReadyForAsyncProxy();
 }
 
 // The fragment goes through the scratch tile in strips, each in the two steps of a thread map that

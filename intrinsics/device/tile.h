@@ -36,6 +36,10 @@ struct TileLayout {
   TENON_INLINE uint32_t Panels() const { return Passes(row_bytes, PanelPitch()); }
   TENON_INLINE uint32_t Bytes() const { return Panels() * rows * PanelPitch(); }
 
+  TENON_INLINE bool IsMisplaced(tenon_shared_t tile) const {
+    return tile % (swizzle == 0 ? 16 : 128) != 0;
+  }
+
   // Byte `offset` of row `row + below`. The swizzle repeats every eight rows, so a constant `below`
   // becomes the instruction's own offset.
   TENON_INLINE tenon_shared_t Address(tenon_shared_t tile, uint32_t row, uint32_t below,
@@ -189,7 +193,7 @@ struct TileWalk {
   // Whether every row is aligned to 16. Traps on a misplaced tile or a broken promise.
   TENON_INLINE bool CheckAligned() const {
     const bool aligned = window.Misalignment() % 16 == 0;
-    if (tile % (layout.swizzle == 0 ? 16 : 128) != 0 || (layout.aligned && !aligned)) tenon_trap();
+    if (layout.IsMisplaced(tile) || (layout.aligned && !aligned)) tenon_trap();
     return layout.aligned || aligned;
   }
 };

@@ -1,3 +1,4 @@
+#include "tenon/bulk.h"
 #include "tenon/tiles.h"
 #include "tests/conformance/kernels/support.h"
 #include "tests/conformance/kernels/tile_job.h"
@@ -63,7 +64,10 @@ TENON_KERNEL void stage_accumulators(const TileJob* job, const float* values, fl
   if (type == 1) tenon_stage_accumulators_bf16(tile, layout, top, fragment, kColumns, alpha);
   if (type == 2) tenon_stage_accumulators_f32(tile, layout, top, fragment, kColumns, alpha);
   tenon_sync_threads();
-  DumpShared(job->arena, arena, kTileArenaBytes);
+  if (tenon_tid_x() != 0) return;
+  tenon_cp_async_bulk_store(job->arena, arena, kTileArenaBytes);
+  tenon_cp_async_bulk_commit_group();
+  tenon_cp_async_bulk_wait_group(0);
 }
 
 // `inputs` is the kind, four shapes, then threads, elements per access and bits.
