@@ -78,6 +78,12 @@ void ValidateTensor(const Desc& desc) {
   Require(desc.load_only || row_bytes % 16 == 0, "desc.sizes[0] makes rows of ", row_bytes,
           " bytes, and a store would overwrite what follows each up to a multiple of 16; set "
           "desc.load_only, or widen sizes[0] over padding that may be overwritten");
+  // The driver takes these without a word.
+  for (uint32_t i = 0; i + 1 < desc.rank; ++i) {
+    Require(desc.load_only || desc.sizes[i + 1] == 1 || desc.pitches[i] >= row_bytes,
+            "desc.pitches[", i, "] is ", desc.pitches[i], " bytes, so rows of ", row_bytes,
+            " bytes overlap; count it in bytes, or set desc.load_only if that is meant");
+  }
 }
 
 // `name` is the field that holds the elements in one row of shared memory.

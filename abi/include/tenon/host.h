@@ -121,7 +121,7 @@ typedef struct tenon_tensor_map_desc {
   uint32_t box[5];     /* the elements that one copy spans; all zero for im2col */
   uint32_t swizzle_bytes; /* 0, 32, 64 or 128 */
   /* A store writes rows in whole 16-byte units, past sizes[0] if need be. A tensor whose rows end
-     elsewhere is refused, unless this says that nothing will be stored through the map. */
+     elsewhere, or overlap, is refused unless this says that nothing will be stored through it. */
   uint32_t load_only;
   uint32_t l2_promotion_bytes; /* 0, 64, 128 or 256 */
   uint32_t nan_fill;           /* load NaN instead of zero outside the tensor */

@@ -54,6 +54,13 @@ TEST_F(TensorMap, RefusesRowsThatAStoreWouldOverrun) {
   EXPECT_EQ(WITH(kTiled, d.sizes[0] = 13, d.load_only = 1), TENON_OK);
 }
 
+TEST_F(TensorMap, RefusesAPitchCountedInElementsOrLeftOut) {
+  EXPECT_INVALID(WITH(kTiled, d.pitches[0] = 128), "is 128 bytes, so rows of 256 bytes overlap");
+  EXPECT_INVALID(WITH(kTiled, d.pitches[1] = 0), "desc.pitches[1] is 0 bytes");
+  EXPECT_EQ(WITH(kTiled, d.pitches[1] = 0, d.sizes[2] = 1), TENON_OK);
+  EXPECT_EQ(WITH(kTiled, d.pitches[0] = 128, d.load_only = 1), TENON_OK);
+}
+
 TEST_F(TensorMap, NamesTheFieldAndTheRule) {
   EXPECT_INVALID(WITH(kTiled, d = {}), "desc.element is 0");
   EXPECT_INVALID(WITH(kTiled, d.rank = 6), "desc.rank is 6; it must be 1 to 5");
