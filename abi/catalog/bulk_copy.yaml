@@ -33,10 +33,11 @@ functions:
     axes:
       space:
         - {name: "", ptx: cluster, note: ""}
-        - {name: cta, ptx: cta, ptx_version: 8.6, note: "It tells ptxas that the destination is this block's."}
+        - {name: cta, ptx: cta, ptx_version: 8.6, note: "It names `shared::cta` on every target."}
     params: shared destination, const_global source, u32 bytes, shared mbarrier${hint.params}
+    newer_from: 120
     ptx: >
-      cp.async.bulk.shared::${space.ptx}.global.mbarrier::complete_tx::bytes${hint.qualifier}
+      cp.async.bulk.shared::${newer ? 'cta' : space.ptx}.global.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$source], $bytes, [$mbarrier]${hint.ptx};
     model: BulkLoad(destination, source, bytes, mbarrier)
     contract: Starts copying from global to shared memory. ${space.note} ${hint.contract}

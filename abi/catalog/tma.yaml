@@ -39,8 +39,11 @@ functions:
   - like: tma.box
     name: cp_async_bulk_tensor_${rank}d_load${_hint}
     params: shared destination, tensor_map map, ${rank.params}, shared mbarrier${hint.params}
+    # For a destination that may be another block's, sm_120 needs a call, and ptxas then drops setmaxnreg. Naming the block's own
+    # memory takes PTX 8.6, which not every frontend for Hopper writes.
+    newer_from: 120
     ptx: >
-      cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
+      cp.async.bulk.tensor.${rank}d.shared::${newer ? 'cta' : 'cluster'}.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
     model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
     contract: >

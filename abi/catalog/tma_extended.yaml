@@ -43,8 +43,7 @@ functions:
     ptx_version: 8.6
     model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
     contract: >
-      As `tenon_cp_async_bulk_tensor_${rank}d_load`, but it tells ptxas that the destination is this block's. Prefer it on
-      sm_120 and sm_121, where the other form takes a test and a call. ${hint.contract}
+      As `tenon_cp_async_bulk_tensor_${rank}d_load`, but it names `shared::cta` on every target. ${hint.contract}
 
   - like: tma.box
     name: cp_async_bulk_tensor_${rank}d_load${_space}_cta_group_2${_hint}

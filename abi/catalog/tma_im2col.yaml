@@ -36,8 +36,9 @@ functions:
     name: cp_async_bulk_tensor_${rank}d_load_im2col${_hint}
     axes: {rank: *rank}
     params: shared destination, tensor_map map, ${rank.params}, shared mbarrier, ${rank.offset_params}${hint.params}
+    newer_from: 120
     ptx: >
-      cp.async.bulk.tensor.${rank}d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes${hint.qualifier}
+      cp.async.bulk.tensor.${rank}d.shared::${newer ? 'cta' : 'cluster'}.global.im2col.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], {${rank.offset_ptx}}${hint.ptx};
     model: LoadRows(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), tenon_peer_t{destination}, tenon_peer_t{mbarrier})
     contract: >

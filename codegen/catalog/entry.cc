@@ -4,6 +4,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
+#include <array>
 
 #include "codegen/catalog/assembly.h"
 #include "codegen/catalog/expression.h"
@@ -121,6 +122,17 @@ void ReadPtx(const std::string& text, Bindings& bindings, Function& function) {
   Assembly(function).Text(function.ptx.front(), '$');
 }
 
+// The text is expanded twice, with `newer` as 0 and as 1.
+void ReadPtxByTarget(const Yaml& entry, Bindings& bindings, Function& function) {
+  const Axis newer = NumberAxis("newer", std::array<int64_t, 2>{0, 1});
+  ForEachCombination({&newer, 1}, bindings,
+                     [&] { ReadPtx(entry.Text("ptx"), bindings, function); });
+  if (function.ptx.size() != 2 || !Assembly(function).outputs().empty()) {
+    Fail("'newer_from' is for an instruction with no immediate and no output");
+  }
+  function.ptx.back().least_sm = static_cast<int>(ParseInteger(entry.Text("newer_from")));
+}
+
 void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
   function.llvm = Expand(entry.Text("llvm"), bindings);
   function.llvm_globals = Expand(entry.Text("llvm_globals"), bindings);
@@ -141,7 +153,11 @@ void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
     function.kind = Kind::kComposite;
     if (!function.model.empty()) Fail("a composite has no model: the simulator runs its source");
   }
-  if (has_ptx) ReadPtx(entry.Text("ptx"), bindings, function);
+  if (entry.Find("newer_from")) {
+    ReadPtxByTarget(entry, bindings, function);
+  } else if (has_ptx) {
+    ReadPtx(entry.Text("ptx"), bindings, function);
+  }
   const bool has_output =
       function.result || std::ranges::any_of(function.params, [](const Param& p) {
         return p.is_array() && p.passing != Passing::kIn;
@@ -181,9 +197,10 @@ bool MayDefineAny(const std::string& pattern, const NameSet& wanted) {
 
 void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& sets,
                  const NameSet* wanted, Family& family) {
-  entry.AllowOnly({"name", "axes", "where", "params", "result", "ptx", "composite", "constant",
-                   "llvm", "llvm_globals", "cuda", "effects", "targets", "ptx_version",
-                   "predicated", "model", "contract", "matrices", "like"});
+  entry.AllowOnly({"name",  "axes",      "where",    "params",      "result",
+                   "ptx",   "composite", "constant", "llvm",        "llvm_globals",
+                   "cuda",  "effects",   "targets",  "ptx_version", "predicated",
+                   "model", "contract",  "matrices", "like",        "newer_from"});
   const std::string pattern = "tenon_" + entry.RequiredText("name");
   if (wanted && !MayDefineAny(pattern, *wanted)) return;
 

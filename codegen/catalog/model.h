@@ -69,6 +69,7 @@ enum class Kind {
 struct PtxCase {
   std::vector<int64_t> immediates;
   std::string text;  // operands are still $name
+  int least_sm = 0;  // when not 0: it stands in for the first case, from this target on
 };
 
 struct Function {

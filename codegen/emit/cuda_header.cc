@@ -119,6 +119,9 @@ std::string AssemblyBody(const Function& function) {
                             : function.result->c,
            " result;\n");
   }
+  const auto statement = [&](const PtxCase& variant) {
+    return Cat("  ", keyword, Quoted(assembly.Text(variant, '%')), " ", operands, ");\n");
+  };
   const PtxCase& first = function.ptx.front();
   if (!first.immediates.empty()) {
     Append(out, "#define TENON_OPERANDS ", operands, "\n");
@@ -127,8 +130,11 @@ std::string AssemblyBody(const Function& function) {
              ") ", keyword, Quoted(assembly.Text(variant, '%')), " TENON_OPERANDS);\n");
     }
     out += "  else asm volatile(\"trap;\");\n#undef TENON_OPERANDS\n";
+  } else if (const PtxCase& newer = function.ptx.back(); newer.least_sm != 0) {
+    Append(out, "#if TENON_CUDA_SM >= ", newer.least_sm, "\n", statement(newer), "#else\n",
+           statement(first), "#endif\n");
   } else if (!first.text.empty()) {
-    Append(out, "  ", keyword, Quoted(assembly.Text(first, '%')), " ", operands, ");\n");
+    out += statement(first);
   }
   for (const Param& param : function.params) {
     if (param.passing != Passing::kPinned) continue;

@@ -47,7 +47,7 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
   for (llvm::Instruction& instruction : llvm::instructions(function)) {
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
-    if (!callee || callee->isIntrinsic() || !entry.constant.empty()) continue;
+    if (!callee || callee->isIntrinsic() || callee->getName() == "__nvvm_reflect") continue;
     const auto found = catalog.find(callee->getName());
     if (found == catalog.end())
       Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");

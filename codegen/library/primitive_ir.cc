@@ -9,6 +9,11 @@
 namespace tenon {
 namespace {
 
+constexpr const char* kReflect =
+    "@tenon_arch_query = private unnamed_addr constant [12 x i8] c\"__CUDA_ARCH\\00\"\n"
+    "declare i32 @__nvvm_reflect(ptr)\n";
+constexpr const char* kAskArch = "call i32 @__nvvm_reflect(ptr @tenon_arch_query)";
+
 // The type of an operand as the asm statement sees it.
 std::string RegisterType(const Operand& operand) {
   if (operand.type->name == "b16") return "i16";
@@ -27,11 +32,13 @@ class AssemblyBody {
  public:
   explicit AssemblyBody(const Function& function) : function_(function), assembly_(function) {}
 
-  std::string Print() && {
+  std::string Print(std::span<const Target> targets) && {
     const PtxCase& first = function_.ptx.front();
     if (!first.text.empty()) {
       PrepareOperands();
-      if (first.immediates.empty()) {
+      if (function_.ptx.back().least_sm != 0) {
+        ChooseByTarget(targets);
+      } else if (first.immediates.empty()) {
         Call(first, "%asm.out");
       } else {
         ChooseByImmediates();
@@ -139,6 +146,21 @@ class AssemblyBody {
     if (type_ != "void") Line("%asm.out = phi ", type_, " ", Join(arms, ", "));
   }
 
+  void ChooseByTarget(std::span<const Target> targets) {
+    const PtxCase& older = function_.ptx.front();
+    const PtxCase& newer = function_.ptx.back();
+    if (targets.size() == 1) return Call(targets.front().sm >= newer.least_sm ? newer : older, "");
+    const std::string arch = Value(kAskArch);
+    Line("br i1 ", Value("icmp uge i32 ", arch, ", ", 10 * newer.least_sm),
+         ", label %target.newer, label %target.older");
+    for (const PtxCase* variant : {&older, &newer}) {
+      out_ += variant == &newer ? "target.newer:\n" : "target.older:\n";
+      Call(*variant, "");
+      Line("br label %target.end");
+    }
+    out_ += "target.end:\n";
+  }
+
   void StoreOutputs() {
     const std::vector<Operand>& outputs = assembly_.outputs();
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -198,16 +220,11 @@ std::string PredicatedBody(const Function& function) {
       "if.end:\n  ret void\n");
 }
 
-constexpr const char* kReflect =
-    "@tenon_arch_query = private unnamed_addr constant [12 x i8] c\"__CUDA_ARCH\\00\"\n"
-    "declare i32 @__nvvm_reflect(ptr)\n";
-
 std::string ConstantBody(const Function& function, std::span<const Target> targets) {
   const bool is_sm = function.constant == "sm";
   std::string value = Cat(is_sm ? targets.front().sm : targets.front().shared_bytes);
   if (targets.size() == 1) return Cat("  ret i32 ", value, "\n");
-  std::string out =
-      "  %arch = call i32 @__nvvm_reflect(ptr @tenon_arch_query)\n  %sm = udiv i32 %arch, 10\n";
+  std::string out = Cat("  %arch = ", kAskArch, "\n  %sm = udiv i32 %arch, 10\n");
   if (is_sm) return out + "  ret i32 %sm\n";
   for (const Target& target : targets.subspan(1)) {
     Append(out, "  %is.", target.name, " = icmp uge i32 %sm, ", target.sm, "\n  %", target.name,
@@ -220,7 +237,7 @@ std::string ConstantBody(const Function& function, std::span<const Target> targe
 std::string Body(const Function& function, std::span<const Target> targets) {
   if (function.kind == Kind::kPredicated) return PredicatedBody(function);
   if (!function.constant.empty()) return ConstantBody(function, targets);
-  return function.llvm.empty() ? AssemblyBody(function).Print() : function.llvm + "\n";
+  return function.llvm.empty() ? AssemblyBody(function).Print(targets) : function.llvm + "\n";
 }
 
 }  // namespace

@@ -75,9 +75,11 @@ def kernels(ptx):
     return dict(re.findall(r"\.entry probe_(\w+)\((.*?)// -- End function", ptx, re.S))
 
 
-def expected_words(function):
+def expected_words(function, target):
     """The special registers that the instruction reads, or else its opcodes."""
     text = function.get("ptx", "")
+    if target.startswith("sm_12") and "multicast" not in text:
+        text = text.replace("shared::cluster.global", "shared::cta.global")
     return re.findall(r"%[a-z][\w.]+", text) or re.findall(
         r"(?:^|;)\s*([a-z][\w.:]*[\w])[ ;]", text, re.M
     )
@@ -102,7 +104,9 @@ def test_inlines_to_its_instruction_and_assembles_at_its_ptx_version(target, tmp
         bodies = kernels(ptx)
         for function in group:
             missing = [
-                word for word in expected_words(function) if word not in bodies[function["name"]]
+                word
+                for word in expected_words(function, target)
+                if word not in bodies[function["name"]]
             ]
             assert not missing, function["name"]
         done = ptxas(ptx, target, ptx_version, tmp_path, "-O1")

@@ -1,37 +1,17 @@
-"""Launch control for Blackwell, which is assembled and compared but not run."""
+"""Blackwell's code, which is assembled and compared but not run."""
 
 import re
 from pathlib import Path
 
 import pytest
-from built import CLANG, CUDA, EXHAUSTIVE, INCLUDE, SOURCE, TENON, run
+from built import EXHAUSTIVE, SOURCE, manifest
+from sass import by_bitcode, by_nvcc
 
 REQUESTS = Path(__file__).with_name("requests.cu")
 WORK_LOOPS = SOURCE / "tests" / "conformance" / "kernels" / "work_loop.cc"
 TARGETS = ["sm_100a", "sm_120"]
 if EXHAUSTIVE:
     TARGETS += ["sm_100", "sm_100f", "sm_103a", "sm_110a", "sm_120a", "sm_121a"]
-
-
-def disassemble(cubin):
-    """Each kernel's instructions, operands included."""
-    parts = re.split(r"Function : (\w+)", run("cuobjdump", "-sass", cubin))
-    return {
-        name: re.findall(r"/\*[0-9a-f]{4}\*/\s+(.*?) ?;", body)
-        for name, body in zip(parts[1::2], parts[2::2], strict=True)
-    }
-
-
-def by_bitcode(folder, source, target, *options):
-    run(*CLANG, *options, f"-I{INCLUDE}", f"-I{SOURCE}", source, "-o", folder / "k.bc")
-    run(TENON, "link", folder / "k.bc", "--arch", target, "-o", folder / "k.cubin")
-    return disassemble(folder / "k.cubin")
-
-
-def by_nvcc(folder, source, target, *options):
-    options += ("-x", "cu", "-cubin", f"-arch={target}", f"-I{INCLUDE}", f"-I{SOURCE}")
-    run(CUDA / "bin" / "nvcc", *options, source, "-o", folder / "k.cubin")
-    return disassemble(folder / "k.cubin")
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -54,3 +34,24 @@ def test_the_work_loop_asks_the_hardware_and_takes_no_ticket(route, target, tmp_
         text = "\n".join(instructions)
         assert "UGETNEXTWORKID" in text, name
         assert not re.search(r"\b(ATOMG|CALL|STL|LDL)\b", text), name
+
+
+@pytest.mark.parametrize("route", [by_bitcode, by_nvcc])
+def test_no_load_into_this_block_takes_a_call_on_sm_120(route, tmp_path):
+    loads = [
+        function
+        for function in manifest()
+        if re.fullmatch(
+            r"tenon_(cp_async_bulk.*_load(?!.*multicast).*|load_tile)", function["name"]
+        )
+        and "sm_120" in function["targets"]
+    ]
+    source = '#include "tenon/kernel.h"\n#include "tenon/bulk.h"\n#include "tenon/tiles.h"\n'
+    for load in loads:
+        arguments = ", ".join(param["name"] for param in load["params"])
+        kernel = load["signature"].replace("tenon_", "probe_", 1)
+        source += f"TENON_KERNEL {kernel} {{ {load['name']}({arguments}); }}\n"
+    (tmp_path / "loads.cu").write_text(source)
+    kernels = route(tmp_path, tmp_path / "loads.cu", "sm_120")
+    assert len(kernels) == len(loads) > 30
+    assert [name for name, lines in kernels.items() if "CALL.ABS" in "".join(lines)] == []

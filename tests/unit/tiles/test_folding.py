@@ -5,13 +5,14 @@ import re
 from pathlib import Path
 
 import pytest
+import sass
 from built import CLANG, CUDA, INCLUDE, SOURCE, TENON, run
 
 KERNELS = Path(__file__).with_name("constant_kernels.cu")
 
 
-def by_bitcode(folder, target, *options):
-    run(*CLANG, *options, f"-I{INCLUDE}", f"-I{SOURCE}", KERNELS, "-o", folder / "k.bc")
+def by_bitcode(folder, target):
+    run(*CLANG, f"-I{INCLUDE}", f"-I{SOURCE}", KERNELS, "-o", folder / "k.bc")
     run(TENON, "link", folder / "k.bc", "--arch", target, "-o", folder / "k.ptx")
     return folder / "k.ptx"
 
@@ -32,6 +33,11 @@ def opcodes(body):
     )
 
 
+def sass_opcodes(instructions):
+    names = (re.sub(r"^@\S+ ", "", line).split()[0] for line in instructions)
+    return collections.Counter(name for name in names if name != "NOP")
+
+
 @pytest.mark.parametrize("target", ["sm_80", "sm_90a"])
 @pytest.mark.parametrize("route", [by_bitcode, by_nvcc])
 def test_constants_leave_no_arithmetic_on_the_layout(route, target, tmp_path):
@@ -46,11 +52,13 @@ def test_constants_leave_no_arithmetic_on_the_layout(route, target, tmp_path):
     assert re.search(r"\b91;", bodies["thread_map"]) and "bra" not in bodies["thread_map"]
 
 
-def test_bitcode_gives_the_instructions_of_the_source_compiled_in_place(tmp_path):
-    linked = kernels(by_bitcode(tmp_path, "sm_90a"))
-    in_place = kernels(by_bitcode(tmp_path, "sm_90a", "-DTEMPLATES", "-ffp-contract=off"))
-    for name, body in linked.items():
-        ours, theirs = opcodes(body), opcodes(in_place[name])
+def test_bitcode_gives_the_sass_of_the_source_compiled_in_place(tmp_path):
+    linked = sass.by_bitcode(tmp_path, KERNELS, "sm_90a")
+    in_place = sass.by_bitcode(tmp_path, KERNELS, "sm_90a", "-DTEMPLATES", "-ffp-contract=off")
+    assert len(linked) == 4
+    for name in linked:
+        ours, theirs = sass_opcodes(linked[name]), sass_opcodes(in_place[name])
+        print(f"{name}: {ours.total()} instructions against {theirs.total()}")
         differing = (ours - theirs) + (theirs - ours)
-        assert not any(opcode.startswith(("ld", "st", "cp")) for opcode in differing), name
-        assert ours.total() <= 1.05 * theirs.total() + 1, name
+        assert not any(re.match("LDG|LDS|LDL|ST", opcode) for opcode in differing), name
+        assert ours.total() <= 1.02 * theirs.total(), name
