@@ -8,7 +8,9 @@ functions:
     effects: [convergent, memory]
     targets: all
     model: SyncThreads()
-    contract: Waits for every thread of the block, and orders their earlier memory accesses before their later ones.
+    contract: >
+      Waits for every thread of the block, and orders their earlier memory accesses before their later ones. All execute this
+      same call: warps in different branches meet with `tenon_bar_sync`.
 
   - name: bar_sync
     params: u32 id, u32 threads

@@ -2,8 +2,7 @@ title: Memory operations
 summary: >
   Composable Kernel's `memory_operation_enum`: four ways to update an output in global memory. `operation` is one of the
   constants, and folds when it is known; any other value traps. The atomic kinds are relaxed, cover the device and act on each
-  element by itself. `atomic_max` ignores a NaN operand, and ranks -0 below +0. It replaces a NaN in memory, unless that is
-  an f32 or f64 with a clear sign bit. `atomic_add` on f32 flushes subnormals to zero. Integer sums wrap.
+  element by itself. `atomic_max` ranks -0 below +0. `atomic_add` on f32 flushes subnormals to zero. Integer sums wrap.
 library: atomics
 constants:
   - {name: MEMORY_OPERATION_SET, value: 0, meaning: Stores the value.}
@@ -11,13 +10,15 @@ constants:
   - {name: MEMORY_OPERATION_ATOMIC_MAX, value: 2, meaning: Keeps the larger value atomically.}
   - {name: MEMORY_OPERATION_ADD, value: 3, meaning: "Loads, adds and stores. No other thread may update the element meanwhile."}
 define:
+  - &wide_nan "`atomic_max` ignores a NaN operand. A NaN in memory stays if its sign bit is clear, so start from -infinity."
+  - &half_nan "`atomic_max` ignores a NaN operand, and replaces a NaN in memory."
   - &type
-    - {name: i32, register: i32, bytes: 4, packed: 0}
-    - {name: u32, register: u32, bytes: 4, packed: 0}
-    - {name: f32, register: f32, bytes: 4, packed: 0}
-    - {name: f64, register: f64, bytes: 8, packed: 0}
-    - {name: f16, register: u32, bytes: 2, packed: 1}
-    - {name: bf16, register: u32, bytes: 2, packed: 1}
+    - {name: i32, register: i32, bytes: 4, packed: 0, nan: ""}
+    - {name: u32, register: u32, bytes: 4, packed: 0, nan: ""}
+    - {name: f32, register: f32, bytes: 4, packed: 0, nan: *wide_nan}
+    - {name: f64, register: f64, bytes: 8, packed: 0, nan: *wide_nan}
+    - {name: f16, register: u32, bytes: 2, packed: 1, nan: *half_nan}
+    - {name: bf16, register: u32, bytes: 2, packed: 1, nan: *half_nan}
 functions:
   - name: memory_operation_${type}
     axes: {type: *type}
@@ -28,6 +29,7 @@ functions:
     predicated: true
     contract: >
       Updates one ${type}${type.packed ? ' from the low half of `value`' : ''}. The address is aligned to ${type.bytes}.
+      ${type.nan}
 
   - name: memory_operation_v${count}_${type}
     axes: {count: [2, 4, 8], type: *type}
@@ -39,4 +41,4 @@ functions:
     ptx_version: 8.1
     contract: >
       Updates ${count} elements${type.packed ? ', packed two to a word,' : ''} with the widest instructions that the target has.
-      The address is aligned to ${count * type.bytes}.
+      The address is aligned to ${count * type.bytes}. ${type.nan}

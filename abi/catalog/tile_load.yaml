@@ -48,7 +48,8 @@ functions:
     targets: all
     contract: >
       Looks up this thread's rows once, for many calls of `tenon_gather_tile_offsets`. `offsets` has an entry for each pass that
-      the threads make down the tile: its rows divided by the rows of `tenon_thread_layout`, rounded up.
+      the threads make down the tile: its rows divided by the rows of `tenon_thread_layout`, rounded up. With a plain count for
+      `threads`, allow an entry for each row of the tile.
 
   - name: gather_tile_offsets
     params: >

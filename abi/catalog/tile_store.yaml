@@ -27,4 +27,4 @@ functions:
     contract: >
       Stores tile row `r` in matrix row `indices[r]`, from `column` on. Nothing is stored if the index is negative or not below
       `rows`, or if `r` is not below `index_count`. Where an index repeats, each element of that row comes from one of its
-      tile rows, not always the same one.
+      tile rows, not always the same one. Where elements are misaligned, that holds only for each byte.

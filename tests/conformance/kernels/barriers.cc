@@ -9,15 +9,14 @@ TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, u
   if (thread < 32) {
     Delay(100);
     data[thread] = 2;
-    if (kind == 0) tenon_sync_threads();
     if (kind == 1) tenon_bar_sync(3, 64);
     if (kind == 2) tenon_bar_arrive(15, 64);
     if (kind == 3) tenon_cluster_sync();
     if (kind == 4) tenon_cluster_arrive(), tenon_cluster_wait();
     if (kind >= 5) tenon_mbarrier_arrive(mbarrier);
-    return;
+    if (kind != 0) return;  // the whole block makes that one call
   }
-  const uint32_t* word = data + thread - 32;
+  const uint32_t* word = data + thread % 32;
   uint32_t before = 0;
   uint32_t after = 0;
 #define AROUND(number, wait) \
@@ -39,6 +38,7 @@ TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, u
   AROUND(9, while (!tenon_mbarrier_try_wait_parity(mbarrier, 0)){})
   AROUND(10, while (!tenon_mbarrier_test_wait_parity(mbarrier, 0)){})
 #undef AROUND
+  if (thread < 32) return;
   out[thread - 32] = before;
   out[thread] = protect ? after : before;
 }
