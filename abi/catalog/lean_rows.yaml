@@ -1,9 +1,19 @@
 title: Lean row copies
 summary: >
-  Row gathers and stores for the inside of a GEMM's main loop. They do less than the general tile copies, in about a dozen
+  Row gathers, repacking and stores for the inside of a GEMM. They do less than the general tile copies, in fewer
   registers, and never trap: a trap between a wgmma and its wait makes ptxas serialise the multiplies.
 library: tiles
 functions:
+  - name: laneid_here
+    result: u32
+    ptx: mov.u32 $result, %laneid;
+    effects: [volatile]
+    targets: all
+    model: Ids().laneid
+    contract: >
+      As `tenon_laneid`, but read where the call stands. The optimiser then cannot hoist addresses made from it out of a loop that
+      has no registers to keep them in.
+
   - name: cp_async_cg_16_or_zeros
     params: shared destination, const_global source, bool zeros
     ptx: cp.async.cg.shared.global [$destination], [$source], 16, $zeros;
@@ -31,7 +41,17 @@ functions:
     effects: [convergent, memory]
     targets: all
     contract: >
-      A warp stores `columns` (1 to 256) 16-bit elements of each of four rows, from `first_row` (0 or 4) of a tile of eight rows
+      A warp stores `columns` (1 to 256) 16-bit elements of each of four rows, from `first_row` (0 or 4) of a tile of 8 by 256
       with the 128-byte swizzle, aligned to 1024. Lane `l` passes the global address of the `l / 8`th, aligned to 2, or null to
       skip it, so one call serves odd pitches, scatters and ragged edges. A warp barrier comes between the tile's writes and
       the call, and another before it is written again.
+
+  - name: repack_vectors
+    params: ptr destination, u64 stride, const_ptr column, u32 pitch_bytes, in i32[8] indices, u32 shift
+    composite: true
+    effects: [memory]
+    targets: all
+    contract: >
+      One thread copies eight vectors of 16 bytes within global memory: from `column + indices[i] * pitch_bytes` to the aligned
+      `destination + i * stride`. Every source lies `shift` (0 to 15) bytes past
+      a multiple of 16, as rows 16 apart do at any pitch. It may read all of the aligned vectors that a source overlaps.

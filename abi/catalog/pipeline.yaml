@@ -95,3 +95,11 @@ functions:
     contract: >
       A producer waits, from the cursor after its last commit, until every stage is free. No peer's release can then arrive at a
       block that has exited.
+
+  - name: pipeline_try_acquire
+    params: shared barriers, u32 cursor
+    result: bool
+    composite: true
+    effects: [memory]
+    targets: all
+    contract: Whether the stage is free, for a producer that has other work to do. It does not wait.

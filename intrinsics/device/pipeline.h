@@ -65,3 +65,8 @@ TENON_COMPOSITE void tenon_pipeline_drain(tenon_shared_t barriers, uint32_t curs
     cursor = tenon_pipeline_next(cursor, stages);
   }
 }
+
+TENON_COMPOSITE int32_t tenon_pipeline_try_acquire(tenon_shared_t barriers, uint32_t cursor) {
+  return tenon_mbarrier_test_wait_parity(tenon::detail::EmptyBarrier(barriers, cursor),
+                                         ~cursor & 1);
+}
