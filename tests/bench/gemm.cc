@@ -21,7 +21,6 @@ ABSL_FLAG(uint32_t, random_shapes, 20, "How many random GEMM shapes each class h
 ABSL_FLAG(uint32_t, candidates, 8,
           "How many of the cost model's plans, and of cuBLASLt's algorithms, to choose among");
 ABSL_FLAG(bool, sweep, false, "Report every GEMM candidate, to fit the cost model");
-ABSL_FLAG(std::vector<std::string>, tweaks, {}, "");
 
 namespace tenon::bench {
 namespace {
@@ -86,10 +85,11 @@ class GemmBench {
  public:
   explicit GemmBench(Bench& bench) : bench_(bench), gemm_(bench.device(), embedded::GemmForGpu()) {}
 
-  void Dense(std::string_view group, const Problem& shape) {
-    if (!bench_.Selected(Name(group, shape))) return;
+  void Dense(std::string_view group, const Problem& shape, const std::string& detail = "") {
+    const std::string name = Name(group, shape) + detail;
+    if (!bench_.Selected(name)) return;
     const GemmWorkload workload(bench_, shape);
-    Compare(Name(group, shape), workload, {CublasLt(workload, "cuBLASLt")});
+    Compare(name, workload, {CublasLt(workload, "cuBLASLt")});
   }
 
   void OddPitch(std::string_view group, const Problem& shape, bool with_slow_peer) {
@@ -150,6 +150,14 @@ class GemmBench {
     bench_.Compare({busy, contestants, workload.Flops()});
   }
 
+  void MmaSync(const Problem& shape) {
+    if (!bench_.Selected(Name("mma-sync", shape))) return;
+    const GemmWorkload workload(bench_, shape);
+    bench_.Compare({Name("mma-sync", shape),
+                    {Ours(workload, Plan{}, "tenon"), CublasLt(workload, "cuBLASLt")},
+                    workload.Flops()});
+  }
+
  private:
   static Contestant Checked(const GemmWorkload& workload, Contestant contestant, double slack = 1) {
     contestant.check = [&workload, slack, launch = contestant.launch] {
@@ -183,11 +191,6 @@ class GemmBench {
                const std::vector<Contestant>& peers) {
     std::vector<Plan> plans = gemm_.Plans(workload.problem());
     plans.resize(std::min<size_t>(plans.size(), absl::GetFlag(FLAGS_candidates)));
-    for (const std::string& tweak : absl::GetFlag(FLAGS_tweaks)) {
-      plans.push_back(plans[0]);
-      plans.back().tweak = std::stoi(tweak);
-      if (plans.back().tweak == 1000) plans.back().repack_a = plans.back().repack_b = true;
-    }
     std::vector<Contestant> candidates;
     for (const Plan& plan : plans) candidates.push_back(Ours(workload, plan, plan.ToString()));
     std::vector<Contestant> contestants = {candidates.front()};
@@ -250,6 +253,24 @@ void ListedShapes(GemmBench& gemms) {
   gemms.WorkLoop(Shape(8192, 8192, 4096));
 }
 
+void OtherForms(GemmBench& gemms) {
+  for (const Element element : {Element::kBf16, Element::kF16}) {
+    for (const int transposes : {0, 1, 2, 3}) {
+      Problem shape = {element, 4096, 4096, 4096};
+      shape.a.k_major = transposes % 2 == 0;
+      shape.b.k_major = transposes < 2;
+      gemms.Dense(
+          "layouts", shape,
+          absl::StrCat(element == Element::kF16 ? " f16" : " bf16", " A along ",
+                       shape.a.k_major ? "K" : "M", " B along ", shape.b.k_major ? "K" : "N"));
+    }
+  }
+  for (const int64_t size : {1024, 4096}) {
+    gemms.Dense("beta", {.m = size, .n = size, .k = size, .alpha = 0.5, .beta = 1});
+    gemms.MmaSync(Shape(size, size, size));
+  }
+}
+
 void RandomShapes(GemmBench& gemms) {
   const auto each = [](std::string_view group, const auto& compare) {
     Draws draws(group);
@@ -293,6 +314,7 @@ TENON_BENCH(gemm) {
     return gemms.Dense("shape", ParseShape(words));
   }
   ListedShapes(gemms);
+  OtherForms(gemms);
   RandomShapes(gemms);
 }
 

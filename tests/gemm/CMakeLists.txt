@@ -1,7 +1,7 @@
 # The GEMMs: tenon_gemm has the host side and the GPU's kernels, tenon_gemm_sim the simulator's.
-set(PLAIN_WIDTHS 256 224 208 192 176 160 128 96 64)
+set(PLAIN_WIDTHS 256 240 224 208 192 176 160 144 128 112 96 80 64)
 set(BLEND_WIDTHS 128)
-set(PROMOTE_WIDTHS 256 192 128 64)
+set(PROMOTE_WIDTHS 256 192 160 128 96 64)
 set(PROMOTE_BLEND_WIDTHS 128)
 
 add_library(tenon_gemm STATIC cost.cc gemm.cc plan.cc problem.cc)
@@ -34,3 +34,11 @@ list(APPEND gpu_images ${CMAKE_CURRENT_BINARY_DIR}/mma_sync_portable.ptx)
 tenon_embed(tenon_gemm GemmForGpu BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${gpu_images})
 add_library(tenon_gemm_sim STATIC)
 tenon_embed(tenon_gemm_sim GemmForSimulator BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${sim_images})
+
+# For peers.py.
+add_library(tenon_gemm_python MODULE python_entry.cc)
+target_link_libraries(tenon_gemm_python PRIVATE tenon_gemm)
+target_link_options(tenon_gemm_python PRIVATE LINKER:--exclude-libs,ALL)
+
+tenon_add_test(gemm_plan_test SOURCES plan_test.cc LIBRARIES tenon_gemm)
+tenon_add_pytest(gemm_code_test test_code.py)

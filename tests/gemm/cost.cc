@@ -1,30 +1,168 @@
 #include "tests/gemm/cost.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace tenon::gemm {
+namespace {
+
+// Microseconds, fitted to `tenon-bench --sweep` on an H100 SXM.
+constexpr double kLaunch = 6.54;
+constexpr double kCluster = 0.932;  // more, with clusters
+// One step of one tile.
+constexpr double kMultiplyColumn = 0.00126;  // for each warpgroup with rows
+constexpr double kMultiplyStep = 0.00718;
+constexpr double kPromoteStep = 0.035;
+constexpr double kGatherStep = 0.0624;
+constexpr double kSharedRow = 6.97e-05;  // for each row that L2 sends, which costs power
+constexpr double kReceiveRow = 0.00125;
+constexpr double kRequestRow = 0.00167;        // by TMA, at a pitch of whole lines
+constexpr double kRequestSectorRow = 0.00188;  // of whole sectors
+constexpr double kRequestSplitRow = 0.00264;   // or neither
+constexpr double kGatherRowShare = 0.992;      // of that, for a row that is gathered instead
+constexpr double kLoadLatency = 1.39;          // which the stages hide between them
+// The share of a step that depends on how busy the whole card is, through its clock.
+constexpr double kPowerShare = 0.278;
+// One tile.
+constexpr double kTile = 0.578;
+constexpr double kRowStoreTile = 0.956;  // more, without TMA
+constexpr double kLastStoreColumn = 0.00836;
+constexpr double kSplit = 1.3;
+constexpr double kSplitPart = 0.313;
+constexpr double kSplitPartColumn = 0.00324;  // for a tile with all its rows
+constexpr double kSplitMegabyte = 0.328;
+// One megabyte.
+constexpr double kDram = 0.388;
+constexpr double kKeptDram = 0.426;       // of an operand that is read once and not evicted first
+constexpr double kKeptStart = 1.51;       // which first pushes dirty lines out of L2
+constexpr double kEvictedTwice = 0.0221;  // more, where evicting first loses half-used lines
+constexpr double kRepack = 0.672;
+constexpr double kRepackStart = 1.5;
+constexpr double kOverlap = 0.715;      // for the copying warps
+constexpr double kOverlapDrag = 0.379;  // on the multiplies beside them
+constexpr double kOverlapStart = 4.98;
+
+// The larger, and a little more where the two are close and so do not overlap perfectly.
+double Slower(double a, double b) {
+  const double a4 = a * a * a * a, b4 = b * b * b * b;
+  return std::sqrt(std::sqrt(std::sqrt(a4 * a4 + b4 * b4)));
+}
+
+double Megabytes(int64_t rows, int64_t row_bytes) { return 1e-6 * rows * row_bytes; }
+
+double RequestRow(const Matrix& matrix, bool repacked) {
+  if (repacked || IsAligned(matrix, 128)) return kRequestRow;
+  return IsAligned(matrix, 32) ? kRequestSectorRow : kRequestSplitRow;
+}
+
+// What depends only on the problem and the plan.
+class Estimate {
+ public:
+  Estimate(const Problem& problem, const Plan& plan, const Schedule& schedule,
+           const Machine& machine)
+      : problem_(problem),
+        plan_(plan),
+        schedule_(schedule),
+        machine_(machine),
+        resident_(machine.resident_clusters[plan.ClusterSize()]),
+        rows_(std::min<int64_t>(CeilDiv(problem.m, problem.groups), kTileRows)),
+        a_(Megabytes(problem.m, problem.k * problem.ElementBytes())),
+        b_(Megabytes(problem.n * problem.groups, problem.k * problem.ElementBytes())) {}
+
+  double Total() const {
+    const double work = Slower(Tiles(), Dram());
+    const double copied = RepacksA(problem_, plan_) * a_ + RepacksB(problem_, plan_) * b_;
+    const double fixed = kLaunch + (plan_.ClusterSize() > 1) * kCluster + Tail();
+    if (copied == 0) return fixed + work;
+    if (!plan_.overlap) return fixed + work + kRepackStart + kRepack * copied;
+    // The first wave cannot end before its share of the copies, nor the last before them all.
+    const double waves = std::max(1.0, Patches() / resident_);
+    const double wave_rows = std::max<double>(schedule_.band, resident_ / schedule_.patch_columns);
+    const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * kTileRows / problem_.m);
+    const double first_b = std::min(1.0, resident_ / wave_rows / schedule_.patch_columns);
+    const double first =
+        RepacksA(problem_, plan_) * a_ * first_a + RepacksB(problem_, plan_) * b_ * first_b;
+    const double blocks = std::min<double>(schedule_.units, resident_) * plan_.ClusterSize();
+    const double rate = kOverlap * machine_.resident_clusters[1] / blocks;
+    const double late = Slower(rate * first, work / waves) - work / waves;
+    return fixed + kOverlapStart + Slower(work + late + kOverlapDrag * copied, rate * copied);
+  }
+
+ private:
+  // Groups end in the middle of a patch, on average.
+  double Patches() const {
+    if (problem_.groups == 1) return schedule_.whole_patches;
+    const double rows = 1.0 * problem_.m / (kTileRows * plan_.cluster_m) + 0.5 * problem_.groups;
+    return std::max<double>(rows, std::min(problem_.groups, problem_.m)) * schedule_.patch_columns;
+  }
+
+  double Step() const {
+    const bool gathers = problem_.gather && !RepacksA(problem_, plan_);
+    const double multiply = kMultiplyColumn * plan_.width * CeilDiv(rows_, 64) + kMultiplyStep +
+                            problem_.Promotes() * kPromoteStep + gathers * kGatherStep;
+    const double a_row =
+        RequestRow(problem_.StoredA(), RepacksA(problem_, plan_)) * (gathers ? kGatherRowShare : 1);
+    const double b_row = RequestRow(problem_.StoredB(), RepacksB(problem_, plan_));
+    const double request = a_row * rows_ / plan_.cluster_n + b_row * plan_.width / plan_.cluster_m;
+    const double latency = kLoadLatency / (MakeSharedLayout(problem_, plan_, machine_).stages - 1);
+    return Slower(Slower(multiply, latency), Slower(request, kReceiveRow * (rows_ + plan_.width))) +
+           kSharedRow * (1.0 * rows_ / plan_.cluster_n + 1.0 * plan_.width / plan_.cluster_m);
+  }
+
+  double Tiles() const {
+    const double step = Step();
+    const double tile = kTile + !StoresByTma(problem_) * kRowStoreTile * rows_ / kTileRows;
+    const auto waves = [&](double units, double steps) {
+      const double exact = units / resident_;
+      const double count = problem_.groups > 1 ? std::max(1.0, exact + 0.5) : std::ceil(exact);
+      const double busy = units * plan_.ClusterSize() / machine_.resident_clusters[1];
+      return count * tile + (count + (busy - count) * kPowerShare) * steps * step;
+    };
+    return waves(Patches(), schedule_.k_steps) +
+           waves(SplitUnits(), CeilDiv(schedule_.k_steps, schedule_.splits)) * (SplitUnits() > 0);
+  }
+
+  double Dram() const {
+    double time = kDram * Megabytes(problem_.m, 2 * problem_.n);
+    bool keeps = false;
+    const auto read = [&](double megabytes, const Matrix& matrix, bool once) {
+      keeps |= once && !plan_.evict_first;
+      if (!once) return kDram * megabytes;
+      if (!plan_.evict_first) return kKeptDram * megabytes;
+      return (kDram + !IsAligned(matrix, 128) * kEvictedTwice) * megabytes;
+    };
+    time += read(a_, problem_.StoredA(), ReadsAOnce(problem_, plan_));
+    time += read(b_, problem_.StoredB(), ReadsBOnce(problem_, plan_));
+    return time + keeps * kKeptStart;
+  }
+
+  // What follows the last multiply.
+  double Tail() const {
+    const double columns = plan_.width * RoundUp(rows_, kWarpRows) / double{kTileRows};
+    if (SplitUnits() == 0) return kLastStoreColumn * columns;
+    const double parts =
+        1e-6 * SplitUnits() * plan_.ClusterSize() * columns * kTileRows * sizeof(float);
+    return kLastStoreColumn * columns + kSplitMegabyte * parts +
+           kSplit * std::ceil(SplitUnits() / resident_) +
+           (schedule_.splits - 1) * (kSplitPart + kSplitPartColumn * columns);
+  }
+
+  double SplitUnits() const { return schedule_.units - schedule_.whole_patches; }
+
+  const Problem& problem_;
+  const Plan& plan_;
+  const Schedule& schedule_;
+  const Machine& machine_;
+  const double resident_;
+  const int64_t rows_;  // of a tile
+  const double a_, b_;  // megabytes
+};
+
+}  // namespace
 
 double PredictMicroseconds(const Problem& problem, const Plan& plan, const Schedule& schedule,
                            const Machine& machine) {
-  const double resident = machine.resident_clusters[plan.ClusterSize()];
-  const double rows = problem.m <= 64 ? 64 : 128;
-  const double loaded =
-      (std::min<double>(rows, problem.m) / plan.cluster_n + 1.0 * plan.width / plan.cluster_m);
-  const double tensor = std::max(plan.width * rows / 32, 2 * (rows + plan.width) * 0.9);
-  const double step = (std::max(tensor, loaded * 128 / 45) + 0.15 * loaded + 20) / 1700;
-  const double split_units = schedule.units - schedule.whole_patches;
-  const int64_t whole = schedule.whole_patches - (problem.groups - 1) * schedule.patch_columns / 2;
-  const double waves = CeilDiv(whole, resident);
-  const double split_waves = CeilDiv(split_units, resident);
-  double time = waves * (schedule.k_steps * step + 0.3) +
-                split_waves * (CeilDiv(schedule.k_steps, schedule.splits) * step + 1);
-  const double bytes =
-      (problem.m + problem.n * problem.groups) * problem.k * problem.ElementBytes() +
-      2.0 * problem.m * problem.n;
-  time = std::max(time, bytes / 2.8e6) + 0.1 * std::min(time, bytes / 2.8e6);
-  const double share = std::min<double>(problem.m + 15, 128) / 128 * plan.width / 256;
-  if (split_units > 0) time += 1.5 + schedule.splits * (0.4 + 1.2 * share);
-  return 4 + time + 1.5 * share;
+  return Estimate(problem, plan, schedule, machine).Total();
 }
 
 }  // namespace tenon::gemm

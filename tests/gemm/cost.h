@@ -1,4 +1,4 @@
-// The cost model, fitted to an H100 SXM.
+// The cost model.
 #pragma once
 
 #include "tests/gemm/plan.h"

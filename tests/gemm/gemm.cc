@@ -1,6 +1,7 @@
 #include "tests/gemm/gemm.h"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -12,11 +13,18 @@ namespace {
 
 // A pitch of whole cache lines, so that no box straddles two.
 constexpr int64_t kPackedAlignment = 128;
+// More than this for each row only delays the first step.
+constexpr int64_t kHeadStartLines = 4;
 
 std::string WgmmaImage(const Problem& problem, uint32_t width) {
   const char* kind = problem.Promotes() ? (problem.beta != 0 ? "promote_blend" : "promote")
                                         : (problem.beta != 0 ? "blend" : "plain");
   return std::string(kind) + "_" + std::to_string(width);
+}
+
+uint32_t Blocks(const Schedule& schedule, const Plan& plan, const Machine& machine) {
+  const uint32_t size = plan.ClusterSize();
+  return std::min(schedule.units, machine.resident_clusters[size]) * size;
 }
 
 // `layers` matrices, one after another, in boxes one swizzle span wide.
@@ -33,11 +41,72 @@ tenon_tensor_map_desc Describe(const Matrix& matrix, int64_t layers, int64_t ele
           .swizzle_bytes = kStepBytes};
 }
 
-// `sharers` blocks load a tile of `tile_bytes` together.
-OperandLoad PlanLoad(const Operand& operand, uint32_t tile_bytes, uint32_t sharers, bool reused) {
-  const uint32_t boxes = operand.k_major ? 1 : tile_bytes / kBoxBytes;
-  return {operand.k_major, boxes, tile_bytes / boxes / kStepBytes / sharers,
-          reused ? uint64_t{TENON_L2_EVICT_NORMAL} : uint64_t{TENON_L2_EVICT_FIRST}};
+// How `sharers` blocks load the first `rows` of a tile together, whole swizzle periods each.
+OperandLoad PlanLoad(const Operand& operand, uint32_t rows, uint32_t sharers) {
+  if (operand.k_major) return {1, 1, static_cast<uint32_t>(RoundUp(rows, 8 * sharers) / sharers)};
+  return {0, static_cast<uint32_t>(CeilDiv(rows, kBoxElements)), kBoxElements / sharers};
+}
+
+void DescribeOperands(tenon_device* device, const Problem& problem, const Plan& plan,
+                      Params& params) {
+  const Matrix stored[] = {problem.StoredA(), problem.StoredB()};
+  const uint32_t sharers[] = {plan.cluster_n, plan.cluster_m};
+  const bool read_once[] = {ReadsAOnce(problem, plan), ReadsBOnce(problem, plan)};
+  // TMA fills rows outside the matrix more slowly than it loads them. Rows of A past M only feed
+  // sums that are dropped, so they may hold anything.
+  params.loads[0] = PlanLoad(problem.a, std::min<int64_t>(problem.m, kTileRows), sharers[0]);
+  params.loads[1] = PlanLoad(problem.b, plan.width, sharers[1]);
+  if (problem.gather) params.loads[0].boxes = 0;
+  for (int i = 0; i < 2; ++i) {
+    OperandLoad& load = params.loads[i];
+    if (load.boxes == 0) continue;
+    params.loaded_bytes += load.boxes * load.box_rows * sharers[i] * kStepBytes;
+    load.cache_policy =
+        read_once[i] && plan.evict_first ? TENON_L2_EVICT_FIRST : TENON_L2_EVICT_NORMAL;
+    tenon_tensor_map_desc desc =
+        Describe(stored[i], i == 0 ? 1 : problem.groups, problem.ElementBytes(), load.box_rows);
+    desc.load_only = 1;
+    desc.l2_promotion_bytes = read_once[i] && !plan.evict_first ? 256 : 128;
+    params.maps[i] = host::EncodeTensorMap(device, desc);
+  }
+  params.a = stored[0];
+  params.a.columns *= problem.ElementBytes();
+}
+
+// One line for each thread of a warpgroup in each block, from the rows that the first wave reads.
+void PlanHeadStarts(const Problem& problem, const Plan& plan, const Machine& machine,
+                    Params& params) {
+  if (problem.k == 0) return;
+  const int64_t lines = 128 * Blocks(params.schedule, plan, machine);
+  const auto head_start = [&](const Matrix& matrix, int64_t wanted_rows) {
+    const int64_t rows = std::min(matrix.rows, wanted_rows);
+    const int64_t row_lines = std::min(
+        {lines / rows, CeilDiv(matrix.columns * problem.ElementBytes(), 128), kHeadStartLines});
+    return HeadStart{matrix.base, static_cast<uint32_t>(matrix.pitch_bytes),
+                     static_cast<uint32_t>(rows),
+                     static_cast<uint32_t>(std::bit_width(static_cast<uint64_t>(row_lines / 2)))};
+  };
+  const Extent first = ExtentOfWaves(1, params.schedule, plan, machine);
+  if (problem.gather) {
+    const auto rows = CeilDiv(std::min(first.rows, problem.m), 128 / sizeof(int32_t));
+    params.head_starts[0] = {problem.gather, 128, static_cast<uint32_t>(rows)};
+  } else if (problem.a.k_major && !RepacksA(problem, plan)) {
+    params.head_starts[0] = head_start(problem.StoredA(), first.rows);
+  }
+  if (problem.b.k_major && !RepacksB(problem, plan) && !problem.group_sizes) {
+    params.head_starts[1] = head_start(problem.StoredB(), first.columns);
+  }
+}
+
+// A TMA store writes whole vectors, so a tile with a ragged last one goes the other way.
+void DescribeOutput(tenon_device* device, const Problem& problem, Params& params) {
+  Matrix c = problem.StoredC();
+  params.output = {c, problem.scatter, problem.alpha, problem.beta,
+                   problem.element == Element::kF16};
+  if (problem.scatter || !IsAligned(c) || c.columns < 8) return;
+  c.columns -= c.columns % 8;
+  params.output.tma_columns = c.columns == problem.n ? INT32_MAX : c.columns;
+  params.c_map = host::EncodeTensorMap(device, Describe(c, 1, 2, kWarpRows));
 }
 
 }  // namespace
@@ -63,6 +132,33 @@ std::vector<Plan> Gemm::Plans(const Problem& problem) const {
   return RankPlans(problem, machine_);
 }
 
+void Gemm::Run(const Problem& problem) {
+  const auto alignment = [](const Matrix& matrix) {
+    return std::countr_zero(reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes | 128);
+  };
+  Validate(problem);
+  // All that the ranking looks at.
+  const Signature signature = {problem.m,
+                               problem.n,
+                               problem.k,
+                               problem.groups,
+                               problem.ElementBytes(),
+                               problem.Promotes(),
+                               problem.beta != 0,
+                               problem.a.k_major,
+                               problem.b.k_major,
+                               problem.gather != nullptr,
+                               problem.scatter != nullptr,
+                               problem.group_sizes != nullptr,
+                               alignment(problem.StoredA()),
+                               alignment(problem.StoredB()),
+                               alignment(problem.StoredC())};
+  auto found = best_plans_.find(signature);
+  if (found == best_plans_.end())
+    found = best_plans_.emplace(signature, Plans(problem).front()).first;
+  Run(problem, found->second);
+}
+
 void Gemm::Run(const Problem& given, const Plan& plan, tenon_kernel* build) {
   Validate(given);
   if (given.m == 0 || given.n == 0 || given.StoredC().rows == 0) return;
@@ -76,8 +172,7 @@ void Gemm::Run(const Problem& given, const Plan& plan, tenon_kernel* build) {
     problem.gather = nullptr;
   }
   if (plan.width == 0) return RunMmaSync(problem);
-  const bool repacked = problem.k > 0 && Repack(problem, plan);
-  RunWgmma(problem, plan, repacked, build);
+  RunWgmma(problem, plan, build);
 }
 
 void* Gemm::Reserve(Scratch& scratch, size_t bytes) {
@@ -101,28 +196,32 @@ tenon_kernel* Gemm::Kernel(const std::string& image, const std::string& name) {
   return host::GetKernel(module.get(), name);
 }
 
-bool Gemm::Repack(Problem& problem, const Plan& plan) {
-  RepackParams params = {};
-  const auto add = [&](RepackJob& job, Matrix from, int64_t rows, Operand& operand,
-                       Scratch& scratch) {
+void Gemm::Redirect(Problem& problem, const Plan& plan, RepackJob (&jobs)[2]) {
+  const auto redirect = [&](int index, Matrix from, int64_t rows, Operand& operand) {
     from.columns *= problem.ElementBytes();
     const int64_t pitch = RoundUp(from.columns, kPackedAlignment);
-    const int64_t tile_columns = CeilDiv(pitch, kRepackBytes);
-    job = {.from = from,
-           .to = {Reserve(scratch, rows * pitch), rows, pitch, pitch},
-           .tile_columns = static_cast<uint32_t>(tile_columns),
-           .tiles = static_cast<uint32_t>(CeilDiv(rows, kRepackRows) * tile_columns)};
-    operand.base = job.to.base;
+    void* copy = Reserve(packed_[index], RoundUp(rows, kPanelRows) * pitch);
+    const int64_t span = from.rows == 0 ? 0 : (from.rows - 1) * from.pitch_bytes + from.columns;
+    jobs[index] = {from, {copy, rows, pitch, pitch}, reinterpret_cast<uintptr_t>(from.base) + span};
+    operand.base = copy;
     operand.pitch = pitch / problem.ElementBytes();
   };
   if (const Matrix a = problem.StoredA(); RepacksA(problem, plan)) {
-    add(params.jobs[0], a, problem.gather ? problem.m : a.rows, problem.a, packed_a_);
-    params.jobs[0].gather = std::exchange(problem.gather, nullptr);
+    redirect(0, a, problem.gather ? problem.m : a.rows, problem.a);
+    jobs[0].gather = std::exchange(problem.gather, nullptr);
   }
-  if (const Matrix b = problem.StoredB(); RepacksB(problem, plan)) {
-    add(params.jobs[1], b, b.rows, problem.b, packed_b_);
+  if (const Matrix b = problem.StoredB(); RepacksB(problem, plan))
+    redirect(1, b, b.rows, problem.b);
+}
+
+bool Gemm::LaunchRepack(const RepackJob (&jobs)[2]) {
+  RepackParams params = {{jobs[0], jobs[1]}};
+  uint32_t blocks = 0;
+  for (int i = 0; i < 2; ++i) {
+    params.first_job_tiles = blocks;
+    params.tile_columns[i] = CeilDiv(jobs[i].to.columns, kRepackBytes);
+    blocks += CeilDiv(jobs[i].to.rows, kRepackRows) * params.tile_columns[i];
   }
-  const uint32_t blocks = params.jobs[0].tiles + params.jobs[1].tiles;
   if (blocks == 0) return false;
   host::Launch(Kernel("repack", "repack"),
                {.grid = {blocks},
@@ -131,6 +230,20 @@ bool Gemm::Repack(Problem& problem, const Plan& plan) {
                 .stream = stream_},
                params);
   return true;
+}
+
+void Gemm::PrepareOverlap(const Plan& plan, Params& params) {
+  Overlap& overlap = params.overlap;
+  overlap.chunks = CeilDiv(params.schedule.k_steps, kChunkBytes / kStepBytes);
+  OrderCopies(params.schedule, plan, machine_, overlap);
+  // A scheduler that runs the work loop does not copy.
+  overlap.users = Blocks(params.schedule, plan, machine_) * (plan.dynamic ? 3 : 4);
+  overlap.word_count = RoundUp(Overlap::kControlWords + overlap.items / kPanelStrips, 4);
+  overlap.words =
+      static_cast<uint32_t*>(Reserve(overlap_words_, overlap.word_count * sizeof(uint32_t)));
+  overlap.jobs[0].counts = overlap.words + Overlap::kControlWords;
+  overlap.jobs[1].counts =
+      overlap.jobs[0].counts + CeilDiv(overlap.jobs[0].to.rows, kPanelRows) * overlap.chunks;
 }
 
 void Gemm::RunMmaSync(const Problem& problem) {
@@ -153,45 +266,25 @@ void Gemm::RunMmaSync(const Problem& problem) {
       params);
 }
 
-void Gemm::RunWgmma(const Problem& problem, const Plan& plan, bool follows_repack,
-                    tenon_kernel* build) {
-  const Schedule schedule = MakeSchedule(problem, plan, machine_);
-  const SharedLayout shared = MakeSharedLayout(problem, plan, machine_);
-  const int64_t element_bytes = problem.ElementBytes();
-  const bool hints = !(plan.tweak & 4);
-  Params params = {
-      .schedule = schedule,
-      .shared = shared,
-      .tweak = plan.tweak,
-      .fence = problem.gather && !(plan.tweak & 32),
-      .element = problem.element,
-      .step_elements = static_cast<uint32_t>(kStepBytes / element_bytes),
-      .a_load =
-          PlanLoad(problem.a, shared.a_bytes, plan.cluster_n, !hints || schedule.patch_columns > 1),
-      .b_load = PlanLoad(problem.b, shared.stage_bytes - shared.a_bytes, plan.cluster_m,
-                         !hints || problem.m > kTileRows * plan.cluster_m),
-      .a = problem.StoredA(),
-      .gather = problem.gather,
-      .output = {problem.StoredC(), problem.scatter, problem.alpha, problem.beta,
-                 problem.element == Element::kF16}};
-  params.a.columns *= element_bytes;
-
-  const auto encode_operand = [&](const Matrix& matrix, int64_t layers, const OperandLoad& load) {
-    tenon_tensor_map_desc desc = Describe(matrix, layers, element_bytes, load.box_rows);
-    desc.load_only = 1;
-    desc.l2_promotion_bytes = plan.tweak & 8 ? 256 : plan.tweak & 16 ? 0 : 128;
-    return host::EncodeTensorMap(device_, desc);
-  };
+void Gemm::RunWgmma(Problem problem, const Plan& plan, tenon_kernel* build) {
+  Params params = {.schedule = MakeSchedule(problem, plan, machine_),
+                   .shared = MakeSharedLayout(problem, plan, machine_),
+                   .element = problem.element,
+                   .step_elements = static_cast<uint32_t>(kStepBytes / problem.ElementBytes())};
+  const Schedule& schedule = params.schedule;
+  PlanHeadStarts(problem, plan, machine_, params);
+  bool follows_repack = false;
   if (problem.k > 0) {
-    params.b_map = encode_operand(problem.StoredB(), problem.groups, params.b_load);
-    if (!problem.gather) params.a_map = encode_operand(problem.StoredA(), 1, params.a_load);
+    Redirect(problem, plan, params.overlap.jobs);
+    if (plan.overlap) {
+      PrepareOverlap(plan, params);
+    } else {
+      follows_repack = LaunchRepack(params.overlap.jobs);
+    }
+    DescribeOperands(device_, problem, plan, params);
+    params.gather = problem.gather;
   }
-  // A TMA store writes whole vectors, so a ragged last piece goes the other way.
-  if (Matrix c = problem.StoredC(); !problem.scatter && IsAligned(c) && c.columns >= 8) {
-    c.columns -= c.columns % 8;
-    params.output.tma_columns = c.columns == problem.n ? INT32_MAX : c.columns;
-    params.c_map = host::EncodeTensorMap(device_, Describe(c, 1, 2, kWarpRows));
-  }
+  DescribeOutput(device_, problem, params);
 
   if (plan.dynamic) params.work_state = host::ClcState(device_, stream_);
   const size_t split_blocks = size_t{schedule.units - schedule.whole_patches} * plan.ClusterSize();
@@ -202,7 +295,7 @@ void Gemm::RunWgmma(const Problem& problem, const Plan& plan, bool follows_repac
 
   const uint32_t size = plan.ClusterSize();
   host::Launch(build ? build : Kernel(WgmmaImage(problem, plan.width), "gemm"),
-               {.grid = {std::min(schedule.units, machine_.resident_clusters[size]) * size},
+               {.grid = {Blocks(schedule, plan, machine_)},
                 .block = {kThreads},
                 .cluster = {size > 1 ? size : 0},
                 .shared_bytes = machine_.shared_bytes,

@@ -28,11 +28,13 @@ class Gemm {
   std::vector<Plan> Plans(const Problem& problem) const;
 
   // Queues the work. Throws std::invalid_argument for a bad problem or plan, before any launch.
-  void Run(const Problem& problem) { Run(problem, Plans(problem).front()); }
+  void Run(const Problem& problem);
   // `build` replaces the plan's kernel with another compiler's build of it.
   void Run(const Problem& problem, const Plan& plan, tenon_kernel* build = nullptr);
 
  private:
+  using Signature = std::array<int64_t, 15>;
+
   // Device memory that grows on demand, and starts as zeros.
   struct Scratch {
     host::Memory<char> memory;
@@ -42,16 +44,21 @@ class Gemm {
   void* Reserve(Scratch& scratch, size_t bytes);
   tenon_kernel* Kernel(const std::string& image, const std::string& name);
   void RunMmaSync(const Problem& problem);
-  void RunWgmma(const Problem& problem, const Plan& plan, bool follows_repack, tenon_kernel* build);
-  // Points the problem at aligned copies of its operands, and returns whether it made any.
-  bool Repack(Problem& problem, const Plan& plan);
+  void RunWgmma(Problem problem, const Plan& plan, tenon_kernel* build);
+  // Points the problem at aligned copies of the operands that need them, and says how to make
+  // those.
+  void Redirect(Problem& problem, const Plan& plan, RepackJob (&jobs)[2]);
+  // Returns whether there was anything to launch.
+  bool LaunchRepack(const RepackJob (&jobs)[2]);
+  void PrepareOverlap(const Plan& plan, Params& params);
 
   tenon_device* device_;
   std::span<const EmbeddedFile> images_;
   tenon_stream stream_;
   Machine machine_;
   std::map<std::string, host::Module> modules_;
-  Scratch packed_a_, packed_b_, partial_sums_, arrivals_;
+  std::map<Signature, Plan> best_plans_;  // ranking takes longer than a small GEMM
+  Scratch packed_[2], partial_sums_, arrivals_, overlap_words_;
 };
 
 }  // namespace tenon::gemm

@@ -34,7 +34,7 @@ struct Matrix {
 // How a block loads its share of one operand's tile.
 struct OperandLoad {
   uint32_t k_major;
-  uint32_t boxes;     // copies for each stage
+  uint32_t boxes;     // copies for each stage; none for a gathered A
   uint32_t box_rows;  // of each copy; the blocks that share the tile split the rows
   uint64_t cache_policy;
 };
@@ -49,6 +49,8 @@ struct Schedule {
   uint32_t splits;
   uint32_t units;  // with groups, an upper bound
   uint32_t k_steps;
+  uint32_t
+      zigzag;  // whether every other wave runs backwards along K, to find the last one's rows in L2
   int32_t m;
   uint32_t groups;
   const int32_t* group_sizes;  // null for one group of `m` rows
@@ -63,17 +65,67 @@ struct Output {
   const int32_t* scatter;
   float alpha, beta;
   uint32_t f16;
-  int32_t tma_columns;  // a piece that ends at or before this column may go by TMA
+  int32_t tma_columns;  // a tile that ends at or before this column may go by TMA
 };
 
+// A copy of an operand to an aligned pitch. Columns count bytes.
+struct RepackJob {
+  Matrix from, to;
+  uint64_t from_end;  // the address after the last element
+  const int32_t* gather;
+  uint32_t* counts;  // inside the GEMM: the strips copied, for each panel and chunk
+};
+
+// The repacking kernel's tile.
+constexpr uint32_t kRepackThreads = 128, kRepackRows = 8, kRepackBytes = 1024;
+
+struct RepackParams {
+  RepackJob jobs[2];
+  uint32_t tile_columns[2];
+  uint32_t first_job_tiles;
+};
+
+// Inside the GEMM, an item of copying is one chunk of K in one strip of rows.
+constexpr uint32_t kChunkBytes = 512, kStripRows = 32, kPanelStrips = 4;
+constexpr uint32_t kPanelRows = kPanelStrips * kStripRows;
+
+struct Overlap {
+  static constexpr uint32_t kPhases = 10;
+  static constexpr uint32_t kControlWords = 96;
+
+  // The strips that are copied before a phase begins.
+  struct Phase {
+    uint32_t a_strips, b_strips;
+
+    TENON_HOST_DEVICE uint32_t Items(uint32_t chunks) const {
+      return (a_strips + b_strips) * chunks;
+    }
+  };
+
+  uint32_t items, chunks, word_count;
+  uint32_t users;   // warps of the grid that copy or wait for copies
+  uint32_t* words;  // control words and then the jobs' counts, all zero between launches
+  RepackJob jobs[2];
+  Phase phases[kPhases + 1];
+};
+
+// The start of some rows, which the grid asks L2 for before it knows who needs them.
+struct HeadStart {
+  const void* base;
+  uint32_t pitch_bytes, rows;
+  uint32_t line_bits;  // each row has 1 << line_bits lines of 128 bytes
+};
+
+// Arrays of two are for A and B.
 struct Params {
-  tenon_tensor_map a_map, b_map, c_map;
+  tenon_tensor_map maps[2], c_map;
+  HeadStart head_starts[2];
   Schedule schedule;
   SharedLayout shared;
-  uint32_t tweak, fence;
   Element element;
   uint32_t step_elements;
-  OperandLoad a_load, b_load;
+  uint32_t loaded_bytes;  // that TMA brings to each stage
+  OperandLoad loads[2];
   Matrix a;  // in bytes; read only with `gather`
   const int32_t* gather;
   Output output;
@@ -81,6 +133,7 @@ struct Params {
   void* work_state;     // null for a static schedule
   float* partial_sums;  // a tile for each block of each split unit
   uint32_t* arrivals;   // a count for each warp of each split tile, zero between launches
+  Overlap overlap;
 };
 
 constexpr uint32_t kMmaThreads = 256;
@@ -94,21 +147,6 @@ struct MmaParams {
   float alpha, beta;
   uint32_t tile_columns;
   int32_t k_steps;
-};
-
-constexpr uint32_t kRepackThreads = 128;
-constexpr uint32_t kRepackRows = 8;
-constexpr uint32_t kRepackBytes = 1024;
-
-// Columns count bytes.
-struct RepackJob {
-  Matrix from, to;
-  const int32_t* gather;
-  uint32_t tile_columns, tiles;
-};
-
-struct RepackParams {
-  RepackJob jobs[2];
 };
 
 }  // namespace tenon::gemm

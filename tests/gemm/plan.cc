@@ -15,16 +15,61 @@ bool FusesGather(const Problem& problem, const Plan& plan) {
   return problem.gather != nullptr && !RepacksA(problem, plan);
 }
 
+// Every choice but the split, with no two that do the same thing.
+std::vector<Plan> Arrangements(const Problem& problem) {
+  std::vector<Plan> plans;
+  for (const uint32_t width : Widths(problem)) {
+    for (const auto& [m, n] : {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+      // Every block of the first cluster has something to do.
+      if (problem.m > kTileRows * (m - 1) && problem.n > width * (n - 1))
+        plans.push_back({width, m, n});
+    }
+  }
+  const auto also_flip = [&](bool Plan::* choice, const auto& worth_trying) {
+    for (size_t i = 0, count = plans.size(); i < count; ++i) {
+      if (!worth_trying(plans[i])) continue;
+      plans.push_back(plans[i]);
+      plans.back().*choice ^= true;
+    }
+  };
+  // TMA takes twice as long over rows that start in the middle of a 32-byte sector.
+  also_flip(&Plan::repack_a, [&](const Plan& plan) {
+    return !RepacksA(problem, plan) && (problem.gather || !IsAligned(problem.StoredA(), 32));
+  });
+  also_flip(&Plan::repack_b, [&](const Plan& plan) {
+    return !RepacksB(problem, plan) && !IsAligned(problem.StoredB(), 32);
+  });
+  also_flip(&Plan::overlap,
+            [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
+  also_flip(&Plan::evict_first, [&](const Plan& plan) {
+    return ReadsAOnce(problem, plan) || ReadsBOnce(problem, plan);
+  });
+  return plans;
+}
+
 }  // namespace
 
 bool RepacksA(const Problem& problem, const Plan& plan) {
-  // The fused gather copies whole vectors.
-  const bool ragged = problem.gather && problem.k * problem.ElementBytes() % 16 != 0;
-  return plan.repack_a || ragged || !IsAligned(problem.StoredA());
+  // The fused gather copies whole vectors, and its scheduler has no time for the work loop.
+  const bool fusable = problem.k * problem.ElementBytes() % 16 == 0 && !plan.dynamic;
+  return plan.repack_a || (problem.gather && !fusable) || !IsAligned(problem.StoredA());
 }
 
 bool RepacksB(const Problem& problem, const Plan& plan) {
   return plan.repack_b || !IsAligned(problem.StoredB());
+}
+
+bool ReadsAOnce(const Problem& problem, const Plan& plan) {
+  return problem.n <= plan.width * plan.cluster_n && !FusesGather(problem, plan);
+}
+
+bool ReadsBOnce(const Problem& problem, const Plan& plan) {
+  return problem.m <= kTileRows * plan.cluster_m;
+}
+
+bool StoresByTma(const Problem& problem) {
+  return !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
+         IsAligned(problem.StoredC());
 }
 
 std::string Plan::ToString() const {
@@ -34,8 +79,9 @@ std::string Plan::ToString() const {
   if (splits > 1) text += " split " + std::to_string(splits);
   if (repack_a) text += " repack A";
   if (repack_b) text += " repack B";
+  if (overlap) text += " overlap";
+  if (!evict_first) text += " keep";
   if (dynamic) text += " dynamic";
-  if (tweak) text += " tweak " + std::to_string(tweak);
   return text;
 }
 
@@ -65,6 +111,17 @@ const char* Objection(const Problem& problem, const Plan& plan, const Machine& m
   if (plan.cluster_n > 1 && FusesGather(problem, plan)) return "gathered rows cannot be multicast";
   if (plan.splits == 0 || plan.splits > 64) return "splits are from 1 to 64";
   if (plan.splits > 1 && problem.group_sizes) return "groups cannot be split along K";
+  if (plan.overlap) {
+    const bool a = RepacksA(problem, plan), b = RepacksB(problem, plan);
+    if ((a && !problem.a.k_major) || (b && !problem.b.k_major)) {
+      return "only an operand that is contiguous along K is copied inside the GEMM";
+    }
+    if (b && problem.groups > 1) return "a grouped B is not copied inside the GEMM";
+    if (problem.gather && !(a && IsAligned(problem.StoredA()))) {
+      return "copies inside the GEMM gather only aligned rows, and cannot run beside a fused "
+             "gather";
+    }
+  }
   return nullptr;
 }
 
@@ -79,11 +136,8 @@ Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& m
   const int64_t patches = rows * columns;
   const int64_t split_patches =
       splits == 1 ? 0 : patches % machine.resident_clusters[plan.ClusterSize()];
-  int64_t band_rows = kBandRows;
-  if (plan.tweak & 1) band_rows /= 2;
-  if (plan.tweak & 2) band_rows *= 2;
   // Bands of equal height, so that the last is no sliver.
-  const int64_t bands = std::max<int64_t>(1, (rows * patch_height + band_rows / 2) / band_rows);
+  const int64_t bands = std::max<int64_t>(1, (rows * patch_height + kBandRows / 2) / kBandRows);
   return {.cluster_m = plan.cluster_m,
           .cluster_n = plan.cluster_n,
           .patch_columns = static_cast<uint32_t>(columns),
@@ -92,6 +146,7 @@ Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& m
           .splits = static_cast<uint32_t>(splits),
           .units = static_cast<uint32_t>(patches + split_patches * (splits - 1)),
           .k_steps = static_cast<uint32_t>(steps),
+          .zigzag = !plan.overlap,
           .m = static_cast<int32_t>(problem.m),
           .groups = static_cast<uint32_t>(problem.groups),
           .group_sizes = problem.group_sizes};
@@ -108,33 +163,57 @@ SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Ma
     return std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
   };
   // A second piece shortens the last tile's stores, but is not worth one of only a few stages.
-  const bool all_by_tma = !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
-                          IsAligned(problem.StoredC());
-  const uint32_t pieces = !all_by_tma || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
+  const uint32_t pieces =
+      !StoresByTma(problem) || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
   const uint32_t stages = stages_beside(pieces);
   return {stages, a_bytes, stage_bytes, pieces,
           stages * stage_bytes + kConsumerWarps * pieces * kPieceBytes};
 }
 
+Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
+                     const Machine& machine) {
+  const int64_t last_patch = waves * machine.resident_clusters[plan.ClusterSize()] - 1;
+  const int64_t band_patches = int64_t{schedule.band} * schedule.patch_columns;
+  const int64_t rows = last_patch / band_patches * schedule.band +
+                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band);
+  const int64_t columns = last_patch / schedule.band + 1;
+  return {rows * plan.cluster_m * kTileRows, columns * plan.cluster_n * plan.width};
+}
+
+void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
+                 Overlap& overlap) {
+  const auto strips = [&](int job, int64_t rows) {
+    return static_cast<uint32_t>(CeilDiv(std::min(rows, overlap.jobs[job].to.rows), kPanelRows) *
+                                 kPanelStrips);
+  };
+  const Overlap::Phase all = {strips(0, INT64_MAX), strips(1, INT64_MAX)};
+  overlap.items = all.Items(overlap.chunks);
+  // A phase is what some more waves of tiles need. The copies soon run ahead, so phases lengthen.
+  int64_t waves = 1;
+  for (uint32_t phase = 1; phase < Overlap::kPhases; ++phase, waves += (waves + 1) / 2) {
+    const Extent extent = ExtentOfWaves(waves, schedule, plan, machine);
+    overlap.phases[phase] = {strips(0, extent.rows), strips(1, extent.columns)};
+  }
+  overlap.phases[Overlap::kPhases] = all;
+}
+
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
   if (!machine.has_wgmma) return {Plan{}};
   std::vector<std::pair<double, Plan>> ranked;
-  for (const uint32_t width : Widths(problem)) {
-    for (const auto& [cluster_m, cluster_n] :
-         {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
-      for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
-        const Plan plan = {width, cluster_m, cluster_n, splits};
-        if (Objection(problem, plan, machine)) continue;
-        const Schedule schedule = MakeSchedule(problem, plan, machine);
-        if (splits > 1 && (schedule.splits < splits || schedule.whole_patches == schedule.units)) {
-          continue;
-        }
-        ranked.emplace_back(PredictMicroseconds(problem, plan, schedule, machine), plan);
-      }
+  for (Plan plan : Arrangements(problem)) {
+    if (Objection(problem, plan, machine)) continue;
+    for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
+      plan.splits = splits;
+      const Schedule schedule = MakeSchedule(problem, plan, machine);
+      const bool splits_anything =
+          schedule.splits == splits && schedule.whole_patches < schedule.units;
+      if (splits > 1 && (problem.group_sizes || !splits_anything)) continue;
+      ranked.emplace_back(PredictMicroseconds(problem, plan, schedule, machine), plan);
     }
   }
   std::ranges::sort(ranked, {}, &std::pair<double, Plan>::first);
   std::vector<Plan> plans;
+  plans.reserve(ranked.size());
   for (const auto& [time, plan] : ranked) plans.push_back(plan);
   return plans;
 }

@@ -23,9 +23,12 @@ struct Plan {
   uint32_t splits = 1;  // along K, of the tiles that do not fill the last wave
   // Copy the operand to an aligned pitch first. One that is not aligned is always copied.
   bool repack_a = false, repack_b = false;
+  // Copy inside the GEMM, behind its multiplies, instead of in a kernel before it.
+  bool overlap = false;
+  // Let an operand that is read once leave L2 first. Otherwise each miss fetches two lines of it.
+  bool evict_first = true;
   // Take work from the launch-control loop, which pays when another kernel holds multiprocessors.
   bool dynamic = false;
-  uint32_t tweak = 0;
 
   uint32_t ClusterSize() const { return cluster_m * cluster_n; }
   std::string ToString() const;
@@ -36,6 +39,10 @@ std::vector<uint32_t> Widths(const Problem& problem);
 
 bool RepacksA(const Problem& problem, const Plan& plan);
 bool RepacksB(const Problem& problem, const Plan& plan);
+bool ReadsAOnce(const Problem& problem, const Plan& plan);
+bool ReadsBOnce(const Problem& problem, const Plan& plan);
+// Whether every tile of C can leave by TMA.
+bool StoresByTma(const Problem& problem);
 
 // Why the plan cannot run the problem, or null.
 const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine);
@@ -43,6 +50,18 @@ const char* Objection(const Problem& problem, const Plan& plan, const Machine& m
 // The parts of the kernel's parameters that need no device.
 Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine);
 SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Machine& machine);
+
+// The rows and columns of C that the first `waves` waves of tiles lie within. They may pass its
+// end.
+struct Extent {
+  int64_t rows, columns;
+};
+Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
+                     const Machine& machine);
+
+// Fills in which strips are copied when, for the jobs that `overlap` already has.
+void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
+                 Overlap& overlap);
 
 // The plans worth considering, with the lowest predicted time first.
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine);

@@ -69,8 +69,8 @@ void Validate(const Problem& problem) {
   RequireMatrix(problem.StoredB(), problem.b.pitch, problem.ElementBytes(), "B");
 }
 
-bool IsAligned(const Matrix& matrix) {
-  return (reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes) % 16 == 0;
+bool IsAligned(const Matrix& matrix, int64_t bytes) {
+  return (reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes) % bytes == 0;
 }
 
 }  // namespace tenon::gemm

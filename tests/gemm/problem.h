@@ -49,8 +49,8 @@ struct Problem {
 // Throws std::invalid_argument with the rule that the problem breaks.
 void Validate(const Problem& problem);
 
-// Whether TMA and 16-byte copies can address it.
-bool IsAligned(const Matrix& matrix);
+// Whether every row starts at a multiple of `bytes`. TMA needs 16.
+bool IsAligned(const Matrix& matrix, int64_t bytes = 16);
 
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }

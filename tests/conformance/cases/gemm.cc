@@ -82,11 +82,11 @@ class Runner {
 
     const Buffer<uint16_t> c = c_.Input(before);
     p.c = c.data() + trial.c.offset;
-    for (const Plan& plan : plans.empty() ? std::vector{gemm_.Plans(p).front()} : plans) {
+    for (size_t i = 0; i < std::max<size_t>(1, plans.size()); ++i) {
       c_.Note(p.m, "x", p.n, "x", p.k, " element ", static_cast<int>(p.element), " K-major ",
-              p.a.k_major, p.b.k_major, ", ", plan.ToString());
+              p.a.k_major, p.b.k_major, ", ", plans.empty() ? "best plan" : plans[i].ToString());
       c.Write(before);
-      gemm_.Run(p, plan);
+      plans.empty() ? gemm_.Run(p) : gemm_.Run(p, plans[i]);
       c_.Expect(WithoutNegativeZeros(c.Read()), WithoutNegativeZeros(expected), "C", p.c_pitch);
     }
   }
@@ -193,7 +193,9 @@ TENON_CASE(gemm, gemm_clusters_and_waves, kConvention) {
   Runner runner(c);
   runner.Run({{.m = 520, .n = 312, .k = 72}},
              {{64}, {64, 2, 1}, {64, 1, 2}, {64, 2, 2}, {64, 4, 1}, {64, 1, 4}});
-  runner.Run({{.m = 130, .n = 1288, .k = 328}}, {{256, 2, 1}});
+  // With eight steps the warpgroups take turns to store, by TMA and then by rows.
+  runner.Run({{.m = 130, .n = 1032, .k = 456}}, {{256, 2, 1}});
+  runner.Run({{.m = 70, .n = 523, .k = 456}}, {{64}});
   runner.Run({{.m = 2900, .n = 72, .k = 16}}, {{64}});
 }
 
@@ -235,6 +237,22 @@ TENON_CASE(gemm, gemm_any_base_and_pitch, kConvention) {
   }
   // Aligned pitches, with rows that end in the middle of a vector.
   runner.Run({{.m = 33, .n = 141, .k = 67}, {0, 5}, {0, 5}, {0, 3}}, {{64}, kMmaSync});
+}
+
+// Launches share their counters, so each also shows that the one before cleared them.
+TENON_CASE(gemm, gemm_repack_inside, kConvention) {
+  Runner runner(c);
+  const Plan plan = {.width = 208, .cluster_m = 2, .repack_a = true, .overlap = true};
+  Plan split = plan, dynamic = plan;
+  split.splits = 3;
+  dynamic.dynamic = true;
+  runner.Run({{.m = 131, .n = 420, .k = 277}, {3, 0}, {5, 2}}, {plan, split, dynamic});
+  runner.Run({{.m = 1300, .n = 70, .k = 3}, {1, 0}, {7, 0}}, {{.width = 64, .overlap = true}});
+  runner.Run({{Element::kE4m3, 17, 33, 3101}, {9, 0}, {0, 2}}, {{.width = 64, .overlap = true}});
+  runner.Run({.problem = {.m = 300, .n = 72, .k = 264, .a_rows = 400},
+              .gather = Indices(c, 300, 400),
+              .group_sizes = {100, 0, 190}},
+             {plan});
 }
 
 TENON_CASE(gemm, gemm_empty_and_single, kConvention) {

@@ -23,9 +23,8 @@ static_assert(kWidth % 16 == 0 && kWidth >= kPieceColumns && kWidth <= 256);
 constexpr uint32_t kAccumulators = kWidth / 2;
 constexpr uint32_t kAllLanes = 0xFFFFFFFF;
 
-// The first warpgroup's roles. The consumers follow.
-constexpr uint32_t kWarpForB = 0, kScheduleWarp = 1, kWarpForA = 2, kFirstConsumerWarp = 4;
-constexpr uint32_t kGatherWarps = kFirstConsumerWarp - kWarpForA;
+// The first warpgroup loads, schedules, and gathers or repacks. Two more multiply.
+constexpr uint32_t kProducerWarps = 4, kLoadWarp = 0, kScheduleWarp = 1;
 
 template <typename T>
 TENON_INLINE T Min(T a, T b) {
@@ -35,6 +34,11 @@ TENON_INLINE T Min(T a, T b) {
 // Tells ptxas that the whole warp agrees on a value, which keeps branches and descriptors uniform.
 TENON_INLINE uint32_t Uniform(uint32_t value) {
   return tenon_shfl_sync_idx_u32(kAllLanes, value, 0);
+}
+
+// A 16-byte vector of a tile with the 128-byte swizzle. Others in its row are an xor away.
+TENON_INLINE tenon_shared_t SwizzledVector(tenon_shared_t tile, uint32_t row, uint32_t vector) {
+  return tile + row * kStepBytes + (vector ^ row % 8) * 16;
 }
 
 // One block's part of a unit of work.
@@ -48,7 +52,7 @@ struct alignas(16) Tile {
   int32_t first_step;
   int32_t group;
   int32_t split_unit;  // counted from the first unit that is split, or kWhole
-  int32_t unused;
+  int32_t backwards;   // along K
 };
 
 // Shared memory: the stages, each A's tile and then B's; the consumers' pieces of C; the stages'
@@ -76,6 +80,33 @@ struct Block {
   TENON_INLINE tenon_shared_t WorkLoop() const { return TileSlot(kTileSlots); }
   // A unit that waits in the ring is one that no idle cluster can take.
   TENON_INLINE uint32_t TileSlots() const { return params.work_state != nullptr ? 2 : kTileSlots; }
+
+  // The consumer warps share this, having nothing else to do yet.
+  TENON_INLINE void InitStages(uint32_t warp) const {
+    const uint32_t commits = params.gather != nullptr ? 1 + 32 * kProducerWarps : 1;
+    const bool elected = tenon_elect_sync(kAllLanes);
+    TENON_UNROLL
+    for (uint32_t first = 0; first < kMostStages; first += kConsumerWarps) {
+      tenon_pipeline_init_if(elected && first + warp < kMostStages,
+                             barriers + (first + warp) * TENON_PIPELINE_STAGE_BYTES, 1, commits,
+                             kConsumerWarps * ClusterSize());
+    }
+    tenon_prefetch_tensormap_if(warp == 0 && params.output.tma_columns > 0, &params.c_map);
+  }
+
+  // Every warp calls it once, and may then use any barrier of the cluster.
+  TENON_INLINE void Meet() const {
+    // Peers need only the mbarriers, which their initialisation has released.
+    if (ClusterSize() > 1) tenon_cluster_arrive_relaxed();
+    tenon_sync_threads();
+    if (ClusterSize() > 1) tenon_cluster_wait();
+  }
+
+  // A peer's release must not reach a block that has exited. `cursor` follows the last stage
+  // filled.
+  TENON_INLINE void OutlivePeers(uint32_t cursor) const {
+    if (ClusterSize() > 1) tenon_pipeline_drain(barriers, cursor, params.shared.stages);
+  }
 
   TENON_INLINE uint32_t ClusterSize() const {
     return params.schedule.cluster_m * params.schedule.cluster_n;

@@ -21,9 +21,21 @@ class DeferredStore {
 
   TENON_INLINE bool Pending() const { return next_ != kDone; }
 
-  // `row` is the warp's first. The registers are overwritten even if they are not `wanted`, so that
-  // they are free between the last piece and this call.
-  TENON_INLINE void Begin(float* sums, const Tile& tile, int32_t row, bool wanted) {
+  // Says where the next sums go, while they are still being computed. `row` is the warp's first.
+  TENON_INLINE void Aim(const Tile& tile, int32_t row) {
+    const Output& output = params_.output;
+    // TMA clips at the end of the matrix, but not at the end of a group.
+    const bool rows_fit = row + int32_t{kWarpRows} <= tile.row_end || tile.row_end == output.c.rows;
+    const bool by_tma = rows_fit && tile.column + int32_t{kWidth} <= output.tma_columns;
+    const int32_t own = row + tenon_laneid_here() % kWarpRows;
+    lane_row_ = own >= tile.row_end ? -1 : output.scatter != nullptr ? output.scatter[own] : own;
+    column_ = tile.column;
+    next_ = Uniform(column_ >= output.c.columns ? kDone : by_tma ? 0 : kFirstQuarter);
+  }
+
+  // The registers are overwritten even if the sums are not `wanted`, so that they are free between
+  // the last piece and this call.
+  TENON_INLINE void Begin(float* sums, bool wanted) {
     Scale(sums, params_.output.alpha);
     if (params_.output.f16) {
       TENON_UNROLL
@@ -36,14 +48,7 @@ class DeferredStore {
         pairs_[i] = tenon_cvt_rn_bf16x2_f32(sums[2 * i], sums[2 * i + 1]);
       }
     }
-    const Output& output = params_.output;
-    // TMA clips at the end of the matrix, but not at the end of a group.
-    const bool rows_fit = row + int32_t{kWarpRows} <= tile.row_end || tile.row_end == output.c.rows;
-    const bool by_tma = rows_fit && tile.column + int32_t{kWidth} <= output.tma_columns;
-    const int32_t own = row + tenon_laneid() % kWarpRows;
-    lane_row_ = own >= tile.row_end ? -1 : output.scatter != nullptr ? output.scatter[own] : own;
-    column_ = tile.column;
-    next_ = Uniform(!wanted || column_ >= output.c.columns ? kDone : by_tma ? 0 : kFirstQuarter);
+    next_ = Uniform(wanted ? next_ : kDone);
   }
 
   TENON_INLINE void Step() {
@@ -81,8 +86,8 @@ class DeferredStore {
     }
     const int32_t row = Uniform(lane_row_);
     tenon_bar_warp_sync(kAllLanes);
-    const uint32_t lane = tenon_laneid();
-    const tenon_shared_t first = MatrixRow(buffer, lane % 16, lane / 16);
+    const uint32_t lane = tenon_laneid_here();
+    const tenon_shared_t first = SwizzledVector(buffer, lane % 16, lane / 16);
     TENON_UNROLL
     for (uint32_t candidate = 0; candidate < kPieces; ++candidate) {
       if (candidate != piece) continue;
@@ -109,17 +114,20 @@ class DeferredStore {
     }
     const Matrix& c = params_.output.c;
     const uint32_t row =
-        tenon_shfl_sync_idx_u32(kAllLanes, lane_row_, 4 * quarter + tenon_laneid() / 8);
+        tenon_shfl_sync_idx_u32(kAllLanes, lane_row_, 4 * quarter + tenon_laneid_here() / 8);
     char* address = static_cast<char*>(c.base) + 2 * int64_t{column_} +
                     uint64_t{row} * static_cast<uint32_t>(c.pitch_bytes);
     tenon_store_rows_b16(buffers_, quarter % 2 * 4,
                          row < static_cast<uint32_t>(c.rows) ? address : nullptr,
                          Min<uint32_t>(static_cast<int32_t>(c.columns) - column_, kWidth));
+    // Joining the lanes here lets ptxas keep the caller's loop in uniform registers.
+    tenon_bar_warp_sync(kAllLanes);
   }
 
   // Every other pair belongs to these rows.
   TENON_INLINE void StageEightRows(const uint32_t* pairs) const {
-    const tenon_shared_t first = MatrixRow(buffers_, tenon_laneid() % 8, tenon_laneid() / 8);
+    const uint32_t lane = tenon_laneid_here();
+    const tenon_shared_t first = SwizzledVector(buffers_, lane % 8, lane / 8);
     TENON_UNROLL
     for (uint32_t column = 0; column < kWidth; column += 32) {
       const uint32_t* from = pairs + column / 4;
@@ -132,12 +140,6 @@ class DeferredStore {
         tenon_stmatrix_m8n8_x2_b16(to, matrices);
       }
     }
-  }
-
-  // A 16-byte vector under the 128-byte swizzle. Others in its row are an xor away.
-  TENON_INLINE static tenon_shared_t MatrixRow(tenon_shared_t buffer, uint32_t row,
-                                               uint32_t vector) {
-    return buffer + row * kStepBytes + (vector ^ row % 8) * 16;
   }
 
   const Params& params_;
@@ -157,11 +159,17 @@ class BlendingStore {
   TENON_INLINE BlendingStore(const Block& block, uint32_t warp)
       : output_(block.params.output), scratch_(block.Pieces(warp)) {}
 
-  TENON_INLINE void Begin(float* sums, const Tile& tile, int32_t row, bool wanted) const {
+  TENON_INLINE void Aim(const Tile& tile, int32_t row) {
+    row_ = Uniform(row);
+    row_end_ = Uniform(tile.row_end);
+    column_ = Uniform(tile.column);
+  }
+
+  TENON_INLINE void Begin(float* sums, bool wanted) const {
     if (!wanted) return;
     Scale(sums, output_.alpha);
-    output_.f16 ? Store<tenon_epilogue_f16, tenon_epilogue_f16_scatter_i32>(sums, tile, row)
-                : Store<tenon_epilogue_bf16, tenon_epilogue_bf16_scatter_i32>(sums, tile, row);
+    output_.f16 ? Store<tenon_epilogue_f16, tenon_epilogue_f16_scatter_i32>(sums)
+                : Store<tenon_epilogue_bf16, tenon_epilogue_bf16_scatter_i32>(sums);
   }
 
   TENON_INLINE bool Pending() const { return false; }
@@ -170,19 +178,20 @@ class BlendingStore {
 
  private:
   template <auto kDense, auto kScatter>
-  TENON_INLINE void Store(const float* sums, const Tile& tile, int32_t row) const {
+  TENON_INLINE void Store(const float* sums) const {
     const Matrix& c = output_.c;
     if (output_.scatter == nullptr) {
-      kDense(sums, kWidth, 1, output_.beta, scratch_, c.base, tile.row_end, c.columns,
-             c.pitch_bytes, row, tile.column);
+      kDense(sums, kWidth, 1, output_.beta, Uniform(scratch_), c.base, row_end_, c.columns,
+             c.pitch_bytes, row_, column_);
     } else {
-      kScatter(sums, kWidth, 1, output_.beta, scratch_, c.base, c.rows, c.columns, c.pitch_bytes,
-               output_.scatter + row, tile.row_end - row, tile.column);
+      kScatter(sums, kWidth, 1, output_.beta, Uniform(scratch_), c.base, c.rows, c.columns,
+               c.pitch_bytes, output_.scatter + row_, row_end_ - row_, column_);
     }
   }
 
   const Output& output_;
   const tenon_shared_t scratch_;
+  int32_t row_ = 0, row_end_ = 0, column_ = 0;
 };
 
 }  // namespace tenon::gemm

@@ -1,66 +1,47 @@
 // The warp-specialised, persistent GEMM. The build compiles it once for each tile width.
 #include "tests/gemm/device/consumer.h"
-#include "tests/gemm/device/producer.h"
-#include "tests/gemm/device/scheduler.h"
+#include "tests/gemm/device/gather.h"
 
 namespace tenon::gemm {
 
-constexpr uint32_t kProducerRegisters = 56;
-constexpr uint32_t kConsumerRegisters = 224;
+constexpr uint32_t kProducerRegisters = 56, kConsumerRegisters = 224;
 
-// One thread of each warp. A different warp does each job, since all the others wait for them.
-TENON_INLINE void Prepare(const Block& block, uint32_t warp) {
-  const Params& params = block.params;
-  const bool gathers = params.gather != nullptr;
-  if (warp == kWarpForB) {
-    tenon_pipeline_init(block.barriers, params.shared.stages, 1 + (gathers ? 32 * kGatherWarps : 1),
-                        kConsumerWarps * block.ClusterSize());
-  } else if (warp == kWarpForA) {
-    tenon_pipeline_init(block.TileBarriers(), Block::kTileSlots, 1,
-                        1 + (gathers ? kGatherWarps : 1) + kConsumerWarps);
-  } else if (warp == kFirstConsumerWarp && params.work_state != nullptr) {
-    tenon_work_init(block.WorkLoop(), params.work_state, params.schedule.units, 1, 2);
-  } else if (warp == kWarpForA + 1) {
-    tenon_prefetch_tensormap_if(params.schedule.k_steps > 0, &params.b_map);
-    tenon_prefetch_tensormap_if(params.schedule.k_steps > 0 && !gathers, &params.a_map);
-    tenon_prefetch_tensormap_if(params.output.tma_columns > 0, &params.c_map);
-  }
+// The set-up takes about as long as DRAM takes to answer, so a warpgroup for each operand overlaps
+// them.
+TENON_INLINE void TakeHeadStart(const HeadStart& start) {
+  const uint32_t index = 128 * tenon_ctaid_x() + tenon_tid_x() % 128;
+  const uint32_t row = index >> start.line_bits, line = index - (row << start.line_bits);
+  if (row >= start.rows) return;
+  tenon_prefetch_global_l2(static_cast<const char*>(start.base) +
+                           uint64_t{row} * start.pitch_bytes + 128 * line);
 }
 
-TENON_INLINE void Meet(const Block& block) {
-  // Peers need only the mbarriers, which their initialisation has released.
-  if (block.ClusterSize() > 1) tenon_cluster_arrive_relaxed();
-  tenon_sync_threads();
-  if (block.ClusterSize() > 1) tenon_cluster_wait();
+// Each role sets itself up and then meets the others, so that their cache misses overlap.
+TENON_INLINE void Produce(const Block& block, uint32_t warp) {
+  const Params& params = block.params;
+  if (warp == kLoadWarp && params.gather == nullptr) return Loader(block).Run();
+  if (warp == kScheduleWarp && params.work_state != nullptr) return ScheduleDynamically(block);
+  StaticScheduler scheduler(block, /*active=*/warp == kScheduleWarp);
+  if (params.gather != nullptr) return GatherTiles(block, scheduler, warp);
+  if (params.overlap.items > 0) CopyOperands(params, scheduler);
+  while (scheduler.Active()) scheduler.Publish();
 }
 
 TENON_KERNEL void TENON_LAUNCH_BOUNDS(kThreads, 1) gemm(const TENON_GRID_CONSTANT Params params) {
   const Block block(params);
   const uint32_t warp = Uniform(tenon_tid_x() / 32);
-  TileOrder order(params.schedule);
-  Tile first = {};
-  if (tenon_elect_sync(kAllLanes)) Prepare(block, warp);
-  if (warp == kScheduleWarp && params.work_state == nullptr)
-    first = order.TileOf(tenon_clusterid_x());
-  Meet(block);
-
-  if (warp < kFirstConsumerWarp) {
+  if (warp < kProducerWarps) {
     tenon_setmaxnreg_dec(kProducerRegisters);
-    if (warp == kWarpForB) {
-      LoadTiles<true>(block);
-    } else if (warp == kScheduleWarp) {
-      PublishTiles(block, order, first);
-    } else if (params.gather != nullptr) {
-      GatherTiles(block);
-    } else if (warp == kWarpForA) {
-      LoadTiles<false>(block);
-    }
+    Produce(block, warp);
   } else {
+    TakeHeadStart(params.head_starts[warp / 4 - 1]);
+    block.InitStages(warp - kProducerWarps);
+    block.Meet();
     tenon_setmaxnreg_inc(kConsumerRegisters);
     if constexpr (kBlend) {
-      Consume<BlendingStore>(block, warp - kFirstConsumerWarp);
+      Consume<BlendingStore>(block, warp - kProducerWarps);
     } else {
-      Consume<DeferredStore>(block, warp - kFirstConsumerWarp);
+      Consume<DeferredStore>(block, warp - kProducerWarps);
     }
   }
 }

@@ -17,8 +17,8 @@ class Mainloop {
       : block_(block),
         warpgroup_(warpgroup),
         form_(Form(block.params.element,
-                   (block.params.a_load.k_major ? 0 : TENON_WGMMA_TRANSPOSE_A) |
-                       (block.params.b_load.k_major ? 0 : TENON_WGMMA_TRANSPOSE_B))) {}
+                   (block.params.loads[0].k_major ? 0 : TENON_WGMMA_TRANSPOSE_A) |
+                       (block.params.loads[1].k_major ? 0 : TENON_WGMMA_TRANSPOSE_B))) {}
 
   // Adds a tile's steps from `first` to before `end`, at least one. The last may still be running.
   TENON_INLINE void Run(float* sums, int32_t first, int32_t end) {
@@ -106,7 +106,7 @@ class Mainloop {
   TENON_INLINE void WaitForStage() const {
     tenon_pipeline_wait(block_.barriers, cursor_);
     // Gathered rows came by ordinary copies, which wgmma sees only after this fence.
-    if (block_.params.fence) tenon_fence_proxy_async_shared();
+    if (block_.params.gather != nullptr) tenon_fence_proxy_async_shared();
   }
 
   // Any block of the cluster may be loading into this one.

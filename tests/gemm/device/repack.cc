@@ -9,11 +9,11 @@ namespace tenon::gemm {
 TENON_KERNEL void TENON_LAUNCH_BOUNDS(kRepackThreads, 8)
     repack(const TENON_GRID_CONSTANT RepackParams params) {
   tenon_griddepcontrol_launch_dependents();
-  const bool second = tenon_ctaid_x() >= params.jobs[0].tiles;
+  const bool second = tenon_ctaid_x() >= params.first_job_tiles;
   const RepackJob& job = params.jobs[second];
-  const uint32_t index = tenon_ctaid_x() - (second ? params.jobs[0].tiles : 0);
-  const int64_t row = int64_t{index / job.tile_columns} * kRepackRows;
-  const int64_t column = int64_t{index % job.tile_columns} * kRepackBytes;
+  const uint32_t index = tenon_ctaid_x() - (second ? params.first_job_tiles : 0);
+  const int64_t row = int64_t{index / params.tile_columns[second]} * kRepackRows;
+  const int64_t column = int64_t{index % params.tile_columns[second]} * kRepackBytes;
   const Matrix &from = job.from, &to = job.to;
   const tenon_shared_t tile = tenon_dynamic_shared(16);
   const uint64_t layout = tenon_tile_layout(kRepackRows, kRepackBytes, 1, 0);

@@ -85,37 +85,95 @@ TENON_INLINE void PrefetchIndices(const Params& params, const Tile& tile) {
   }
 }
 
-// The next unit from the work loop. None left is -1, which is past every schedule's end.
-TENON_INLINE uint32_t TakeUnit(const Block& block, uint32_t round) {
-  int32_t unit = 0;
-  if (tenon_laneid() == 0) {
-    tenon_work_request(block.WorkLoop());
-    unit = tenon_work_take(block.WorkLoop(), round);
-  }
-  return Uniform(unit);
-}
+// The writing end of the ring of tiles.
+class TileWriter {
+ public:
+  TENON_INLINE explicit TileWriter(const Block& block) : block_(block) {}
 
-// `tile` is the first one of a static schedule, which was worked out during the set-up.
-TENON_INLINE void PublishTiles(const Block& block, TileOrder& order, Tile tile) {
-  const bool dynamic = block.params.work_state != nullptr;
-  uint32_t cursor = 0;
-  for (uint32_t round = 0;; ++round) {
-    if (round > 0 || dynamic) {
-      tenon_pipeline_acquire(block.TileBarriers(), cursor);
-      const uint32_t unit =
-          dynamic ? TakeUnit(block, round) : tenon_clusterid_x() + round * tenon_nclusterid_x();
-      tile = order.TileOf(unit);
-      // With groups the last units may be empty, and the work loop must still be run to its end.
-      if (dynamic && tile.steps == Tile::kNoMore && unit < block.params.schedule.units) continue;
-    }
+  TENON_INLINE void Init() const {
+    const uint32_t producers = block_.params.gather != nullptr ? kProducerWarps : 1;
+    tenon_pipeline_init_if(tenon_elect_sync(kAllLanes), block_.TileBarriers(), Block::kTileSlots, 1,
+                           producers + kConsumerWarps);
+  }
+
+  TENON_INLINE bool HasRoom() const {
+    return Uniform(tenon_pipeline_try_acquire(block_.TileBarriers(), cursor_));
+  }
+  TENON_INLINE void WaitForRoom() const { tenon_pipeline_acquire(block_.TileBarriers(), cursor_); }
+
+  TENON_INLINE void Write(const Tile& tile) {
     if (tenon_elect_sync(kAllLanes)) {
-      *static_cast<Tile*>(tenon_shared_pointer(block.TileSlot(tenon_pipeline_stage(cursor)))) =
+      *static_cast<Tile*>(tenon_shared_pointer(block_.TileSlot(tenon_pipeline_stage(cursor_)))) =
           tile;
-      tenon_pipeline_commit(block.TileBarriers(), cursor);
+      tenon_pipeline_commit(block_.TileBarriers(), cursor_);
     }
-    if (tile.steps == Tile::kNoMore) return;
-    PrefetchIndices(block.params, tile);
-    cursor = tenon_pipeline_next(cursor, block.TileSlots());
+    PrefetchIndices(block_.params, tile);
+    tenon_bar_warp_sync(kAllLanes);
+    cursor_ = tenon_pipeline_next(cursor_, block_.TileSlots());
+  }
+
+ private:
+  const Block& block_;
+  uint32_t cursor_ = 0;
+};
+
+// Deals the units out in turn. Every warp that gathers or copies has one, so that those jobs need
+// no second version, and it is active in one of them until it has published the end.
+class StaticScheduler {
+ public:
+  // Publishes the first tile, and meets the other warps.
+  TENON_INLINE StaticScheduler(const Block& block, bool active)
+      : block_(block), order_(block.params.schedule), tiles_(block), active_(active) {
+    if (active) {
+      tiles_.Init();
+      Write();
+    }
+    block.Meet();
+  }
+
+  TENON_INLINE bool Active() const { return active_; }
+  TENON_INLINE bool HasRoom() const { return tiles_.HasRoom(); }
+  TENON_INLINE void Publish() {
+    tiles_.WaitForRoom();
+    Write();
+  }
+
+ private:
+  TENON_INLINE void Write() {
+    // Shifts, since reading the cluster's index costs a division. The size is 1, 2 or 4.
+    const uint32_t shift = block_.ClusterSize() / 2;
+    Tile tile = order_.TileOf((tenon_ctaid_x() >> shift) + round_ * (tenon_nctaid_x() >> shift));
+    tile.backwards = round_++ & block_.params.schedule.zigzag;
+    tiles_.Write(tile);
+    active_ = Uniform(tile.steps != Tile::kNoMore);
+  }
+
+  const Block& block_;
+  TileOrder order_;
+  TileWriter tiles_;
+  bool active_;
+  uint32_t round_ = 0;
+};
+
+// Takes each unit from the work loop when there is room for it.
+TENON_INLINE void ScheduleDynamically(const Block& block) {
+  const Params& params = block.params;
+  const bool leads = tenon_laneid() == 0;
+  TileOrder order(params.schedule);
+  TileWriter tiles(block);
+  tiles.Init();
+  tenon_work_init_if(leads, block.WorkLoop(), params.work_state, params.schedule.units, 1, 2);
+  block.Meet();
+  for (int32_t round = 0, unit = 0; unit >= 0; ++round) {
+    tiles.WaitForRoom();
+    if (leads) {
+      tenon_work_request(block.WorkLoop());
+      unit = tenon_work_take(block.WorkLoop(), round);
+    }
+    unit = Uniform(unit);
+    // The loop's -1 is past every schedule's end. With groups some units before it are empty.
+    const Tile tile = order.TileOf(unit);
+    if (tile.steps != Tile::kNoMore || unit < 0) tiles.Write(tile);
   }
 }
 

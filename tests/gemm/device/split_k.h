@@ -1,6 +1,7 @@
 // Adds up the parts of a tile that was split along K.
 #pragma once
 
+#include "tenon/tiles.h"
 #include "tests/gemm/device/block.h"
 
 namespace tenon::gemm {
@@ -11,16 +12,16 @@ struct alignas(16) Quad {
 
 // Each warp publishes its part, and the last to do so adds them all: nobody waits, so the parts
 // need not be resident together. Returns whether `sums` is now the whole result.
-TENON_INLINE bool CombineParts(const Block& block, const Tile& tile, uint32_t warp, float* sums) {
+TENON_INLINE bool CombineParts(const Block& block, uint32_t split_unit, uint32_t warp,
+                               float* sums) {
   constexpr uint32_t kQuads = kAccumulators / 4;
   constexpr uint32_t kPartQuads = 32 * kQuads;
   const Params& params = block.params;
-  const uint32_t lane = tenon_laneid();
+  const uint32_t lane = tenon_laneid_here();
   const uint32_t splits = params.schedule.splits;
-  const uint32_t own = tile.split_unit % splits;
+  const uint32_t own = split_unit % splits;
   const uint32_t slot =
-      (tile.split_unit / splits * block.ClusterSize() + tenon_cluster_ctarank()) * kConsumerWarps +
-      warp;
+      (split_unit / splits * block.ClusterSize() + tenon_cluster_ctarank()) * kConsumerWarps + warp;
   Quad* parts = reinterpret_cast<Quad*>(params.partial_sums) + slot * splits * kPartQuads + lane;
 
   Quad* mine = parts + own * kPartQuads;

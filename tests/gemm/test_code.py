@@ -1,0 +1,62 @@
+"""What the compilers make of the GEMM kernels."""
+
+import re
+
+import pytest
+from built import BUILD, CUDA, TENON, attempt, run, targets
+
+FOLDER = BUILD / "tests" / "gemm"
+WGMMA_KERNELS = sorted(
+    path.stem for path in FOLDER.glob("*.ptx") if re.fullmatch(r"[a-z_]+_\d+", path.stem)
+)
+
+
+def assemble(ptx, target, cubin):
+    """Returns ptxas's report, having checked that it has no stack, spill or performance note."""
+    done = attempt(CUDA / "bin" / "ptxas", "-v", f"-arch={target}", ptx, "-o", cubin)
+    assert done.returncode == 0, done.stderr
+    assert "C75" not in done.stderr
+    frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores", done.stderr)
+    assert frames and set(frames) == {("0", "0")}, done.stderr
+    assert not re.search(r"^\s*call", ptx.read_text(), re.MULTILINE)
+    return done.stderr
+
+
+def test_every_kind_of_kernel_is_built():
+    assert {"plain_256", "blend_128", "promote_256", "promote_blend_128"} <= set(WGMMA_KERNELS)
+
+
+@pytest.mark.parametrize("kernel", WGMMA_KERNELS)
+def test_wgmma_kernels_have_no_calls_stack_or_notes(kernel, tmp_path):
+    report = assemble(FOLDER / f"{kernel}.ptx", "sm_90a", tmp_path / "kernel.cubin")
+    # What the producers give up must be exactly what the consumers take.
+    assert "Used 168 registers" in report
+
+
+def test_repacking_kernel_has_no_calls_or_stack(tmp_path):
+    assemble(FOLDER / "repack.ptx", "sm_90a", tmp_path / "kernel.cubin")
+
+
+def test_widest_kernel_keeps_its_descriptors_in_uniform_registers():
+    """One branch that ptxas takes for divergent moves the whole main loop to vector registers."""
+    lines = run("cuobjdump", "-sass", FOLDER / "plain_256.cubin").splitlines()
+    multiplies = [index for index, line in enumerate(lines) if "GMMA" in line]
+    assert len(multiplies) == 9 * 4
+    for first, last in zip(multiplies[::4], multiplies[3::4], strict=True):
+        assert not any("R2UR" in line for line in lines[first:last])
+
+
+@pytest.mark.parametrize("target", targets())
+def test_mma_sync_kernel_assembles_for(target, tmp_path):
+    ptx = tmp_path / "kernel.ptx"
+    run(TENON, "link", FOLDER / "mma_sync.bc", "--arch", target, "-o", ptx)
+    assert "mma.sync" in ptx.read_text()
+    assemble(ptx, target, tmp_path / "kernel.cubin")
+
+
+def test_kernels_use_the_public_abi_alone(request):
+    for source in (request.path.parent / "device").iterdir():
+        text = source.read_text()
+        assert not re.search(r"\basm\b|__builtin_|__nvvm", text), source
+        for header in re.findall(r'#include [<"](.*)[>"]', text):
+            assert header.startswith(("tenon/", "tests/gemm/")), source
