@@ -71,7 +71,7 @@ functions:
 
   - name: wgmma_fence_${type}
     axes: {type: *register}
-    params: inout ${type}[] fragment, u32 count
+    params: inout ${type}[count] fragment, u32 count
     composite: true
     effects: [convergent, memory]
     targets: sm_90a

@@ -22,7 +22,7 @@ void ParseArray(llvm::StringRef text, Param& param) {
   const auto [type, length] = array.drop_back().split('[');
   param.type = &FindType(type);
   if (!param.type->is_number) Fail("array '", param.name, "' must hold 32- or 64-bit numbers");
-  if (param.passing == Passing::kPinned) {
+  if (param.passing == Passing::kPinned || IsIdentifier(length)) {
     param.length_param = length;
   } else if (!length.empty()) {
     param.length = ParseInteger(length);
@@ -72,7 +72,7 @@ std::vector<Param> ParseParams(std::string_view text) {
     params.push_back(std::move(param));
   }
   for (const Param& param : params) {
-    if (param.passing != Passing::kPinned) continue;
+    if (param.passing != Passing::kPinned && param.length_param.empty()) continue;
     const Param* length = FindParam(params, param.length_param);
     if (!length || length->is_array() || length->type->name != "u32") {
       Fail("the length of '", param.name, "' must name a u32 parameter");
