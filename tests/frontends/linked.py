@@ -1,0 +1,114 @@
+"""The tests that the languages whose kernels go through `tenon link` share."""
+
+import re
+import shutil
+
+import pytest
+from built import SOURCE, TENON, chosen, run
+from frontend import (
+    CASES,
+    assemble,
+    assert_conforms,
+    assert_no_calls,
+    assert_signatures,
+    has_gpu,
+    home,
+)
+
+
+def example(language, folder, package):
+    """A copy of the language's example, with the bindings written into it."""
+    shutil.copytree(SOURCE / "bindings" / language / "example", folder, dirs_exist_ok=True)
+    run(TENON, "bindings", "--lang", language, "-o", folder / package)
+    return folder
+
+
+def stem(function):
+    return function["name"].removeprefix("tenon_")
+
+
+def uncounted(function):
+    """The parameters, less those that a slice's length gives."""
+    counts = {param.get("length_param") for param in function["params"]}
+    return [param for param in function["params"] if param["name"] not in counts]
+
+
+def succeeded(done):
+    """The output of a process that must have succeeded."""
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
+class LinkedFrontend:
+    """A subclass has a fixture `project`, and these members.
+
+    name, prelude: the language, and what a source file starts with
+    cases, hopper_cases: the source of the five cases, and of those that need sm_90a, by name
+    build(project, source, target, *link_options): by the documented route; PTX is the output
+    build_for_simulator(project, source): gives a shared object
+    last_ir(project): what the latest build gave to `tenon link`, as text
+    calls(kernel, functions): the source of a kernel that calls each
+    barrier: a kernel with a wrapped `cluster_sync` between two branches on one condition
+    """
+
+    def ptx(self, project, source, target, *options):
+        return succeeded(self.build(project, source, target, "--fatal-warnings", *options))
+
+    def test_cases_assemble_for_hopper_and_pass_where_there_is_a_gpu(self, project, tmp_path):
+        ptx = self.ptx(project, self.cases, "sm_90a")
+        assert set(re.findall(r"\.entry (\w+)", ptx)) == CASES
+        assert "clusterlaunchcontrol" not in ptx
+        cubins = [assemble(ptx, "sm_90a", f"{self.name}_cases")]
+        for case, (source, *options) in self.hopper_cases.items():
+            ptx = self.ptx(project, source, "sm_90a", *options)
+            cubins.append(assemble(ptx, "sm_90a", f"{self.name}_{case}"))
+        if has_gpu():
+            assert_conforms(cubins, CASES | set(self.hopper_cases), "gpu", tmp_path)
+
+    def test_the_same_source_gives_blackwell_its_own_instructions(self, project):
+        ptx = self.ptx(project, self.cases, "sm_100a")
+        assert "clusterlaunchcontrol.try_cancel" in ptx
+        assemble(ptx, "sm_100a", f"{self.name}_cases")
+
+    def test_cases_pass_in_the_simulator(self, project, tmp_path):
+        sources = [self.cases, *(source for source, *_ in self.hopper_cases.values())]
+        modules = [
+            shutil.copy(self.build_for_simulator(project, source), tmp_path / f"{i}.so")
+            for i, source in enumerate(sources)
+        ]
+        assert_conforms(modules, CASES | set(self.hopper_cases), "sim", tmp_path)
+
+    @pytest.mark.parametrize("target", sorted({home(f) for f in chosen(lambda _: True)}))
+    def test_every_function_has_its_definitions_signature_and_inlines(self, project, target):
+        functions = chosen(lambda function: home(function) == target)
+        # Calls to one family in one kernel: launch control's must come together.
+        families = {}
+        for function in functions:
+            families.setdefault(function["family"], []).append(function)
+        batches = [
+            family[first : first + 40]
+            for family in families.values()
+            for first in range(0, len(family), 40)
+        ]
+        source = "".join(self.calls(f"calls_{i}", batch) for i, batch in enumerate(batches))
+        ptx = succeeded(self.build(project, self.prelude + source, target))
+        assert_signatures(self.last_ir(project), functions)
+        assert ptx.count(".entry ") == len(batches)
+        assert_no_calls(ptx)
+
+    def test_a_barrier_between_two_branches_stays_one(self, project):
+        ptx = self.ptx(project, self.prelude + self.barrier, "sm_90a")
+        assert ptx.count("barrier.cluster.wait") == 1
+
+    def test_link_options_give_a_kernel_its_attributes(self, project):
+        options = ["--launch-bounds=128,2", "--cluster-dims=2", "--tensor-map=tma_multicast_load=0"]
+        ptx = self.ptx(project, self.cases, "sm_90a", *options)
+        header = re.search(r"\.entry tma_multicast_load[^{]*", ptx)[0]
+        for text in [".align 64 .b8", "maxntid 128", "minnctapersm 2", "reqnctapercluster 2"]:
+            assert text in header
+        assert ".local" not in ptx
+
+    def test_a_function_that_the_target_lacks_is_an_error(self, project):
+        done = self.build(project, self.prelude + self.barrier, "sm_80")
+        assert done.returncode != 0
+        assert "tenon_cluster_sync is not available on sm_80" in done.stderr
