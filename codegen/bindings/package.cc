@@ -1,5 +1,7 @@
 #include "codegen/bindings/package.h"
 
+#include <algorithm>
+
 #include "codegen/support/embedded.h"
 #include "codegen/support/text.h"
 
@@ -15,6 +17,15 @@ Files HandWritten(std::string_view language) {
     if (name.starts_with(folder)) files[std::string(name.substr(folder.size()))] = contents;
   }
   return files;
+}
+
+const Param* ArrayCountedBy(const Function& function, const Param& count) {
+  const auto array = std::ranges::find(function.params, count.name, &Param::length_param);
+  return array == function.params.end() ? nullptr : &*array;
+}
+
+std::string ImmediateRule(const Function& function, const Param& param) {
+  return Cat(function.name, ": ", param.name, " is ", ImmediateNames(param));
 }
 
 }  // namespace tenon

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "codegen/catalog/model.h"
 #include "codegen/support/output.h"
 
 namespace tenon {
@@ -13,5 +14,11 @@ Files HandWritten(std::string_view language);
 
 // A function's or a constant's name inside a namespace of its own: without tenon_ or TENON_.
 inline std::string Stem(const std::string& name) { return name.substr(sizeof("tenon_") - 1); }
+
+// The array whose length `count` gives, or null. A language with slices passes that by itself.
+const Param* ArrayCountedBy(const Function& function, const Param& count);
+
+// "tenon_f: pending is 0 to 7", the error for any other value of an immediate.
+std::string ImmediateRule(const Function& function, const Param& param);
 
 }  // namespace tenon
