@@ -1,0 +1,3 @@
+/* What the modules `host` and `simulator` translate. */
+#include <tenon/launch_control.h>
+#include <tenon/sim.h>
