@@ -1,0 +1,96 @@
+// The Julia package: a method for each function, on the hand-written `call`.
+
+#include "codegen/bindings/package.h"
+#include "codegen/emit/emitter.h"
+#include "codegen/support/text.h"
+
+namespace tenon {
+namespace {
+
+std::string MachineType(const Type& type) {
+  static constexpr const char* kNames[] = {"Int32",   "UInt32",  "Int64",     "UInt64",
+                                           "Float32", "Float64", "Ptr{Cvoid}"};
+  return type.name == "peer" ? "Peer" : kNames[static_cast<int>(type.machine)];
+}
+
+bool IsFloat(const Type& type) {
+  return type.machine == Machine::kF32 || type.machine == Machine::kF64;
+}
+
+// An array is a tuple, which a function that writes it returns. One of no fixed length may be
+// in memory instead.
+std::string ParamType(const Param& param) {
+  const Type& type = *param.type;
+  const std::string machine = MachineType(type);
+  if (param.length > 0) return Cat("NTuple{", param.length, ",", machine, "}");
+  if (!param.length_param.empty()) return Cat("Registers{", machine, "}");
+  if (param.is_array()) return Cat("Union{Registers{", machine, "},Ptr{", machine, "}}");
+  if (type.name == "tensor_map") return "Ptr{TensorMap}";
+  if (type.machine == Machine::kPointer) return "Ptr";
+  if (type.name == "bool") return "Bool";
+  if (type.name == "peer") return "Peer";
+  return IsFloat(type) ? "Real" : "Integer";
+}
+
+bool IsOnlyReturned(const Param& param) {
+  return param.passing == Passing::kOut && param.length > 0;
+}
+
+std::string Argument(const Function& function, const Param& param) {
+  const Type& type = *param.type;
+  if (const Param* array = ArrayCountedBy(function, param))
+    return Cat("length(", array->name, ") % UInt32");
+  if (IsOnlyReturned(param)) return Cat("written(", ParamType(param), ")");
+  if (param.is_array() && param.passing != Passing::kIn) return Cat("written(", param.name, ")");
+  if (param.is_array() || type.machine == Machine::kPointer || type.name == "peer")
+    return param.name;
+  if (IsFloat(type)) return Cat(MachineType(type), "(", param.name, ")");
+  return Cat(param.name, " % ", MachineType(type));
+}
+
+std::string Docstring(std::string_view signature, std::string_view text) {
+  std::string escaped;
+  for (const char c : text) Append(escaped, c == '\\' || c == '$' || c == '"' ? "\\" : "", c);
+  return Cat("\n\"\"\"\n    ", signature, "\n\n", Wrap(escaped, ""), "\"\"\"\n");
+}
+
+std::string Definition(const Catalog& catalog, const Function& function) {
+  std::vector<std::string> params;
+  std::vector<std::string> results;
+  std::string arguments;
+  std::string result = "Nothing";
+  if (const Type* type = function.result) {
+    result = type->name == "bool" ? "Bool" : type->name == "b16" ? "UInt16" : MachineType(*type);
+    results.push_back(result);
+  }
+  for (const Param& param : function.params) {
+    Append(arguments, ", ", Argument(function, param));
+    if (param.is_array() && param.passing != Passing::kIn) results.push_back(param.name);
+    if (!IsOnlyReturned(param) && !ArrayCountedBy(function, param))
+      params.push_back(Cat(param.name, "::", ParamType(param)));
+  }
+  const std::string signature = Cat(Stem(function.name), "(", Join(params, ", "), ")");
+  return Cat(Docstring(Cat(signature, results.empty() ? "" : " -> ", Join(results, ", ")),
+                       Documentation(catalog, function)),
+             "@inline ", signature, " =\n    call(Val(:", function.name, "), ", result, arguments,
+             ")\n");
+}
+
+Files EmitJulia(const Catalog& catalog) {
+  Files files = HandWritten("julia");
+  std::string& out = files["src/abi.jl"] = Cat("# ", kGeneratedNote, "\n");
+  for (const Family& family : catalog.families) {
+    Append(out, "\n# ", family.title, "\n#\n", Wrap(family.summary, "# "));
+    for (const Constant& constant : family.constants) {
+      Append(out, Docstring(Stem(constant.name), constant.meaning), "const ", Stem(constant.name),
+             " = ", constant.value, "\n");
+    }
+    for (const Function& function : family.functions) out += Definition(catalog, function);
+  }
+  return files;
+}
+
+const Emitter kJulia("julia", Audience::kUser, EmitJulia);
+
+}  // namespace
+}  // namespace tenon

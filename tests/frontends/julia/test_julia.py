@@ -1,0 +1,97 @@
+"""Kernels built by the real Julia compiler, through the package's own `compile`."""
+
+import os
+from pathlib import Path
+
+import pytest
+from built import BUILD, TENON, attempt, run
+from frontend import has_gpu, toolchain
+from linked import LinkedFrontend, example, stem, succeeded, uncounted
+
+JULIA = [toolchain("julia") / "bin" / "julia", "--startup-file=no", "--project=Tenon"]
+os.environ |= {"TENON": str(TENON), "LD_LIBRARY_PATH": str(BUILD / "lib")}
+HERE = Path(__file__).parent
+TYPES = {"i32": "Int32", "u32": "UInt32", "i64": "Int64", "u64": "UInt64", "f32": "Float32"}
+TYPES |= {"f64": "Float64", "b16": "UInt16", "bool": "Bool", "shared": "UInt32"}
+TYPES |= {"peer": "Tenon.Peer", "tensor_map": "Ptr{Tenon.TensorMap}"}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = example("julia", tmp_path_factory.mktemp("julia with spaces"), "Tenon")
+    os.environ["JULIA_DEPOT_PATH"] = f"{folder / 'depot'}:"
+    run(*JULIA, "-e", "import Tenon", cwd=folder)
+    return folder
+
+
+def call(function):
+    """A call whose arguments are read from `memory`, and whose results are written there."""
+    arguments = []
+    for param in uncounted(function):
+        element = TYPES.get(param["type"], "Ptr{Cvoid}")
+        if "immediates" in param:
+            arguments.append(str(param["immediates"][0]))
+        elif param["passing"] == "value":
+            arguments.append(f"at({element}, memory)[1]")
+        elif "length" not in param and "length_param" not in param:
+            arguments.append(f"Ptr{{{element}}}(memory)")
+        elif param["passing"] != "out":
+            arguments.append(f"at(NTuple{{{param.get('length', 4)},{element}}}, memory)[1]")
+    return f"    keep(memory, Tenon.{stem(function)}({', '.join(arguments)}))\n"
+
+
+class TestJulia(LinkedFrontend):
+    name = "julia"
+    prelude = """at(::Type{T}, memory) where {T} = Tenon.Elements(Ptr{T}(memory))
+keep(memory, value::T) where {T} = (at(T, memory)[1] = value; nothing)
+keep(memory, ::Nothing) = nothing
+"""
+    cases = (HERE / "cases.jl").read_text()
+    hopper_cases = {"wgmma_gemm_tile": ((HERE / "gemm_tile.jl").read_text(),)}
+    barrier = """
+@noinline wrapper() = Tenon.cluster_sync()
+function kernel(memory::Ptr{UInt32})
+    first = Tenon.tid_x() == 0
+    first && keep(memory, 1)
+    wrapper()
+    first && keep(memory + 8, 2)
+    return
+end
+"""
+
+    def build(self, project, source, *arguments):
+        (project / "scratch.jl").write_text(source)
+        return attempt(*JULIA, HERE / "build.jl", "scratch.jl", *arguments, cwd=project)
+
+    def build_for_simulator(self, project, source):
+        succeeded(self.build(project, source))
+        run("clang-22", "-O1", "-shared", "-fPIC", "kernels.ll", "-o", "kernels.so", cwd=project)
+        return project / "kernels.so"
+
+    def last_ir(self, project):
+        return (project / "kernels.ll").read_text()
+
+    def calls(self, kernel, functions):
+        return f"function {kernel}(memory::Ptr{{UInt8}})\n{''.join(map(call, functions))}end\n"
+
+    def test_a_kernel_may_use_bases_maths_and_checks(self, project):
+        source = """
+function kernel(memory::Ptr{Float32}, i::Int32)
+    x = Tenon.Elements(memory)
+    x[1] = exp(x[1]) + sqrt(x[2]) + fma(x[3], x[4], x[5]) + UInt32(i) + 7 ÷ i
+    x[2] > 0 || error("x[2] is ", x[2])
+    return
+end
+"""
+        ptx = self.ptx(project, source, "sm_90a")
+        assert "trap;" in ptx and "fma.rn.f32" in ptx and ".b8" not in ptx
+
+
+def test_what_a_gpu_cannot_run_is_refused(project):
+    run(*JULIA, HERE / "refusals.jl", cwd=project)
+
+
+def test_example_runs(project):
+    assert "Scattered 1000 rows" in run(*JULIA, "scatter_rows.jl", "--simulate", cwd=project)
+    if has_gpu():
+        assert "Scattered 1000 rows" in run(*JULIA, "scatter_rows.jl", cwd=project)
