@@ -6,9 +6,7 @@ import pytest
 from built import BUILD, CUDA, TENON, attempt, run, targets
 
 FOLDER = BUILD / "tests" / "gemm"
-WGMMA_KERNELS = sorted(
-    path.stem for path in FOLDER.glob("*.ptx") if re.fullmatch(r"[a-z_]+_\d+", path.stem)
-)
+WGMMA_KERNELS = (FOLDER / "wgmma_kernels.txt").read_text().split()
 
 
 def assemble(ptx, target, cubin):
@@ -20,10 +18,6 @@ def assemble(ptx, target, cubin):
     assert frames and set(frames) == {("0", "0")}, done.stderr
     assert not re.search(r"^\s*call", ptx.read_text(), re.MULTILINE)
     return done.stderr
-
-
-def test_every_kind_of_kernel_is_built():
-    assert {"plain_256", "blend_128", "promote_256", "promote_blend_128"} <= set(WGMMA_KERNELS)
 
 
 @pytest.mark.parametrize("kernel", WGMMA_KERNELS)

@@ -4,7 +4,9 @@
 
 namespace tenon::gemm {
 
-constexpr uint32_t kProducerRegisters = 56, kConsumerRegisters = 224;
+// All three warpgroups start with 168.
+constexpr uint32_t kConsumerRegisters = kBlend ? 216 : 224;
+constexpr uint32_t kProducerRegisters = 3 * 168 - 2 * kConsumerRegisters;
 
 // The set-up takes about as long as DRAM takes to answer, so a warpgroup for each operand overlaps
 // them.
