@@ -85,4 +85,16 @@ class ContextScope {
   bool pushed_;
 };
 
+// Lets this thread allocate, free and unload while any stream is being captured.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { Driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~RelaxedCapture() { Driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
 }  // namespace tenon::host

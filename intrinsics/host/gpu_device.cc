@@ -51,18 +51,6 @@ int CountGpus() {
   return count;
 }
 
-// Lets this thread allocate and free while any stream is being captured.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { Driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  ~RelaxedCapture() { Driver().cuThreadExchangeStreamCaptureMode(&mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-
- private:
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
-
 class GpuDevice final : public tenon_device {
  public:
   explicit GpuDevice(int32_t ordinal) {

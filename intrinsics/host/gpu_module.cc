@@ -165,6 +165,7 @@ class GpuModule final : public tenon_module {
 
   ~GpuModule() override {
     const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
     Driver().cuModuleUnload(module_);
   }
 
