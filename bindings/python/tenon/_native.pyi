@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+
+_Dimensions = int | Sequence[int]
+
+def stream_handle(stream: object, /) -> int: ...
+def host_address(data: object, /) -> int: ...
+def clc_state(device: int, stream: object, /) -> tuple[int, int]: ...
+def launch(
+    kernel: int,
+    block: _Dimensions,
+    cluster: _Dimensions,
+    shared_bytes: int,
+    grid: _Dimensions,
+    stream: object,
+    flags: int,
+    device: int,
+    types: bytes,
+    arguments: tuple[object, ...],
+    /,
+) -> int: ...
+def work_grid(
+    kernel: int, block: _Dimensions, cluster: _Dimensions, shared_bytes: int, pieces: int, /
+) -> tuple[int, tuple[int, int, int]]: ...
+def occupancy(
+    kernel: int, block: _Dimensions, cluster: _Dimensions, shared_bytes: int, /
+) -> tuple[int, int, int]: ...
+def encode(device: int, element: int, bits: int, /, *fields: object) -> tuple[int, bytes]: ...

@@ -1,0 +1,342 @@
+"""The host API of tenon/host.h, on a GPU or in the simulator."""
+
+import ctypes
+import os
+import weakref
+from collections.abc import Sequence
+from ctypes import byref, c_char, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from typing import Any, NamedTuple, NoReturn
+
+from .arrays import ELEMENTS, describe
+from .errors import Error, Status
+from .installation import target_of
+from .linker import unsigned
+from .prefix import PREFIX
+
+# It has both back ends. `_native` and the simulator's modules take their symbols from it.
+_c = ctypes.CDLL(f"{PREFIX}/lib/libtenon_sim.so", ctypes.RTLD_GLOBAL)
+_c.tenon_last_error.restype = c_char_p
+
+from . import _native  # noqa: E402
+
+Dimensions = int | Sequence[int]
+
+# A parameter's type, and its letter in native.cc.
+_PARAMETERS = {
+    **{"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q"},
+    **{"u64": "Q", "f32": "f", "f64": "d", "ptr": "p", "tensor_map": "t", "state": "s"},
+}
+
+
+def _fail(status: int) -> NoReturn:
+    raise Error(_c.tenon_last_error().decode(errors="replace"), Status(status))
+
+
+def _check(status: int) -> None:
+    if status:
+        _fail(status)
+
+
+def _stream(stream: object) -> c_void_p:
+    return c_void_p(_native.stream_handle(stream))
+
+
+class _Handle:
+    """Creates a C object, and releases it before what it was made from."""
+
+    def __init__(self, create: Any, arguments: Sequence[object], release: Any, *parent: object):
+        self._as_parameter_ = c_void_p()
+        _check(create(*arguments, byref(self._as_parameter_)))
+        self.address = self._as_parameter_.value or 0
+        finalize: Any = weakref.finalize
+        finalize(self, release, *parent, self._as_parameter_).atexit = False
+
+
+class _DeviceInfo(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char * 128),
+        *((name, c_uint32) for name in ("sm", "multiprocessors", "shared_bytes", "is_simulator")),
+        *((name, c_uint64) for name in ("memory_bytes", "l2_bytes")),
+    )
+
+
+class _SimulatorOptions(ctypes.Structure):
+    _fields_ = (("target", c_char_p), ("seed", c_uint64), ("multiprocessors", c_uint32))
+
+
+class Im2col(NamedTuple):
+    """The window of an im2col map. Corners are in the order of the shape: D, H, W."""
+
+    channels: int
+    pixels: int
+    lower_corner: Sequence[int]
+    upper_corner: Sequence[int]
+
+
+class Occupancy(NamedTuple):
+    blocks_per_multiprocessor: int
+    clusters: int
+
+
+class Stream:
+    """A stream that other libraries can use too, through the `__cuda_stream__` protocol."""
+
+    def __init__(self, device: "Device") -> None:
+        owner = device._handle
+        self._handle = _Handle(_c.tenon_stream_create, [owner], _c.tenon_stream_destroy, owner)
+        self.cuda_stream = self._handle.address
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.cuda_stream
+
+
+class Buffer(int):
+    """Device memory, freed when this object goes. As a number it is the memory's address."""
+
+    nbytes: int
+    _owner: _Handle
+    _handle: _Handle
+
+    def __new__(cls, device: "Device", nbytes: int) -> "Buffer":
+        owner, size = device._handle, c_size_t(unsigned("nbytes", nbytes, 2**63))
+        handle = _Handle(_c.tenon_memory_allocate, [owner, size], _c.tenon_memory_free, owner)
+        self = super().__new__(cls, handle.address)
+        self.nbytes, self._owner, self._handle = nbytes, owner, handle
+        return self
+
+    def write(self, data: Any, stream: object = None) -> None:
+        """Copies `bytes`, a NumPy array or the like to the start, in row-major order."""
+        view = memoryview(data)
+        if view.nbytes > self.nbytes:
+            raise ValueError(f"the data has {view.nbytes} bytes, and the buffer {self.nbytes}")
+        source = view if view.c_contiguous else view.tobytes()
+        self._copy(self, _native.host_address(source), view.nbytes, stream)
+
+    def read(self, stream: object = None) -> bytearray:
+        """The contents, after the stream's earlier work."""
+        data = bytearray(self.nbytes)
+        self._copy(_native.host_address(data), self, self.nbytes, stream)
+        return data
+
+    def fill(self, byte: int, stream: object = None) -> None:
+        value, size = unsigned("byte", byte, 256), c_size_t(self.nbytes)
+        _check(_c.tenon_memory_fill(self._owner, self._handle, value, size, _stream(stream)))
+
+    def _copy(self, destination: int, source: int, size: int, stream: object) -> None:
+        ends = c_void_p(destination), c_void_p(source)
+        _check(_c.tenon_memory_copy(self._owner, *ends, c_size_t(size), _stream(stream)))
+
+
+class Kernel:
+    """Call it to launch it."""
+
+    def __init__(self, module: "Module", name: str, parameters: str) -> None:
+        types = parameters.replace(",", " ").split()
+        for unknown in (word for word in types if word not in _PARAMETERS):
+            raise ValueError(f"unknown type {unknown!r}; choose from {', '.join(_PARAMETERS)}")
+        pointer = c_void_p()
+        _check(_c.tenon_module_get_kernel(module._handle, name.encode(), byref(pointer)))
+        info = (c_uint32 * 5)()
+        _check(_c.tenon_kernel_get_info(pointer, info))
+        self.name, self.module = name, module
+        self.registers, self.stack_bytes, self.static_shared_bytes, self.max_threads = info[:4]
+        self._address = pointer.value or 0
+        self._device = module.device._handle.address
+        self._types = "".join(_PARAMETERS[word] for word in types).encode()
+
+    def __call__(
+        self,
+        *arguments: object,
+        grid: Dimensions,
+        block: Dimensions,
+        cluster: Dimensions = 0,
+        shared_bytes: int = 0,
+        stream: object = None,
+        programmatic: bool = False,
+        cooperative: bool = False,
+    ) -> None:
+        """Queues the kernel. `grid` and `cluster` count blocks, and `block` threads."""
+        flags = (1 if programmatic else 0) | (2 if cooperative else 0)
+        if status := _native.launch(
+            self._address,
+            block,
+            cluster,
+            shared_bytes,
+            grid,
+            stream,
+            flags,
+            self._device,
+            self._types,
+            arguments,
+        ):
+            _fail(status)
+
+    def work_grid(
+        self, pieces: int, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0
+    ) -> tuple[int, int, int]:
+        """The fastest grid for a work loop over `pieces`, from `tenon_work_set_grid`."""
+        status, grid = _native.work_grid(self._address, block, cluster, shared_bytes, pieces)
+        _check(status)
+        return grid
+
+    def occupancy(
+        self, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0
+    ) -> Occupancy:
+        status, *counts = _native.occupancy(self._address, block, cluster, shared_bytes)
+        _check(status)
+        return Occupancy(*counts)
+
+
+class Module:
+    def __init__(self, device: "Device", image: bytes | str | os.PathLike[str]) -> None:
+        if isinstance(image, os.PathLike):
+            load, arguments = _c.tenon_module_load_file, list[object]([os.fsencode(image)])
+        else:
+            data = image.encode() if isinstance(image, str) else bytes(memoryview(image))
+            load, arguments = _c.tenon_module_load, [data, c_size_t(len(data))]
+        self.device, owner = device, device._handle
+        self._handle = _Handle(
+            load, [owner, *arguments], lambda _, module: _c.tenon_module_unload(module), owner
+        )
+
+    def kernel(self, name: str, parameters: str) -> Kernel:
+        """`parameters` lists the kernel's types, as in "tensor_map, ptr, u32, f32".
+
+        A "state" is a launch-control state. Each launch supplies it, and takes no argument for it.
+        """
+        return Kernel(self, name, parameters)
+
+
+class Device:
+    """A GPU's primary context, which PyTorch, CuPy and Numba use too.
+
+    With no ordinal, it is the calling thread's current context, or GPU 0 if there is none.
+    """
+
+    def __init__(self, ordinal: int | None = None) -> None:
+        number = -1 if ordinal is None else unsigned("ordinal", ordinal, 2**31)
+        self._open(_c.tenon_device_open, c_int32(number))
+        self._target: str | None = None
+
+    def _open(self, create: Any, argument: object) -> None:
+        self._handle = _Handle(create, [argument], _c.tenon_device_close)
+        info = _DeviceInfo()
+        _check(_c.tenon_device_get_info(self._handle, byref(info)))
+        self.name: str = info.name.decode()
+        self.sm: int = info.sm
+        self.multiprocessors: int = info.multiprocessors
+        self.shared_bytes: int = info.shared_bytes
+        self.memory_bytes: int = info.memory_bytes
+        self.l2_bytes: int = info.l2_bytes
+
+    @property
+    def target(self) -> str:
+        """The target to compile for, such as "sm_90a"."""
+        return self._target or target_of(self.sm)
+
+    def synchronize(self, stream: object = None) -> None:
+        """Waits for one stream, or for all. It raises a kernel's fault."""
+        if stream is None:
+            _check(_c.tenon_device_synchronize(self._handle))
+        else:
+            _check(_c.tenon_stream_synchronize(self._handle, _stream(stream)))
+
+    def stream(self) -> Stream:
+        return Stream(self)
+
+    def allocate(self, nbytes: int) -> Buffer:
+        """Memory aligned to 256 bytes, and not cleared."""
+        return Buffer(self, nbytes)
+
+    def upload(self, data: Any) -> Buffer:
+        """A copy of `bytes`, a NumPy array, a tensor map or the like."""
+        buffer = Buffer(self, memoryview(data).nbytes)
+        buffer.write(data)
+        return buffer
+
+    def load(self, image: bytes | str | os.PathLike[str]) -> Module:
+        """PTX or a cubin, or for the simulator a shared object, as its contents or a `Path`."""
+        return Module(self, image)
+
+    def clc_state(self, stream: object = None) -> int:
+        """The launch-control state for one launch on `stream` by another launcher."""
+        status, state = _native.clc_state(self._handle.address, stream)
+        _check(status)
+        return state
+
+    def tensor_map(
+        self,
+        array: object,
+        box: Sequence[int] | Im2col,
+        *,
+        element: str | None = None,
+        shape: Sequence[int] | None = None,
+        pitches: Sequence[int] | None = None,
+        swizzle_bytes: int = 0,
+        load_only: bool = False,
+        l2_promotion_bytes: int = 0,
+        nan_fill: bool = False,
+        element_strides: Sequence[int] = (),
+        interleave_bytes: int = 0,
+        swizzle_atom_bytes: int = 0,
+    ) -> bytes:
+        """A tensor map of a device array, or of an address with `element` and `shape`.
+
+        Sequences have NumPy's order, in which the last dimension is contiguous. `pitches` has the
+        bytes from one index to the next of each other dimension, and is dense by default. The map
+        does not keep the array alive.
+        """
+        if shape is None:
+            array, element, shape, pitches = describe(array, element, pitches)
+        if element not in ELEMENTS:
+            raise ValueError(f"element is {element!r}; choose from {', '.join(ELEMENTS)}")
+        number, bits = ELEMENTS[element]
+        status, encoded = _native.encode(
+            self._handle.address,
+            number,
+            bits,
+            array,
+            shape,
+            pitches,
+            box,
+            isinstance(box, Im2col),
+            element_strides,
+            swizzle_bytes,
+            load_only,
+            l2_promotion_bytes,
+            nan_fill,
+            interleave_bytes,
+            swizzle_atom_bytes,
+        )
+        if status:
+            _fail(status)
+        return encoded
+
+
+class Simulator(Device):
+    """Runs kernels built for the CPU, and raises `Error` for a race or a broken contract."""
+
+    def __init__(self, target: str = "sm_90a", *, seed: int = 0, multiprocessors: int = 8) -> None:
+        options = _SimulatorOptions(
+            target.encode(),
+            unsigned("seed", seed, 2**64),
+            unsigned("multiprocessors", multiprocessors),
+        )
+        self._open(_c.tenon_sim_open, byref(options))
+        self._target = target
+
+    def set_seed(self, seed: int) -> None:
+        """The next launch uses this seed, the one after it seed + 1, and so on."""
+        _check(_c.tenon_sim_set_seed(self._handle, c_uint64(unsigned("seed", seed, 2**64))))
+
+    def take_calls(self) -> list[str]:
+        """The Tenon functions that kernels have called since this was last asked."""
+        names: list[str] = []
+        visit = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)(lambda n, _: names.append(n.decode()))
+        _check(_c.tenon_sim_take_calls(self._handle, visit, None))
+        return names
+
+
+def device_count() -> int:
+    """Zero where there is no driver."""
+    return int(_c.tenon_device_count())

@@ -1,0 +1,98 @@
+"""The installed bitcode, LTO-IR, headers and manifest."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .errors import Error, Status
+from .prefix import PREFIX
+
+_SHARE = Path(PREFIX, "share", "tenon")
+_PROGRAM = Path(PREFIX, "bin", "tenon")
+
+
+def _folder(arch: str) -> Path:
+    match = re.fullmatch(r"(?:sm|compute)?_?(\d+[af]?)", arch.lower())
+    if match and (folder := _SHARE / f"sm_{match[1]}").is_dir():
+        return folder
+    targets = sorted((path.name for path in _SHARE.glob("sm_*")), key=_sm_then_name)
+    raise Error(f"unknown target {arch!r}; the targets are {', '.join(targets)}")
+
+
+def _sm_then_name(target: str) -> tuple[int, str]:
+    return int(target.strip("sm_af")), target
+
+
+def target_of(sm: int) -> str:
+    """The target with all that a GPU has: 90 gives sm_90a."""
+    return _folder(f"{sm}a" if sm >= 90 else str(sm)).name
+
+
+def include_dir() -> Path:
+    """The folder for a C or CUDA compiler's `-I`."""
+    return Path(PREFIX, "include")
+
+
+def bitcode_path(arch: str, library: str | None = None) -> Path:
+    """The target's bitcode: every function, or one library such as "core"."""
+    folder = _folder(arch)
+    if library is None:
+        return folder / "tenon.bc"
+    libraries = {path.stem.removeprefix("tenon-"): path for path in folder.glob("tenon-*.bc")}
+    if library not in libraries:
+        known = ", ".join(sorted(libraries))
+        raise Error(f"{folder.name} has no library {library!r}; it has {known}", Status.NOT_FOUND)
+    return libraries[library]
+
+
+@functools.cache
+def fingerprint() -> str:
+    """Changes with the installation. It belongs in the key of whatever is cached from it."""
+    status = _PROGRAM.stat()
+    return f"{_PROGRAM}:{status.st_size}:{status.st_mtime_ns}"
+
+
+def ltoir_path(
+    arch: str,
+    library: str | None = None,
+    *,
+    symbols: Iterable[str] = (),
+    cuda_path: str | os.PathLike[str] | None = None,
+) -> Path:
+    """LTO-IR for nvJitLink, of a library, of the named functions, or else of "core".
+
+    That of "core" is installed. NVRTC compiles any other once, into the user's cache folder.
+    """
+    folder = _folder(arch)
+    selection = [f"--symbol={symbol}" for symbol in sorted(set(symbols))]
+    if not selection and library in (None, "core"):
+        return folder / "tenon-core.ltoir"
+    command = [str(_PROGRAM), "emit", f"--arch={folder.name}", *selection]
+    command += [f"--library={library}"] if library else []
+    command += [f"--cuda-path={os.fspath(cuda_path)}"] if cuda_path else []
+    key = hashlib.sha256(repr([fingerprint(), command]).encode()).hexdigest()
+    path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tenon", f"{key}.ltoir")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        done = subprocess.run([*command, "-o", path], capture_output=True, text=True)
+        if done.returncode != 0:
+            raise Error(done.stderr.strip())
+    return path
+
+
+def manifest(arch: str) -> list[dict[str, Any]]:
+    """The target's functions, as `tenon list --json` gives them."""
+    functions: list[dict[str, Any]] = json.loads((_folder(arch) / "manifest.json").read_bytes())
+    return functions
+
+
+def constants() -> dict[str, int]:
+    """The ABI's `TENON_...` constants, which are the same on every target."""
+    records = json.loads((_folder("sm_80") / "constants.json").read_bytes())
+    return {record["name"]: record["value"] for record in records}

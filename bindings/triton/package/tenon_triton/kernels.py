@@ -1,0 +1,206 @@
+"""Triton's compile and launch, with Tenon's libraries, clusters and launch-control states."""
+
+import functools
+import inspect
+import re
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tenon
+import triton
+import triton.language as tl
+from tenon.installation import fingerprint, target_of
+from triton._C.libtriton import get_cache_invalidating_env_vars
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource, CompiledKernel, make_backend
+from triton.runtime.driver import driver
+from triton.runtime.jit import JITFunction, KernelParam
+
+from .calls import Usage
+
+if not triton.__version__.startswith("3.6."):
+    raise ImportError(
+        f"tenon.triton extends Triton 3.6's compiler, and this is {triton.__version__}"
+    )
+
+# The cluster sizes that Triton's launcher can ask for.
+_CLUSTERS = (1, 2, 3, 4, 5, 6, 7, 8, 16)
+_MAY_CALL_LIBDEVICE = re.compile(
+    r'\b(math\.|arith\.(rem|maxnum|minnum)f|tt\.mulhiui)|symbol = "(?!triton_tenon_)'
+)
+# A state has to outlive every graph that was captured with it.
+_device = functools.cache(tenon.Device)
+
+
+class State:
+    """Marks a kernel's parameter as a launch-control state, which each launch then supplies.
+
+    Put it after the parameters that are passed by position.
+    """
+
+
+class _Pieces(int):
+    pass
+
+
+def work_grid(pieces: int) -> tuple[int]:
+    """The grid for a work loop over `pieces`. The launch sizes it for the kernel and the GPU."""
+    return (_Pieces(pieces),)
+
+
+class _Source(ASTSource):  # type: ignore[misc]
+    """Links the libraries that tracing turns out to need."""
+
+    def __init__(self, source: Any, folder: Path, record: dict[str, Any]) -> None:
+        super().__init__(source.fn, source.signature, source.constants, source.attrs)
+        self._folder, self._record = folder, record
+
+    def make_ir(self, target: Any, options: Any, *rest: Any) -> Any:
+        usage = Usage(target_of(int(options.arch.removeprefix("sm"))))
+        object.__setattr__(options, "tenon", usage)
+        module = super().make_ir(target, options, *rest)
+        # Triton makes internal whatever a library also defines privately, declarations included.
+        # So a library's functions are declared only just before it is linked.
+        paths = []
+        for library, thunks in sorted(usage.thunks.items()):
+            paths += [self._folder / f"{library}.ll", tenon.bitcode_path(usage.target, library)]
+            paths[-2].write_text("".join(sorted(thunks)))
+        libraries = tuple((path.stem, str(path)) for path in paths)
+        # Any library makes Triton parse libdevice too, which takes as long as a small compile.
+        if len(options.extern_libs) > 1 or _MAY_CALL_LIBDEVICE.search(str(module)):
+            libraries = options.extern_libs + libraries
+        object.__setattr__(options, "extern_libs", libraries)
+        self._record.update(shared_bytes=usage.shared_bytes, alignment=usage.shared_alignment)
+        return module
+
+
+class _Compiled(CompiledKernel):  # type: ignore[misc]
+    metadata: Any
+
+    def __init__(self, source: Any, plain: Any, cluster: int) -> None:
+        super().__init__(source, plain.metadata_group, plain.hash)
+        record = self.metadata.tenon
+        own = triton.cdiv(self.metadata.shared, record["alignment"])
+        ours = triton.cdiv(record["shared_bytes"], record["alignment"])
+        self.metadata = self.metadata._replace(shared=(own + ours) * record["alignment"])
+        # The launcher makes clusters of num_ctas blocks, whatever the kernel was compiled for.
+        self._cluster, self._blocks = cluster, cluster * self.metadata.num_ctas
+        launched = self.metadata._replace(num_ctas=self._blocks)
+        self.packed_metadata = make_backend(self.metadata.target).pack_metadata(launched)
+        self._states = [param.num for param in source.fn.states]
+
+    @functools.cached_property
+    def run(self) -> Callable[..., None]:
+        launcher = super().run
+        launcher.num_ctas = self._blocks
+        device = _device(driver.active.get_current_device())
+        cluster, states = self._cluster, self._states
+
+        def launch(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
+            if isinstance(x, _Pieces):
+                x = min(x, self._most_clusters)
+            elif x % cluster:
+                raise ValueError(f"the grid's x is {x}; it must be a multiple of {cluster}")
+            else:
+                x //= cluster
+            arguments = list(rest)
+            # The function, two kinds of metadata and two hooks come first.
+            for index in states:
+                arguments[5 + index] = device.clc_state(stream)
+            launcher(x, y, z, stream, *arguments)
+
+        return launch
+
+    @functools.cached_property
+    def _most_clusters(self) -> int:
+        # Unloading it would wait for the GPU.
+        self._copy = _device(driver.active.get_current_device()).load(self.kernel)
+        blocks = self._copy.kernel(self.name, "").work_grid(
+            2**31 - 1,
+            block=32 * self.metadata.num_warps,
+            cluster=self._blocks if self._blocks > 1 else 0,
+            shared_bytes=self.metadata.shared,
+        )[0]
+        return int(blocks // self._blocks)
+
+
+def _compile(source: Any, target: Any, options: Mapping[str, Any], _env_vars: Any = None) -> Any:
+    cluster = options.get("cluster", 1)
+    if cluster not in _CLUSTERS:
+        raise ValueError(f"cluster is {cluster!r}; it must be 1 to 8, or 16")
+    if cluster > 1 and options.get("num_ctas", 1) > 1:
+        raise ValueError("give cluster or num_ctas, not both")
+    if cluster > 1 and target.arch < 90:
+        raise ValueError(f"clusters need sm_90 or later, and the target is sm_{target.arch}")
+    # Triton puts these in its cache's key before tracing, and in the cached metadata after it.
+    record: dict[str, Any] = {"installation": fingerprint()}
+    variables = {**(_env_vars or get_cache_invalidating_env_vars()), "tenon": record}
+    with tempfile.TemporaryDirectory() as folder:
+        traced = _Source(source, Path(folder), record)
+        return _Compiled(source, triton.compile(traced, target, options, variables), cluster)
+
+
+def _is_state(annotation: object) -> bool:
+    spelled = isinstance(annotation, str) and re.fullmatch(r"(\w+\.)*State", annotation)
+    return annotation is State or bool(spelled)
+
+
+class _Kernel(JITFunction):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, **options)
+        self.states = []
+        for i, param in enumerate(inspect.signature(function).parameters.values()):
+            if _is_state(param.annotation):
+                self.params[i] = KernelParam(i, param.replace(annotation=tl.int64), True, True)
+                self.states.append(self.params[i])
+        self._placeholders = {param.name: 0 for param in self.states}
+
+    def create_binder(self) -> Any:
+        binder = super().create_binder()
+        self.compile = _compile
+        return binder
+
+    def _pack_args(self, backend: Any, kwargs: dict[str, Any], *rest: Any) -> Any:
+        plain = {name: value for name, value in kwargs.items() if name != "cluster"}
+        options, *packed = super()._pack_args(backend, plain, *rest)
+        if "cluster" not in self.arg_names:
+            object.__setattr__(options, "cluster", kwargs.get("cluster", 1))
+        return options, *packed
+
+    def run(self, *args: Any, **kwargs: Any) -> Any:
+        return super().run(*args, **kwargs, **self._placeholders)
+
+
+def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """`triton.jit`, with the same options, for a kernel that calls Tenon.
+
+    A launch also takes `cluster=N`, which makes each N programs along the grid's x a cluster.
+    """
+    if function is None:
+        return functools.partial(jit, **options)
+    return _Kernel(function, **options)
+
+
+def compile(
+    kernel: Any,
+    signature: Mapping[str, str],
+    *,
+    sm: int,
+    constexprs: Mapping[str, Any] | None = None,
+    attrs: Mapping[tuple[int, ...], Any] | None = None,
+    **options: Any,
+) -> Any:
+    """`triton.compile` for a GPU such as 90 or 100, which need not be present.
+
+    `signature` has Triton's type of each parameter that is not a constexpr or a `State`.
+    """
+    if not isinstance(kernel, _Kernel):
+        raise TypeError(f"{kernel!r} was not decorated with tenon.triton.jit")
+    types = {**signature, **dict.fromkeys(constexprs or (), "constexpr")}
+    types |= dict.fromkeys(kernel._placeholders, "i64")
+    if set(types) != set(kernel.arg_names):
+        raise TypeError(f"types are given for {[*types]}; the parameters are {kernel.arg_names}")
+    source = ASTSource(kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs)
+    return _compile(source, GPUTarget("cuda", sm, 32), options)

@@ -1,0 +1,130 @@
+"""Kernels built by the real Numba-CUDA compiler."""
+# ruff: noqa: E402
+
+import re
+import runpy
+
+import pytest
+from frontend import assemble, assert_no_calls, assert_signatures, has_gpu, toolchain
+
+toolchain("python")
+
+import cluster_sum
+import numba_cases
+import numpy as np
+import tenon
+import tenon.numba as tn
+from numba import cuda
+from numba.cuda import types
+from python_frontend import (
+    TARGETS,
+    batches,
+    call_text,
+    check_cases,
+    functions_at_home,
+    import_source,
+)
+from tenon.numba import kernels
+
+IMPORTS = "from numba import cuda\nimport tenon.numba as tn\n"
+# A kernel has a pointer for each LLVM type, named after it.
+POINTERS = {"i32": types.int32, "i64": types.int64, "float": types.float32, "double": types.float64}
+PARAMETERS = [types.CPointer(element) for element in POINTERS.values()]
+ELEMENTS = {"i32": "i32", "u32": "i32", "f32": "float", "f64": "double"}
+
+
+def kernel_of(body, folder, helpers=""):
+    source = f"{IMPORTS}{helpers}\ndef kernel({', '.join(POINTERS)}):\n    {body}\n"
+    return import_source(source, folder).kernel
+
+
+def ptx_of(kernel, sm=90, parameters=PARAMETERS):
+    return tn.compile(kernel, parameters, sm=sm, format="ptx").decode()
+
+
+@pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
+def test_cases_assemble_and_pass_where_there_is_a_gpu(target, tmp_path):
+    modules = {
+        name: ptx_of(getattr(numba_cases, name), TARGETS[target], parameters)
+        for name, parameters in numba_cases.TYPES.items()
+        if target == "sm_90a" or "wgmma" not in name
+    }
+    check_cases("numba", modules, target, tmp_path)
+
+
+def statement(function):
+    def variable(param):
+        return (
+            ELEMENTS.get(param["type"], "i64") if param["llvm"] == "ptr" else f"{param['llvm']}[1]"
+        )
+
+    call, result = call_text(function, variable), function["result"]
+    if result and result["llvm"] == "ptr":
+        return f"i32[0] = tn.shared_address({call})"
+    return f"{result['llvm']}[0] = {call}" if result else call
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_function_has_its_definitions_signature_and_inlines(target, tmp_path):
+    sm = TARGETS[target]
+    for batch in batches(functions_at_home(target), 100):
+        kernel = kernel_of("\n    ".join(map(statement, batch)), tmp_path)
+        with kernels._compiling_for(sm):
+            library = kernels._library(kernel, PARAMETERS, sm)
+            assert_no_calls(library.get_lto_ptx((*divmod(sm, 10), "a")))
+        assert_signatures(library.get_llvm_str().replace("i8*", "ptr"), batch)
+
+
+def test_a_barrier_between_two_branches_stays_one(tmp_path):
+    helpers = "@cuda.jit\ndef wrapper():\n    tn.cluster_sync()"
+    body = """first = tn.tid_x() == 0
+    if first:
+        i32[0] = 1
+    wrapper()
+    if first:
+        i32[1] = 2"""
+    assert ptx_of(kernel_of(body, tmp_path, helpers)).count("barrier.cluster.wait") == 1
+
+
+def test_a_device_function_follows_each_kernels_target_and_shares_its_definitions(tmp_path):
+    helpers = "@cuda.jit\ndef add(words):\n    tn.red_global_add_u32(words, tn.target_sm())"
+    kernel = kernel_of("add(i32)\n    tn.red_global_add_u32(i64, 1)", tmp_path, helpers)
+    for sm in (90, 100):
+        assert re.search(rf"mov\.\w32\s+%r\d+, {sm};", ptx_of(kernel, sm))
+
+
+@pytest.mark.parametrize(
+    ("body", "sm", "cause"),
+    [
+        ("tn.cluster_sync()", 80, "tenon_cluster_sync is not available on sm_80; it needs"),
+        ("tn.setmaxnreg_inc(233)", 90, "registers is 233; it must be one of 24, 32"),
+        ("tn.st_shared_u32(0, float[0])", 90, "value is float32; it must be u32"),
+        ("tn.st_global_u32(i32[0], 0)", 90, "must be an array, a pointer or a 64-bit address"),
+        ("tn.wgmma_fence_f32(double, 4)", 90, "must be a contiguous array of float32"),
+        ("tn.st_shared_u32(0)", 90, "missing a required argument: 'value'"),
+    ],
+)
+def test_misuse_is_a_compile_error(body, sm, cause, tmp_path):
+    with pytest.raises(Exception, match=re.escape(cause)):
+        ptx_of(kernel_of(body, tmp_path), sm)
+
+
+def test_example_builds_and_runs_where_there_is_a_gpu():
+    assemble(ptx_of(cluster_sum.row_sums, 90, cluster_sum.PARAMETERS), "sm_90a", "numba_example")
+    assert tn.compile(cluster_sum.row_sums, cluster_sum.PARAMETERS, sm=90).startswith(b"\x7fELF")
+    if has_gpu():
+        runpy.run_module("cluster_sum", run_name="__main__")
+
+
+def test_plain_cuda_jit_links_and_runs_a_work_loop():
+    if not has_gpu():
+        pytest.skip("needs a GPU")
+    counts, stream = cuda.to_device(np.zeros(5000, np.uint32)), cuda.stream()
+    gpu = tenon.Device()
+    address = counts.__cuda_array_interface__["data"][0]
+    cuda.jit(numba_cases.work_loop)[264, 128, stream, 144](address, gpu.clc_state(stream), 5000)
+    tn.load(gpu, numba_cases.work_loop, numba_cases.TYPES["work_loop"])(
+        address, 5000, grid=264, block=128, shared_bytes=144
+    )
+    gpu.synchronize()
+    assert set(counts.copy_to_host()) == {2 * 128}

@@ -1,0 +1,51 @@
+"""Tenon as pip installs it: each test starts in an empty folder, with a new environment."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from built import BUILD, CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, run
+from link_and_launch import IR
+
+USE = """
+import pathlib, tenon, tenon.installation
+assert tenon.link(pathlib.Path("k.ll"), arch="sm_90a", format="cubin").startswith(b"\\x7fELF")
+assert tenon.Simulator().upload(b"abc").read() == b"abc"
+assert (tenon.include_dir() / "tenon/tenon.cuh").is_file() and tenon.ltoir_path("sm_121a").is_file()
+for frontend in ("triton", "numba"):
+    assert (pathlib.Path(tenon.__file__).parent / frontend / "abi/cluster.py").is_file()
+print(tenon.bitcode_path("sm_90a"))
+"""
+
+
+def install_and_use(folder, *requirement):
+    environment = folder / "déjà là"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    python, tenon = environment / "bin/python", environment / "bin/tenon"
+    pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-compile"]
+    run(*pip, *requirement, cwd=folder, env=os.environ | {"TENON_BUILD_DIR": str(BUILD)})
+
+    (folder / "k.ll").write_text(IR)
+    outside = {"cwd": folder, "env": {"CUDA_HOME": str(CUDA)}}
+    assert run(tenon, "--version", **outside) == run(TENON, "--version")
+    run(tenon, "link", "k.ll", "--arch", "sm_90a", "-o", "k.cubin", **outside)
+    assert ".text.ranks" in run("readelf", "-S", folder / "k.cubin")
+    assert attempt(tenon, "link", **outside).returncode == 2
+
+    bitcode = run(python, "-c", USE, **outside)
+    assert bitcode == run(tenon, "path", "--arch", "sm_90a", **outside)
+    assert Path(bitcode).is_relative_to(environment)
+    assert Path(bitcode.strip()).read_bytes() == (SHARE / "sm_90a/tenon.bc").read_bytes()
+    for library in environment.rglob("*.so"):
+        assert "PATH)" not in run("readelf", "-d", library)
+
+
+def test_wheel_of_this_build(tmp_path):
+    install_and_use(tmp_path, SOURCE, "-Ccmake.source-dir=tests/unit/python/prebuilt")
+
+
+@pytest.mark.skipif(not EXHAUSTIVE, reason="builds the last commit from nothing")
+def test_git_url(tmp_path):
+    commit = run("git", "-C", SOURCE, "rev-parse", "HEAD").strip()
+    install_and_use(tmp_path, f"git+{SOURCE.as_uri()}@{commit}")
