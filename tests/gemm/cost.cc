@@ -7,40 +7,45 @@ namespace tenon::gemm {
 namespace {
 
 // Microseconds, fitted to `tenon-bench --sweep` on an H100 SXM.
-constexpr double kLaunch = 6.54;
-constexpr double kCluster = 0.932;  // more, with clusters
+constexpr double kLaunch = 6.66;
+constexpr double kCluster = 0.762;  // more, with clusters
 // One step of one tile.
 constexpr double kMultiplyColumn = 0.00126;  // for each warpgroup with rows
-constexpr double kMultiplyStep = 0.00718;
-constexpr double kPromoteStep = 0.035;
-constexpr double kGatherStep = 0.0624;
-constexpr double kSharedRow = 6.97e-05;  // for each row that L2 sends, which costs power
+constexpr double kMultiplyStep = 0.0024;
+constexpr double kPromoteStep = 0.037;
+constexpr double kGatherStep = 0.0651;
+constexpr double kSharedRow = 5.82e-05;  // for each row that L2 sends, which costs power
 constexpr double kReceiveRow = 0.00125;
-constexpr double kRequestRow = 0.00167;        // by TMA, at a pitch of whole lines
-constexpr double kRequestSectorRow = 0.00188;  // of whole sectors
+constexpr double kRequestRow = 0.00165;        // by TMA, at a pitch of whole lines
+constexpr double kRequestSectorRow = 0.00187;  // of whole sectors
 constexpr double kRequestSplitRow = 0.00264;   // or neither
-constexpr double kGatherRowShare = 0.992;      // of that, for a row that is gathered instead
-constexpr double kLoadLatency = 1.39;          // which the stages hide between them
+constexpr double kGatherRowShare = 1.01;       // of that, for a row that is gathered instead
+constexpr double kLoadLatency = 1.26;          // which the stages hide between them
 // The share of a step that depends on how busy the whole card is, through its clock.
-constexpr double kPowerShare = 0.278;
+constexpr double kPowerShare = 0.304;
 // One tile.
-constexpr double kTile = 0.578;
-constexpr double kRowStoreTile = 0.956;  // more, without TMA
-constexpr double kLastStoreColumn = 0.00836;
-constexpr double kSplit = 1.3;
-constexpr double kSplitPart = 0.313;
-constexpr double kSplitPartColumn = 0.00324;  // for a tile with all its rows
-constexpr double kSplitMegabyte = 0.328;
+constexpr double kTile = 0.704;
+constexpr double kLastTile = 0.367;     // wasted by a group; less than half, as idle rows cost less
+constexpr double kRowStoreTile = 1.07;  // more, without TMA
+constexpr double kLastStoreColumn = 0.00999;
+constexpr double kSplit = 1.23;
+constexpr double kSplitPart = 0.329;
+constexpr double kSplitPartColumn = 0.00275;  // for a tile with all its rows
+constexpr double kSplitMegabyte = 0.335;
 // One megabyte.
-constexpr double kDram = 0.388;
-constexpr double kKeptDram = 0.426;       // of an operand that is read once and not evicted first
-constexpr double kKeptStart = 1.51;       // which first pushes dirty lines out of L2
-constexpr double kEvictedTwice = 0.0221;  // more, where evicting first loses half-used lines
-constexpr double kRepack = 0.672;
-constexpr double kRepackStart = 1.5;
-constexpr double kOverlap = 0.715;      // for the copying warps
-constexpr double kOverlapDrag = 0.379;  // on the multiplies beside them
-constexpr double kOverlapStart = 4.98;
+constexpr double kDram = 0.379;
+constexpr double kKeptDram = 0.418;       // of an operand that is read once and not evicted first
+constexpr double kKeptStart = 1.65;       // which first pushes dirty lines out of L2
+constexpr double kEvictedTwice = 0.0272;  // more, where evicting first loses half-used lines
+constexpr double kDriftMegabytes =
+    26.1;                                // of B in a wave, at which drifting tiles share none of it
+constexpr double kDriftShare = 0.424;    // of the repeated reads that then reach DRAM
+constexpr double kDynamicShare = 0.325;  // of those, with the work loop
+constexpr double kRepack = 0.698;
+constexpr double kRepackStart = 1.27;
+constexpr double kOverlap = 0.615;      // for the copying warps
+constexpr double kOverlapDrag = 0.363;  // on the multiplies beside them
+constexpr double kOverlapStart = 5.34;
 
 // The larger, and a little more where the two are close and so do not overlap perfectly.
 double Slower(double a, double b) {
@@ -77,7 +82,8 @@ class Estimate {
     if (!plan_.overlap) return fixed + work + kRepackStart + kRepack * copied;
     // The first wave cannot end before its share of the copies, nor the last before them all.
     const double waves = std::max(1.0, Patches() / resident_);
-    const double wave_rows = std::max<double>(schedule_.band, resident_ / schedule_.patch_columns);
+    const double wave_rows =
+        std::max<double>(schedule_.band.value, resident_ / schedule_.patch_columns);
     const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * kTileRows / problem_.m);
     const double first_b = std::min(1.0, resident_ / wave_rows / schedule_.patch_columns);
     const double first =
@@ -92,7 +98,8 @@ class Estimate {
   // Groups end in the middle of a patch, on average.
   double Patches() const {
     if (problem_.groups == 1) return schedule_.whole_patches;
-    const double rows = 1.0 * problem_.m / (kTileRows * plan_.cluster_m) + 0.5 * problem_.groups;
+    const double rows = 1.0 * problem_.m / (kTileRows * plan_.cluster_m) +
+                        (plan_.cluster_m == 1 ? kLastTile : 0.5) * problem_.groups;
     return std::max<double>(rows, std::min(problem_.groups, problem_.m)) * schedule_.patch_columns;
   }
 
@@ -119,7 +126,7 @@ class Estimate {
       return count * tile + (count + (busy - count) * kPowerShare) * steps * step;
     };
     return waves(Patches(), schedule_.k_steps) +
-           waves(SplitUnits(), CeilDiv(schedule_.k_steps, schedule_.splits)) * (SplitUnits() > 0);
+           waves(SplitUnits(), schedule_.part_steps) * (SplitUnits() > 0);
   }
 
   double Dram() const {
@@ -133,7 +140,17 @@ class Estimate {
     };
     time += read(a_, problem_.StoredA(), ReadsAOnce(problem_, plan_));
     time += read(b_, problem_.StoredB(), ReadsBOnce(problem_, plan_));
-    return time + keeps * kKeptStart;
+    return time + keeps * kKeptStart + kDram * RereadB();
+  }
+
+  // A group's last tiles are quicker than the others, so a static schedule's blocks drift apart and
+  // each reads B from DRAM for itself.
+  double RereadB() const {
+    if (problem_.groups == 1) return 0;
+    const double readers = Patches() / schedule_.patch_columns / problem_.groups;
+    const double wave = b_ / problem_.groups / schedule_.patch_columns * resident_ / readers;
+    const double lost = std::min(1.0, wave / kDriftMegabytes) * (plan_.dynamic ? kDynamicShare : 1);
+    return b_ * std::max(0.0, readers - 1) * lost * kDriftShare;
   }
 
   // What follows the last multiply.
@@ -144,7 +161,7 @@ class Estimate {
         1e-6 * SplitUnits() * plan_.ClusterSize() * columns * kTileRows * sizeof(float);
     return kLastStoreColumn * columns + kSplitMegabyte * parts +
            kSplit * std::ceil(SplitUnits() / resident_) +
-           (schedule_.splits - 1) * (kSplitPart + kSplitPartColumn * columns);
+           (schedule_.splits.value - 1) * (kSplitPart + kSplitPartColumn * columns);
   }
 
   double SplitUnits() const { return schedule_.units - schedule_.whole_patches; }

@@ -57,6 +57,9 @@ void DescribeOperands(tenon_device* device, const Problem& problem, const Plan& 
   params.loads[0] = PlanLoad(problem.a, std::min<int64_t>(problem.m, kTileRows), sharers[0]);
   params.loads[1] = PlanLoad(problem.b, plan.width, sharers[1]);
   if (problem.gather) params.loads[0].boxes = 0;
+  // Ranks run along M first.
+  for (uint32_t n = 0; n < plan.cluster_n; ++n) params.loads[0].sharers |= 1 << n * plan.cluster_m;
+  params.loads[1].sharers = (1 << plan.cluster_m) - 1;
   for (int i = 0; i < 2; ++i) {
     OperandLoad& load = params.loads[i];
     if (load.boxes == 0) continue;

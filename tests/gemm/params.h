@@ -31,11 +31,24 @@ struct Matrix {
   int64_t pitch_bytes;
 };
 
+// A division takes some 300 cycles, and a small GEMM waits for every one in its set-up.
+struct Divisor {
+  uint32_t value, reciprocal;
+
+  static constexpr Divisor Of(uint32_t value) { return {value, ((1U << 31) - 1) / value + 1}; }
+
+  // Exact while `number * value` is at most 2^31.
+  TENON_HOST_DEVICE uint32_t Into(uint32_t number) const {
+    return uint64_t{number} * reciprocal >> 31;
+  }
+};
+
 // How a block loads its share of one operand's tile.
 struct OperandLoad {
   uint32_t k_major;
   uint32_t boxes;     // copies for each stage; none for a gathered A
   uint32_t box_rows;  // of each copy; the blocks that share the tile split the rows
+  uint32_t sharers;   // a bit for each block that shares the first block's tile
   uint64_t cache_policy;
 };
 
@@ -44,11 +57,11 @@ struct OperandLoad {
 struct Schedule {
   uint32_t cluster_m, cluster_n;  // blocks
   uint32_t patch_columns;
-  uint32_t band;  // rows of patches that are walked together, to share operands in L2
+  Divisor band;  // rows of patches that are walked together, to share operands in L2
   uint32_t whole_patches;
-  uint32_t splits;
+  Divisor splits;
   uint32_t units;  // with groups, an upper bound
-  uint32_t k_steps;
+  uint32_t k_steps, part_steps;
   uint32_t
       zigzag;  // whether every other wave runs backwards along K, to find the last one's rows in L2
   int32_t m;

@@ -39,6 +39,8 @@ std::vector<Plan> Arrangements(const Problem& problem) {
   also_flip(&Plan::repack_b, [&](const Plan& plan) {
     return !RepacksB(problem, plan) && !IsAligned(problem.StoredB(), 32);
   });
+  also_flip(&Plan::dynamic,
+            [&](const Plan& plan) { return problem.groups > 1 && !FusesGather(problem, plan); });
   also_flip(&Plan::overlap,
             [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
   also_flip(&Plan::evict_first, [&](const Plan& plan) {
@@ -141,11 +143,12 @@ Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& m
   return {.cluster_m = plan.cluster_m,
           .cluster_n = plan.cluster_n,
           .patch_columns = static_cast<uint32_t>(columns),
-          .band = static_cast<uint32_t>(CeilDiv(rows, bands)),
+          .band = Divisor::Of(CeilDiv(rows, bands)),
           .whole_patches = static_cast<uint32_t>(patches - split_patches),
-          .splits = static_cast<uint32_t>(splits),
+          .splits = Divisor::Of(splits),
           .units = static_cast<uint32_t>(patches + split_patches * (splits - 1)),
           .k_steps = static_cast<uint32_t>(steps),
+          .part_steps = static_cast<uint32_t>(CeilDiv(steps, splits)),
           .zigzag = !plan.overlap,
           .m = static_cast<int32_t>(problem.m),
           .groups = static_cast<uint32_t>(problem.groups),
@@ -173,10 +176,10 @@ SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Ma
 Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
                      const Machine& machine) {
   const int64_t last_patch = waves * machine.resident_clusters[plan.ClusterSize()] - 1;
-  const int64_t band_patches = int64_t{schedule.band} * schedule.patch_columns;
-  const int64_t rows = last_patch / band_patches * schedule.band +
-                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band);
-  const int64_t columns = last_patch / schedule.band + 1;
+  const int64_t band_patches = int64_t{schedule.band.value} * schedule.patch_columns;
+  const int64_t rows = last_patch / band_patches * schedule.band.value +
+                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band.value);
+  const int64_t columns = last_patch / schedule.band.value + 1;
   return {rows * plan.cluster_m * kTileRows, columns * plan.cluster_n * plan.width};
 }
 
@@ -200,18 +203,25 @@ void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& mach
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
   if (!machine.has_wgmma) return {Plan{}};
   std::vector<std::pair<double, Plan>> ranked;
+  const auto sort_from = [&](size_t first) {
+    std::ranges::sort(ranked.begin() + first, ranked.end(), {}, &std::pair<double, Plan>::first);
+  };
   for (Plan plan : Arrangements(problem)) {
     if (Objection(problem, plan, machine)) continue;
+    const size_t first = ranked.size();
     for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
       plan.splits = splits;
       const Schedule schedule = MakeSchedule(problem, plan, machine);
       const bool splits_anything =
-          schedule.splits == splits && schedule.whole_patches < schedule.units;
+          schedule.splits.value == splits && schedule.whole_patches < schedule.units;
       if (splits > 1 && (problem.group_sizes || !splits_anything)) continue;
       ranked.emplace_back(PredictMicroseconds(problem, plan, schedule, machine), plan);
     }
+    // Two splits of each are enough, and leave room near the top for plans that differ more.
+    sort_from(first);
+    ranked.resize(std::min(ranked.size(), first + 2));
   }
-  std::ranges::sort(ranked, {}, &std::pair<double, Plan>::first);
+  sort_from(0);
   std::vector<Plan> plans;
   plans.reserve(ranked.size());
   for (const auto& [time, plan] : ranked) plans.push_back(plan);

@@ -27,7 +27,8 @@ struct Plan {
   bool overlap = false;
   // Let an operand that is read once leave L2 first. Otherwise each miss fetches two lines of it.
   bool evict_first = true;
-  // Take work from the launch-control loop, which pays when another kernel holds multiprocessors.
+  // Take work from the launch-control loop, which pays with groups, or when another kernel holds
+  // multiprocessors.
   bool dynamic = false;
 
   uint32_t ClusterSize() const { return cluster_m * cluster_n; }

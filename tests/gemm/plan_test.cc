@@ -77,13 +77,24 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
       ASSERT_GE(shared.stages, 4U);
       ASSERT_LE(kSharedAlignment + shared.control_offset + kControlBytes, kH100.shared_bytes);
       const Schedule schedule = MakeSchedule(problem, plan, kH100);
-      const int64_t split_patches = (schedule.units - schedule.whole_patches) / schedule.splits;
+      const int64_t split_patches =
+          (schedule.units - schedule.whole_patches) / schedule.splits.value;
       ASSERT_EQ(schedule.whole_patches + split_patches,
                 CeilDiv(problem.m, kTileRows * plan.cluster_m) *
                     CeilDiv(problem.n, plan.width * plan.cluster_n));
+      ASSERT_LE(schedule.band.value, 32U);  // or its Divisor would not reach every tile
       // No part of a split is empty.
-      ASSERT_LT((schedule.splits - 1) * CeilDiv(schedule.k_steps, schedule.splits),
-                schedule.k_steps);
+      ASSERT_LT((schedule.splits.value - 1) * schedule.part_steps, schedule.k_steps);
+    }
+  }
+}
+
+TEST(Divisor, IsExactOverItsWholeRange) {
+  for (uint32_t value = 1; value <= 64; ++value) {
+    const uint32_t largest = (1U << 31) / value;
+    for (uint32_t near = 0; near < 200; ++near) {
+      ASSERT_EQ(Divisor::Of(value).Into(near), near / value);
+      ASSERT_EQ(Divisor::Of(value).Into(largest - near), (largest - near) / value);
     }
   }
 }

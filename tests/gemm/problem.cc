@@ -9,7 +9,7 @@ namespace {
 // Coordinates are 32 bits wide, and tiles reach a little past the edges.
 constexpr int64_t kLargestSize = int64_t{1} << 30;
 constexpr int64_t kLargestPitch = INT32_MAX;
-constexpr int64_t kMostTiles = int64_t{1} << 27;
+constexpr int64_t kMostTiles = int64_t{1} << 26;
 
 void Require(bool condition, const std::string& rule) {
   if (!condition) throw std::invalid_argument("GEMM: " + rule);

@@ -60,7 +60,7 @@ struct alignas(16) Tile {
 struct Block {
   static constexpr uint32_t kTileSlots = 4;
   static_assert((kMostStages + kTileSlots) * TENON_PIPELINE_STAGE_BYTES +
-                    kTileSlots * sizeof(Tile) + TENON_WORK_BYTES <=
+                    kTileSlots * sizeof(Tile) + TENON_WORK_BYTES + 8 <=
                 kControlBytes);
 
   TENON_INLINE explicit Block(const Params& params)
@@ -78,8 +78,8 @@ struct Block {
     return TileBarriers() + kTileSlots * TENON_PIPELINE_STAGE_BYTES + slot * sizeof(Tile);
   }
   TENON_INLINE tenon_shared_t WorkLoop() const { return TileSlot(kTileSlots); }
-  // A unit that waits in the ring is one that no idle cluster can take.
-  TENON_INLINE uint32_t TileSlots() const { return params.work_state != nullptr ? 2 : kTileSlots; }
+  // With the work loop, a phase of this mbarrier is the loader asking for another tile.
+  TENON_INLINE tenon_shared_t Demand() const { return WorkLoop() + TENON_WORK_BYTES; }
 
   // The consumer warps share this, having nothing else to do yet.
   TENON_INLINE void InitStages(uint32_t warp) const {
@@ -141,7 +141,7 @@ class TileReader {
   TENON_INLINE void Release() {
     tenon_bar_warp_sync(kAllLanes);
     tenon_pipeline_release_if(tenon_laneid() == 0, block_.TileBarriers(), cursor_);
-    cursor_ = tenon_pipeline_next(cursor_, block_.TileSlots());
+    cursor_ = tenon_pipeline_next(cursor_, Block::kTileSlots);
   }
 
  private:

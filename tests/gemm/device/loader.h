@@ -1,7 +1,6 @@
 // Fills the stages by TMA.
 #pragma once
 
-#include "tenon/tiles.h"
 #include "tests/gemm/device/block.h"
 #include "tests/gemm/device/copier.h"
 
@@ -17,11 +16,10 @@ class Share {
     const Place place = PlaceInCluster(schedule);
     first_row_ = (is_b ? place.m : place.n) * load_.box_rows;
     first_box_ = block.stages + (is_b ? block.params.shared.a_bytes : 0) + first_row_ * kStepBytes;
-    mask_ = is_b ? tenon_multicast_mask_x(schedule.cluster_m, place.n)
-                 : tenon_multicast_mask_y(schedule.cluster_m, schedule.cluster_n, place.m);
+    mask_ = load_.sharers << (is_b ? place.n * schedule.cluster_m : place.m);
   }
 
-  TENON_INLINE bool Multicasts() const { return (mask_ & (mask_ - 1)) != 0; }
+  TENON_INLINE bool Multicasts() const { return load_.sharers != 1; }
 
   template <bool kMulticast>
   TENON_INLINE void Load(bool elected, uint32_t stage_offset, int32_t mn, int32_t k, int32_t layer,
@@ -67,9 +65,17 @@ class Loader {
       int32_t step = Uniform(tile.first_step) + (backwards ? steps - 1 : 0);
       k_stride_ = backwards ? -params.step_elements : params.step_elements;
       tiles.Release();
+      // The work loop is asked a few steps before the end, which hides its answer.
+      bool to_ask = params.work_state != nullptr;
       TENON_NO_UNROLL
-      while (steps > 0) {
-        const int32_t ready = progress.ReadySteps(row_, column_, step, steps);
+      for (;;) {
+        if (to_ask && steps <= kStepsToAnswer) {
+          tenon_mbarrier_arrive_if(tenon_elect_sync(kAllLanes), block_.Demand());
+          to_ask = false;
+        }
+        if (steps == 0) break;
+        const int32_t ready =
+            progress.ReadySteps(row_, column_, step, to_ask ? steps - kStepsToAnswer : steps);
         if (a_.Multicasts()) {
           b_.Multicasts() ? Load<true, true>(step, ready) : Load<true, false>(step, ready);
         } else {
@@ -84,6 +90,8 @@ class Loader {
   }
 
  private:
+  static constexpr int32_t kStepsToAnswer = 4;
+
   template <bool kMulticastA, bool kMulticastB>
   TENON_INLINE void Load(int32_t step, int32_t steps) {
     const Params& params = block_.params;

@@ -6,8 +6,6 @@
 
 namespace tenon::gemm {
 
-TENON_INLINE uint32_t DivideUp(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
-
 class TileOrder {
  public:
   TENON_INLINE explicit TileOrder(const Schedule& schedule) : schedule_(schedule) { EnterGroup(); }
@@ -23,12 +21,11 @@ class TileOrder {
     uint32_t patch = unit;
     if (unit >= schedule_.whole_patches) {
       const uint32_t split_unit = unit - schedule_.whole_patches;
-      const uint32_t part = split_unit % schedule_.splits;
-      const uint32_t steps = DivideUp(schedule_.k_steps, schedule_.splits);
-      patch = schedule_.whole_patches + split_unit / schedule_.splits;
+      const uint32_t split_patch = schedule_.splits.Into(split_unit);
+      patch = schedule_.whole_patches + split_patch;
       tile.split_unit = split_unit;
-      tile.first_step = part * steps;
-      tile.steps = Min(steps, schedule_.k_steps - tile.first_step);
+      tile.first_step = (split_unit - split_patch * schedule_.splits.value) * schedule_.part_steps;
+      tile.steps = Min(schedule_.part_steps, schedule_.k_steps - tile.first_step);
     }
     while (patch - first_patch_ >= patch_rows_ * schedule_.patch_columns) {
       if (group_ + 1 >= schedule_.groups) return none;
@@ -51,17 +48,21 @@ class TileOrder {
     }
     row_end_ = first_row_ + rows;
     patch_rows_ =
-        (DivideUp(rows, kTileRows) + schedule_.cluster_m - 1) >> (schedule_.cluster_m / 2);
+        ((rows + kTileRows - 1) / kTileRows + schedule_.cluster_m - 1) >> (schedule_.cluster_m / 2);
   }
 
   // Down each column of a band, with every other band walked from right to left.
   TENON_INLINE void Locate(uint32_t patch, Tile& tile) const {
-    const uint32_t band_patches = schedule_.band * schedule_.patch_columns;
-    const uint32_t band = patch / band_patches;
-    const uint32_t in_band = patch % band_patches;
-    const uint32_t height = Min(schedule_.band, patch_rows_ - band * schedule_.band);
-    const uint32_t row = band * schedule_.band + in_band % height;
-    const uint32_t step = in_band / height;
+    // A block's first tile is nearly always in a full first band, and then needs no division.
+    const uint32_t full_height = schedule_.band.value;
+    uint32_t band = 0, height = full_height, step = schedule_.band.Into(patch);
+    if (patch >= full_height * schedule_.patch_columns || patch_rows_ < full_height) {
+      band = patch / (full_height * schedule_.patch_columns);
+      patch -= band * full_height * schedule_.patch_columns;
+      height = Min(full_height, patch_rows_ - band * full_height);
+      step = patch / height;
+    }
+    const uint32_t row = band * full_height + patch - step * height;
     const uint32_t column = band % 2 == 0 ? step : schedule_.patch_columns - 1 - step;
     const Place place = PlaceInCluster(schedule_);
     tile.row = first_row_ + (row * schedule_.cluster_m + place.m) * kTileRows;
@@ -83,6 +84,7 @@ TENON_INLINE void PrefetchIndices(const Params& params, const Tile& tile) {
     const int32_t row = tile.row + Min(lane % 8 * 20, kTileRows - 1);
     tenon_prefetch_global_l1(indices + Min(row, tile.row_end - 1));
   }
+  tenon_bar_warp_sync(kAllLanes);
 }
 
 // The writing end of the ring of tiles.
@@ -107,9 +109,8 @@ class TileWriter {
           tile;
       tenon_pipeline_commit(block_.TileBarriers(), cursor_);
     }
-    PrefetchIndices(block_.params, tile);
     tenon_bar_warp_sync(kAllLanes);
-    cursor_ = tenon_pipeline_next(cursor_, block_.TileSlots());
+    cursor_ = tenon_pipeline_next(cursor_, Block::kTileSlots);
   }
 
  private:
@@ -124,28 +125,31 @@ class StaticScheduler {
   // Publishes the first tile, and meets the other warps.
   TENON_INLINE StaticScheduler(const Block& block, bool active)
       : block_(block), order_(block.params.schedule), tiles_(block), active_(active) {
+    Tile first = {};
     if (active) {
       tiles_.Init();
-      Write();
+      first = Write();
     }
     block.Meet();
+    PrefetchIndices(block.params, first);
   }
 
   TENON_INLINE bool Active() const { return active_; }
   TENON_INLINE bool HasRoom() const { return tiles_.HasRoom(); }
   TENON_INLINE void Publish() {
     tiles_.WaitForRoom();
-    Write();
+    PrefetchIndices(block_.params, Write());
   }
 
  private:
-  TENON_INLINE void Write() {
+  TENON_INLINE Tile Write() {
     // Shifts, since reading the cluster's index costs a division. The size is 1, 2 or 4.
     const uint32_t shift = block_.ClusterSize() / 2;
     Tile tile = order_.TileOf((tenon_ctaid_x() >> shift) + round_ * (tenon_nctaid_x() >> shift));
     tile.backwards = round_++ & block_.params.schedule.zigzag;
     tiles_.Write(tile);
     active_ = Uniform(tile.steps != Tile::kNoMore);
+    return tile;
   }
 
   const Block& block_;
@@ -155,17 +159,19 @@ class StaticScheduler {
   uint32_t round_ = 0;
 };
 
-// Takes each unit from the work loop when there is room for it.
+// Takes each unit from the work loop at the last moment. Until then any idle cluster can have it,
+// and neighbouring tiles start together and so share their operands in L2.
 TENON_INLINE void ScheduleDynamically(const Block& block) {
   const Params& params = block.params;
   const bool leads = tenon_laneid() == 0;
   TileOrder order(params.schedule);
   TileWriter tiles(block);
+  tenon_mbarrier_init_if(leads, block.Demand(), 1);
   tiles.Init();
   tenon_work_init_if(leads, block.WorkLoop(), params.work_state, params.schedule.units, 1, 2);
   block.Meet();
-  for (int32_t round = 0, unit = 0; unit >= 0; ++round) {
-    tiles.WaitForRoom();
+  for (int32_t round = 0, parity = 0;; ++round) {
+    int32_t unit = 0;
     if (leads) {
       tenon_work_request(block.WorkLoop());
       unit = tenon_work_take(block.WorkLoop(), round);
@@ -173,7 +179,13 @@ TENON_INLINE void ScheduleDynamically(const Block& block) {
     unit = Uniform(unit);
     // The loop's -1 is past every schedule's end. With groups some units before it are empty.
     const Tile tile = order.TileOf(unit);
-    if (tile.steps != Tile::kNoMore || unit < 0) tiles.Write(tile);
+    if (tile.steps == Tile::kNoMore && unit >= 0) continue;
+    tiles.WaitForRoom();
+    tiles.Write(tile);
+    if (unit < 0) return;
+    PrefetchIndices(params, tile);
+    tenon_mbarrier_wait_parity(block.Demand(), parity);
+    parity ^= 1;
   }
 }
 

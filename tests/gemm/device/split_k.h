@@ -18,10 +18,11 @@ TENON_INLINE bool CombineParts(const Block& block, uint32_t split_unit, uint32_t
   constexpr uint32_t kPartQuads = 32 * kQuads;
   const Params& params = block.params;
   const uint32_t lane = tenon_laneid_here();
-  const uint32_t splits = params.schedule.splits;
-  const uint32_t own = split_unit % splits;
+  const uint32_t splits = params.schedule.splits.value;
+  const uint32_t patch = params.schedule.splits.Into(split_unit);
+  const uint32_t own = split_unit - patch * splits;
   const uint32_t slot =
-      (split_unit / splits * block.ClusterSize() + tenon_cluster_ctarank()) * kConsumerWarps + warp;
+      (patch * block.ClusterSize() + tenon_cluster_ctarank()) * kConsumerWarps + warp;
   Quad* parts = reinterpret_cast<Quad*>(params.partial_sums) + slot * splits * kPartQuads + lane;
 
   Quad* mine = parts + own * kPartQuads;
