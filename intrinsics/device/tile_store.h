@@ -107,7 +107,13 @@ struct TileStorer : TileWalk<Rows> {
     if (window.rows > 1 && window.pitch < window.row_bytes && -window.pitch < window.row_bytes)
       tenon_trap();
     if (!thread.Active()) return;
-    aligned ? StoreRows<true>() : StoreRows<false>();
+    if (aligned) return StoreRows<true>();
+    // Two rows of eight threads join, so that they can write a row's ends by whole sectors.
+    TileStorer wide = *this;
+    if (thread.width == 8 && thread.height % 2 == 0) {
+      wide.thread = {thread.row / 2, thread.row % 2 * 8 + thread.column, thread.height / 2, 16};
+    }
+    wide.template StoreRows<false>();
   }
 };
 
