@@ -13,9 +13,10 @@ std::vector<uint16_t> PlainTile(const Matrix& rows, uint16_t (*round)(float)) {
   });
 }
 
-// The index of a 16-bit element in a row of boxes, each 64 rows of `span` bytes.
-size_t BoxIndex(uint32_t row, uint32_t column, uint32_t span) {
-  return Swizzle((2 * column / span * 64 + row) * span + 2 * column % span, span) / 2;
+// The index of a 16-bit element in a row of boxes, each 64 rows of `span` bytes, from byte
+// `offset`.
+size_t BoxIndex(uint32_t offset, uint32_t row, uint32_t column, uint32_t span) {
+  return Swizzle(offset + (2 * column / span * 64 + row) * span + 2 * column % span, span) / 2;
 }
 
 // One A, and two matrices B of 8 rows that take turns.
@@ -63,24 +64,26 @@ void SlowWarpgroup(Context& c, uint32_t protect) {
 
 }  // namespace
 
-TENON_CASE(
-    wgmma, wgmma_major_descriptors,
-    "(const u16* image, f32* out, u32 swizzle, u32 steps). The image is 16384 bytes of shared "
-    "memory: a K-major bf16 A, then an N-major B in boxes of 64 rows. One warpgroup writes the "
-    "64 x 64 product over 16 steps elements of K.") {
-  for (const uint32_t span : {32, 64, 128}) {
-    c.Note("swizzle ", span);
+TENON_CASE(wgmma, wgmma_major_descriptors,
+           "(const u16* image, f32* out, u32 swizzle, u32 steps, u32 offset). The image is 17408 "
+           "bytes of shared "
+           "memory: a K-major bf16 A at `offset`, and 8192 bytes on an N-major B in boxes of 64 "
+           "rows. One warpgroup writes the "
+           "64 x 64 product over 16 steps elements of K.") {
+  for (uint32_t round = 0; round < 24; ++round) {
+    const uint32_t span = 32 << round / 8, offset = round % 8 * 128;
+    c.Note("swizzle ", span, " at offset ", offset);
     const uint32_t k = span / 2;
     const auto a = c.RandomVector<float>(64 * k, -8, 8);
     const auto b = c.RandomVector<float>(64 * k, -8, 8);
-    std::vector image(8192, Marker<uint16_t>());
+    std::vector image(8704, Marker<uint16_t>());
     for (uint32_t i = 0; i < 64 * k; ++i) {
-      image[BoxIndex(i / k, i % k, span)] = ToBf16(a[i]);
-      image[4096 + BoxIndex(i % k, i / k, span)] = ToBf16(b[i]);
+      image[BoxIndex(offset, i / k, i % k, span)] = ToBf16(a[i]);
+      image[4096 + BoxIndex(offset, i % k, i / k, span)] = ToBf16(b[i]);
     }
     const auto out = c.Output<float>(64 * 64);
-    c.Launch({.grid = {1}, .block = {128}, .shared_bytes = 17408}, c.Input(image), out, span,
-             k / 16);
+    c.Launch({.grid = {1}, .block = {128}, .shared_bytes = 18432}, c.Input(image), out, span,
+             k / 16, offset);
     c.Expect(out, Multiply(a, b, k), "out", 64);
   }
 }
@@ -106,24 +109,26 @@ TENON_CASE(
   c.Expect(out, expected, "out", 24);
 }
 
-TENON_CASE(
-    accumulator, store_accumulator,
-    "(const f32* in, u16* out, u32 columns, u32 swizzle, u32 bf16). The second of two warpgroups "
-    "loads a row-major 64 x columns matrix (8, 40 or 128) as an accumulator, and stores it to "
-    "16384 marked bytes of shared memory, which go to `out`.") {
+TENON_CASE(accumulator, store_accumulator,
+           "(const f32* in, u16* out, u32 columns, u32 swizzle, u32 bf16, u32 offset). The second "
+           "of two warpgroups "
+           "loads a row-major 64 x columns matrix (8, 40 or 128) as an accumulator, and stores it "
+           "at `offset` in "
+           "17408 marked bytes of shared memory, which go to `out`.") {
   for (const uint32_t columns : {8, 40, 128}) {
     for (const uint32_t span : {0, 32, 64, 128}) {
-      for (const uint32_t bf16 : {0, 1}) {
-        c.Note(columns, " columns, swizzle ", span, ", bf16 ", bf16);
+      for (uint32_t offset = 0; offset < 1024; offset += 128) {
+        const uint32_t bf16 = (offset / 128 + columns / 8) % 2;
+        c.Note(columns, " columns, swizzle ", span, " at offset ", offset, ", bf16 ", bf16);
         const auto in = c.RandomVector<float>(64 * columns, -30000, 30000);
-        std::vector expected(8192, Marker<uint16_t>());
+        std::vector expected(8704, Marker<uint16_t>());
         for (uint32_t i = 0; i < in.size(); ++i) {
-          expected[span == 0 ? i : BoxIndex(i / columns, i % columns, span)] =
+          expected[span == 0 ? offset / 2 + i : BoxIndex(offset, i / columns, i % columns, span)] =
               (bf16 ? ToBf16 : ToF16)(in[i]);
         }
         const auto out = c.Output<uint16_t>(expected.size());
-        c.Launch({.grid = {1}, .block = {256}, .shared_bytes = 17408}, c.Input(in), out, columns,
-                 span, bf16);
+        c.Launch({.grid = {1}, .block = {256}, .shared_bytes = 18432}, c.Input(in), out, columns,
+                 span, bf16, offset);
         c.Expect(out, expected, "shared memory");
       }
     }

@@ -24,8 +24,8 @@ TENON_INLINE uint64_t PlainDescriptor(tenon_shared_t tile) {
 }
 
 TENON_KERNEL void wgmma_major_descriptors(const uint16_t* image, float* out, uint32_t swizzle,
-                                          uint32_t steps) {
-  const tenon_shared_t a_tile = Stage(image, 16384);
+                                          uint32_t steps, uint32_t offset) {
+  const tenon_shared_t a_tile = Stage(image, 17408) + offset;
   uint64_t a = tenon_wgmma_descriptor_k_major(a_tile, swizzle);
   uint64_t b = tenon_wgmma_descriptor_mn_major(a_tile + 8192, swizzle, 64 * swizzle);
   float sums[32] = {};
@@ -136,9 +136,9 @@ TENON_INLINE void StoreAccumulator(tenon_shared_t tile, const float* in, uint32_
 }
 
 TENON_KERNEL void store_accumulator(const float* in, uint16_t* out, uint32_t columns,
-                                    uint32_t swizzle, uint32_t bf16) {
-  const tenon_shared_t tile = tenon_dynamic_shared(1024);
-  MarkShared(tile, 16384);
+                                    uint32_t swizzle, uint32_t bf16, uint32_t offset) {
+  const tenon_shared_t base = tenon_dynamic_shared(1024), tile = base + offset;
+  MarkShared(base, 17408);
   tenon_sync_threads();
   if (tenon_tid_x() >= 128) {
     if (columns == 8) StoreAccumulator<8>(tile, in, swizzle, bf16);
@@ -146,5 +146,5 @@ TENON_KERNEL void store_accumulator(const float* in, uint16_t* out, uint32_t col
     if (columns == 128) StoreAccumulator<128>(tile, in, swizzle, bf16);
   }
   tenon_sync_threads();
-  DumpShared(out, tile, 16384);
+  DumpShared(out, base, 17408);
 }
