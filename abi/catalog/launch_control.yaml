@@ -13,6 +13,23 @@ define:
   - &delivery
     - {name: "", ptx: "", targets: blackwell}
     - {name: multicast, ptx: ".multicast::cluster::all", targets: blackwell_specific}
+templates:
+  # Each ticket also adds a hash of the launch's id to the state's top 28 bits, and each reader subtracts that again. A ticket that
+  # another launch took then leaves a huge number there, at no cost in atomics.
+  state:
+    axes:
+      word:
+        - name: ""
+          stamp: |-
+            .reg .b64 stamp, step, old;
+            mov.u64 stamp, %gridid;
+            mul.lo.u64 stamp, stamp, 0x9E3779B000000000;
+          add_step: |-
+            atom.relaxed.gpu.global.add.u64 old, [$state], step;
+            mul.lo.u64 stamp, stamp, old;
+            sub.u64 old, old, stamp;
+    effects: [memory]
+    targets: all
 functions:
   - name: clc_begin
     params: shared slots, u32 count, global state
@@ -92,31 +109,34 @@ functions:
 
   # What the functions above are made of.
 
-  - name: clc_state_take_ticket
+  - like: launch_control.state
+    name: clc_state_take_ticket
     params: global state
     result: u64
-    ptx: atom.relaxed.gpu.global.add.u64 $result, [$state], 1;
-    effects: [memory]
-    targets: all
+    ptx: |
+      ${word.stamp}
+      add.u64 step, stamp, 1;
+      ${word.add_step}
+      mov.u64 $result, old;
     model: TakeTicket(state)
     contract: >
       A part of the software form. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
-      number of clusters that have left.
+      number of clusters that have left, or an arbitrary one if another launch has taken a ticket.
 
-  - name: clc_state_leave
+  - like: launch_control.state
+    name: clc_state_leave
     params: global state, u32 clusters
     ptx: |
-      .reg .b64 old;
       .reg .b32 left;
       .reg .pred last;
-      atom.relaxed.gpu.global.add.u64 old, [$state], 0x1000000000;
+      ${word.stamp}
+      mov.u64 step, 0x1000000000;
+      ${word.add_step}
       shr.u64 old, old, 36;
       cvt.u32.u64 left, old;
       add.u32 left, left, 1;
       setp.eq.u32 last, left, $clusters;
       @last st.relaxed.gpu.global.u64 [$state], 0;
-    effects: [memory]
-    targets: all
     model: LeaveState(state, clusters)
     contract: A part of the software form. Says once that this cluster takes no more tickets. The last of `clusters` makes the state zeros.
 

@@ -89,7 +89,7 @@ TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress) {
   if (state == nullptr) return ClaimOwed(progress);
   const uint32_t ticket = tenon_work_state_take_ticket(state, progress.pieces, clc::Clusters());
   if (ticket < progress.pieces) return static_cast<int32_t>(ticket);
-  // The memory was never a state.
+  // The memory was never a state, or another launch shares it.
   if (ticket - progress.pieces >= clc::Clusters()) tenon_trap();
   return kNone;
 }

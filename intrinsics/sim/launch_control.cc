@@ -1,5 +1,7 @@
 #include "intrinsics/sim/launch_control.h"
 
+#include <algorithm>
+
 #include "intrinsics/sim/atomics.h"
 #include "intrinsics/sim/core/mbarrier.h"
 #include "intrinsics/sim/core/operation.h"
@@ -107,11 +109,9 @@ void LeaveState(void* state, uint32_t clusters) {
 }
 
 uint32_t TakeWorkTicket(void* state, uint32_t pieces, uint32_t clusters) {
-  const uint32_t ticket =
-      Atom({AtomicOp::kIncrement, AtomicType::kU32}, state, pieces + clusters - 1);
-  TicketHolder& holder = ActiveHolder();
-  holder.has_ticket = true;
-  holder.has_left = ticket >= pieces;
+  const uint32_t ticket = std::min<uint64_t>(TakeTicket(state), UINT32_MAX);
+  ActiveHolder().has_left = ticket >= pieces;
+  if (ticket == pieces + clusters - 1) Store<uint64_t>(state, 0);
   return ticket;
 }
 

@@ -186,6 +186,26 @@ TENON_CASE(launch_control, state_not_zeros, "The state was never cleared.", .ker
            c.Output<uint64_t>(1), 4U);
 }
 
+// As two executables of one graph would leave it while they run at once.
+Buffer<uint64_t> StateOfAnotherLaunch(Context& c) {
+  const auto state = c.Input<uint64_t>({0});
+  c.Launch(c.Kernel("work_left_early"),
+           {.grid = {1}, .block = {32}, .shared_bytes = TENON_WORK_BYTES}, state);
+  return state;
+}
+
+TENON_CASE(launch_control, work_loop_traps_on_a_shared_state, "Another launch has taken a ticket.",
+           .kernel = "work_loop", .backends = kGpuOnly, .must_fail = "a kernel faulted") {
+  c.Launch({.grid = {2}, .block = {128}, .shared_bytes = TENON_WORK_BYTES}, c.Output<uint32_t>(8),
+           StateOfAnotherLaunch(c), 8U);
+}
+
+TENON_CASE(launch_control, request_traps_on_a_shared_state, "Another launch has taken a ticket.",
+           .kernel = "launch_control_loop", .backends = kGpuOnly, .must_fail = "a kernel faulted") {
+  c.Launch({.grid = {8}, .block = {128}, .shared_bytes = 40}, c.Output<uint32_t>(8),
+           StateOfAnotherLaunch(c));
+}
+
 TENON_CASE(launch_control, cancel_instruction,
            "A block asks until it fails. Requests fail while work is pending, and none is lost.",
            .backends = kSimOnly, .target = "sm_100a") {
