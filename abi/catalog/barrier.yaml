@@ -10,7 +10,7 @@ functions:
     model: SyncThreads()
     contract: >
       Waits for every thread of the block, and orders their earlier memory accesses before their later ones. All execute this
-      same call: warps in different branches meet with `tenon_bar_sync`.
+      same call: warps in different branches meet with `tenon_barrier_sync`.
 
   - name: bar_sync
     params: u32 id, u32 threads

@@ -3,7 +3,7 @@ summary: >
   One thread copies a box of a tensor between global and shared memory. The tensor map comes from the host API, and
   lies in a by-value kernel parameter, in constant memory or in global memory, never on the stack. Coordinates count
   elements, with the contiguous axis first. The box's first column lies at a multiple of 16 bytes. The shared address is
-  aligned to 128, and to eight times the span of a swizzle, which acts on the address's own bits.
+  aligned to 128. A swizzle acts on the address's own bits, so its pattern starts at a multiple of eight times its span.
 define:
   - &rank
     - {name: 1, params: "i32 x", ptx: "$x", model: "x"}

@@ -117,7 +117,7 @@ functions:
     targets: sm_90a
     contract: >
       Packs a matrix descriptor from PTX's leading and stride byte offsets, which are multiples of 16 as the address is.
-      `swizzle` is 0, 32, 64 or 128 bytes; any other traps. Its pattern starts at a multiple of eight times that.
+      `swizzle` is 0, 32, 64 or 128 bytes; any other traps. It acts on the address's own bits, as TMA's does.
 
   - name: wgmma_descriptor_k_major
     params: shared tile, u32 swizzle
@@ -126,7 +126,7 @@ functions:
     targets: sm_90a
     contract: >
       The descriptor of a tile whose rows run along K and are `swizzle` bytes long (32, 64 or 128), as TMA writes it with that
-      swizzle. The tile is aligned to eight rows. Each further multiply along K is 32 bytes on.
+      swizzle. The tile is aligned to 128. Each further multiply along K is 32 bytes on.
 
   - name: wgmma_descriptor_mn_major
     params: shared tile, u32 swizzle, u32 box_bytes

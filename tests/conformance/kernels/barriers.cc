@@ -9,12 +9,11 @@ TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, u
   if (thread < 32) {
     Delay(100);
     data[thread] = 2;
-    if (kind == 1) tenon_bar_sync(3, 64);
     if (kind == 2) tenon_bar_arrive(15, 64);
     if (kind == 3) tenon_cluster_sync();
     if (kind == 4) tenon_cluster_arrive(), tenon_cluster_wait();
     if (kind >= 5) tenon_mbarrier_arrive(mbarrier);
-    if (kind != 0) return;  // the whole block makes that one call
+    if (kind > 1) return;  // otherwise the whole block makes one call
   }
   const uint32_t* word = data + thread % 32;
   uint32_t before = 0;
