@@ -6,7 +6,12 @@ pub fn build(b: *std.Build) void {
     const target = b.standardTargetOptions(.{});
     const prefix = b.option([]const u8, "prefix", "Where Tenon is installed") orelse "/usr/local";
     const installed = b.graph.cwdRelativePath(prefix);
-    b.addNamedLazyPath("program", installed.path(b, "bin/tenon"));
+    b.addNamedLazyPath("prefix", installed);
+    // As an input of each link, the large program would be hashed again for each new kernel.
+    const version = std.Build.Step.Run.create(b, "tenon --version");
+    version.addFileArg(installed.path(b, "bin/tenon"));
+    version.addArg("--version");
+    b.addNamedLazyPath("program stamp", version.captureStdOut(.{}));
     _ = b.addModule("tenon", .{ .root_source_file = b.path("src/tenon.zig") });
 
     const headers = b.addTranslateC(.{ .root_source_file = b.path("src/host.h"), .target = target, .optimize = .debug });
@@ -40,7 +45,8 @@ pub fn addKernels(b: *std.Build, tenon: *std.Build.Dependency, arch: []const u8,
         .imports = &.{.{ .name = "kernels", .module = kernelModule(b, tenon, options) }},
     });
     const link = std.Build.Step.Run.create(b, "tenon link");
-    link.addFileArg(tenon.namedLazyPath("program"));
+    link.addDirectoryArg2(tenon.namedLazyPath("prefix"), .{ .suffix = "/bin/tenon" });
+    link.addFileInput(tenon.namedLazyPath("program stamp"));
     link.addArgs(&.{ "link", "--arch", arch });
     link.addArgs(options.link_options);
     link.addFileArg(b.addObject(.{ .name = "kernels", .root_module = root }).getEmittedLlvmBc());
