@@ -81,7 +81,7 @@ class LinkedFrontend:
     @pytest.mark.parametrize("target", sorted({home(f) for f in chosen(lambda _: True)}))
     def test_every_function_has_its_definitions_signature_and_inlines(self, project, target):
         functions = chosen(lambda function: home(function) == target)
-        # Calls to one family in one kernel: launch control's must come together.
+        # One family to a kernel: a request for work does not link without its begin and end.
         families = {}
         for function in functions:
             families.setdefault(function["family"], []).append(function)
@@ -95,6 +95,11 @@ class LinkedFrontend:
         assert_signatures(self.last_ir(project), functions)
         assert ptx.count(".entry ") == len(batches)
         assert_no_calls(ptx)
+
+    def test_the_manuals_first_kernel_builds(self, project):
+        page = (SOURCE / "docs/frontends" / f"{self.name}.md").read_text()
+        source = re.search(f"```{self.name}\n(.*?)```", page, re.S)[1]
+        assert ".entry ranks" in self.ptx(project, source, "sm_90a")
 
     def test_a_barrier_between_two_branches_stays_one(self, project):
         ptx = self.ptx(project, self.prelude + self.barrier, "sm_90a")

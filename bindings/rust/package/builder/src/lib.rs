@@ -10,8 +10,8 @@ use std::{env, fs};
 
 const TARGET: &str = "nvptx64-nvidia-cuda";
 
-/// rustc's jump threading, and then LLVM's, would copy a barrier into both arms of a branch.
-/// `tenon link` optimises instead, once it has marked what is convergent.
+/// rustc's jump threading would copy a barrier into both arms of a branch. LLVM's passes run in
+/// `tenon link`, once it has marked what is convergent.
 const FLAGS: [&str; 7] = [
     "-Copt-level=3",
     "-Cno-prepopulate-passes",
