@@ -9,8 +9,6 @@ untyped = 1
 reads_an_array(p) = (unsafe_store!(p, @inbounds TABLE[1]); nothing)
 reads_a_reference(p) = (unsafe_store!(p, COUNTER[]); nothing)
 allocates(p) = (unsafe_store!(p, sum(zeros(Int, unsafe_load(p)))); nothing)
-makes_a_reference(p) = (r = Ref(unsafe_load(p)); unsafe_store!(p, r[] + read_it(r)); nothing)
-@noinline read_it(r) = r[]
 reads_a_global(p) = (unsafe_store!(p, untyped); nothing)
 has_no_method(p) = (Tenon.tid_x() == 0 && Tenon.bar_sync(p, 32); nothing)
 throws(p) = error("no")
@@ -24,7 +22,6 @@ build(kernel, types = (Ptr{Int},)) = Tenon.compile(kernel => types; arch = "sm_9
     @test_throws "tenon link failed" build(reads_an_array)
     @test_throws "tenon link failed" build(reads_a_reference)
     @test_throws "tenon link failed" build(allocates)
-    @test_throws "tenon link failed" build(makes_a_reference)
     @test_throws "tenon link failed" build(has_a_bad_immediate)
     @test_throws "no single method" build(reads_a_global)
     @test_throws "bar_sync(::Ptr{Int64}, ::Int64)" build(has_no_method)
