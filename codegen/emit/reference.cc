@@ -17,11 +17,16 @@ constexpr size_t kMostListed = 8;
 
 using Variants = std::vector<const Function*>;
 
-// "tenon_f${_scope}_${n}" gives "tenon_f[_<scope>]_<n>".
-std::string Heading(const std::string& pattern) {
-  static const std::regex kOptional(R"(\$\{_(\w+)[^}]*\})");
-  static const std::regex kPlain(R"(\$\{(\w+)[^}]*\})");
-  return std::regex_replace(std::regex_replace(pattern, kOptional, "[_<$1>]"), kPlain, "<$1>");
+// "tenon_f${_scope}_${n}x${n / 2}" gives "tenon_f[_<scope>]_<n>x<*>".
+std::string Heading(std::string pattern) {
+  static const std::pair<std::regex, const char*> kRules[] = {
+      {std::regex(R"(\$\{_(\w+)[\w.]*\})"), "[_<$1>]"},
+      {std::regex(R"(\$\{(\w+)[\w.]*\})"), "<$1>"},
+      {std::regex(R"(\$\{[^}]*\})"), "<*>"}};
+  for (const auto& [expression, shown] : kRules) {
+    pattern = std::regex_replace(pattern, expression, shown);
+  }
+  return pattern;
 }
 
 std::string AxisTable(const Variants& variants) {

@@ -12,6 +12,7 @@ import pytest
 from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, chosen, run, targets
 
 PTXAS = CUDA / "bin" / "ptxas"
+LAUNCH_BOUNDS = '"nvvm.maxntid"="128" "nvvm.minctasm"="1"'
 NEWEST_PTX = "9.0"
 TARGETS = targets() if EXHAUSTIVE else ["sm_80", "sm_90a", "sm_100a"]
 HEADER = """
@@ -36,7 +37,7 @@ def probe(function):
     signature = ", ".join(["ptr %.out", *(f"{param['llvm']} %{param['name']}" for param in params)])
     return (
         f"declare {result} @{name}({', '.join(param['llvm'] for param in params)})\n"
-        f'define ptx_kernel void @probe_{name}({signature}) "nvvm.maxntid"="128" "nvvm.minctasm"="1" {{\n'
+        f"define ptx_kernel void @probe_{name}({signature}) {LAUNCH_BOUNDS} {{\n"
         f"  %.loaded = load i64, ptr %.out\n  {body}\n  ret void\n}}\n"
     )
 

@@ -153,7 +153,8 @@ def caller(function):
     result = function["result"]["c"] if function["result"] else "void"
     signature = ", ".join([f"{result}* stored", *(f"{p['c']} {p['name']}" for p in params)])
     store = "*stored = " * (result != "void")
-    return f"TENON_KERNEL void call_{function['name']}({signature}) {{ {store}{function['name']}({arguments}); }}\n"
+    name = function["name"]
+    return f"TENON_KERNEL void call_{name}({signature}) {{ {store}{name}({arguments}); }}\n"
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a", "sm_120a"])
