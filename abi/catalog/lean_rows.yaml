@@ -14,16 +14,16 @@ functions:
       As `tenon_laneid`, but read where the call stands. The optimiser then cannot hoist addresses made from it out of a loop that
       has no registers to keep them in.
 
-  - name: cp_async_cg_16_or_zeros
+  - name: cp_async_cg_16_l2_256b_or_zeros
     params: shared destination, const_global source, bool zeros
-    ptx: cp.async.cg.shared.global [$destination], [$source], 16, $zeros;
+    ptx: cp.async.cg.shared.global.L2::256B [$destination], [$source], 16, $zeros;
     effects: [memory]
     targets: all
     ptx_version: 7.5
     model: "CpAsync(destination, source, 16, zeros ? 0 : 16)"
     contract: >
       Starts copying 16 aligned bytes, or with `zeros` writing that many zeros and reading nothing. It is one machine
-      instruction, where a run-time `source_bytes` takes six.
+      instruction, where a run-time `source_bytes` takes six. A miss brings the whole 256 bytes around it into L2.
 
   - name: gather_vectors
     params: shared destination, u32 stride, const_ptr column, u32 rows, u32 pitch_bytes, in i32[] indices, u32 count

@@ -7,45 +7,45 @@ namespace tenon::gemm {
 namespace {
 
 // Microseconds, fitted to `tenon-bench --sweep` on an H100 SXM.
-constexpr double kLaunch = 6.66;
-constexpr double kCluster = 0.762;  // more, with clusters
+constexpr double kLaunch = 6.8;
+constexpr double kCluster = 0.745;  // more, with clusters
 // One step of one tile.
 constexpr double kMultiplyColumn = 0.00126;  // for each warpgroup with rows
-constexpr double kMultiplyStep = 0.0024;
-constexpr double kPromoteStep = 0.037;
-constexpr double kGatherStep = 0.0651;
-constexpr double kSharedRow = 5.82e-05;  // for each row that L2 sends, which costs power
-constexpr double kReceiveRow = 0.00125;
+constexpr double kMultiplyStep = 0.00182;
+constexpr double kPromoteStep = 0.0345;
+constexpr double kGatherStep = 0.0595;
+constexpr double kSharedRow = 4.69e-05;  // for each row that L2 sends, which costs power
+constexpr double kReceiveRow = 0.00124;
 constexpr double kRequestRow = 0.00165;        // by TMA, at a pitch of whole lines
-constexpr double kRequestSectorRow = 0.00187;  // of whole sectors
-constexpr double kRequestSplitRow = 0.00264;   // or neither
-constexpr double kGatherRowShare = 1.01;       // of that, for a row that is gathered instead
+constexpr double kRequestSectorRow = 0.00192;  // of whole sectors
+constexpr double kRequestSplitRow = 0.00273;   // or neither
+constexpr double kGatherRowShare = 0.974;       // of that, for a row that is gathered instead
 constexpr double kLoadLatency = 1.26;          // which the stages hide between them
 // The share of a step that depends on how busy the whole card is, through its clock.
-constexpr double kPowerShare = 0.304;
+constexpr double kPowerShare = 0.336;
 // One tile.
-constexpr double kTile = 0.704;
-constexpr double kLastTile = 0.367;     // wasted by a group; less than half, as idle rows cost less
-constexpr double kRowStoreTile = 1.07;  // more, without TMA
-constexpr double kLastStoreColumn = 0.00999;
-constexpr double kSplit = 1.23;
-constexpr double kSplitPart = 0.329;
-constexpr double kSplitPartColumn = 0.00275;  // for a tile with all its rows
-constexpr double kSplitMegabyte = 0.335;
+constexpr double kTile = 0.65;
+constexpr double kLastTile = 0.353;     // wasted by a group; less than half, as idle rows cost less
+constexpr double kRowStoreTile = 1.27;  // more, without TMA
+constexpr double kLastStoreColumn = 0.00946;
+constexpr double kSplit = 1;
+constexpr double kSplitPart = 0.242;
+constexpr double kSplitPartColumn = 0.00426;  // for a tile with all its rows
+constexpr double kSplitMegabyte = 0.288;
 // One megabyte.
 constexpr double kDram = 0.379;
-constexpr double kKeptDram = 0.418;       // of an operand that is read once and not evicted first
-constexpr double kKeptStart = 1.65;       // which first pushes dirty lines out of L2
+constexpr double kKeptDram = 0.415;       // of an operand that is read once and not evicted first
+constexpr double kKeptStart = 1.31;       // which first pushes dirty lines out of L2
 constexpr double kEvictedTwice = 0.0272;  // more, where evicting first loses half-used lines
 constexpr double kDriftMegabytes =
     26.1;                                // of B in a wave, at which drifting tiles share none of it
-constexpr double kDriftShare = 0.424;    // of the repeated reads that then reach DRAM
-constexpr double kDynamicShare = 0.325;  // of those, with the work loop
-constexpr double kRepack = 0.698;
-constexpr double kRepackStart = 1.27;
-constexpr double kOverlap = 0.615;      // for the copying warps
-constexpr double kOverlapDrag = 0.363;  // on the multiplies beside them
-constexpr double kOverlapStart = 5.34;
+constexpr double kDriftShare = 0.428;    // of the repeated reads that then reach DRAM
+constexpr double kDynamicShare = 0.525;  // of those, with the work loop
+constexpr double kRepack = 0.696;
+constexpr double kRepackStart = 1.39;
+constexpr double kOverlap = 0.519;      // for the copying warps
+constexpr double kOverlapDrag = 0.348;  // on the multiplies beside them
+constexpr double kOverlapStart = 4.9;
 
 // The larger, and a little more where the two are close and so do not overlap perfectly.
 double Slower(double a, double b) {

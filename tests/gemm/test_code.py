@@ -25,6 +25,8 @@ def test_wgmma_kernels_have_no_calls_stack_or_notes(kernel, tmp_path):
     report = assemble(FOLDER / f"{kernel}.ptx", "sm_90a", tmp_path / "kernel.cubin")
     # What the producers give up must be exactly what the consumers take.
     assert "Used 168 registers" in report
+    # A jump table's first use waits for DRAM, which is a tenth of a small GEMM's time.
+    assert "brx.idx" not in (FOLDER / f"{kernel}.ptx").read_text()
 
 
 def test_repacking_kernel_has_no_calls_or_stack(tmp_path):

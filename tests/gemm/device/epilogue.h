@@ -88,9 +88,10 @@ class DeferredStore {
     tenon_bar_warp_sync(kAllLanes);
     const uint32_t lane = tenon_laneid_here();
     const tenon_shared_t first = SwizzledVector(buffer, lane % 16, lane / 16);
+    const uint32_t bit = Uniform(1U << piece);  // comparisons would become a table in memory
     TENON_UNROLL
     for (uint32_t candidate = 0; candidate < kPieces; ++candidate) {
-      if (candidate != piece) continue;
+      if ((bit & 1U << candidate) == 0) continue;
       TENON_UNROLL
       for (uint32_t i = 0; i < kPieceColumns / 16; ++i) {
         tenon_stmatrix_m8n8_x4_b16(first ^ 32 * i, pairs_ + FirstColumn(candidate) / 4 + 4 * i);

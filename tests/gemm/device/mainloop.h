@@ -5,43 +5,20 @@
 
 namespace tenon::gemm {
 
-TENON_INLINE constexpr uint32_t Form(Element element, uint32_t transposes) {
-  return 4 * static_cast<uint32_t>(element) + transposes;
-}
-
-// Each form has its own small loop, and the rest of the kernel exists once. A branch costs some 40
+// Each type and layout has its own small loop, and the rest of the kernel exists once. A branch costs some 40
 // cycles here and a narrow tile's step takes 256, so the choice stays outside the loop.
 class Mainloop {
  public:
   TENON_INLINE Mainloop(const Block& block, uint32_t warpgroup)
-      : block_(block),
-        warpgroup_(warpgroup),
-        form_(Form(block.params.element,
-                   (block.params.loads[0].k_major ? 0 : TENON_WGMMA_TRANSPOSE_A) |
-                       (block.params.loads[1].k_major ? 0 : TENON_WGMMA_TRANSPOSE_B))) {}
+      : block_(block), warpgroup_(warpgroup) {}
 
   // Adds a tile's steps from `first` to before `end`, at least one. The last may still be running.
   TENON_INLINE void Run(float* sums, int32_t first, int32_t end) {
     if constexpr (kPromote) return Promote(sums, first, end);
-    if (form_ == Form(Element::kBf16, 0)) return Accumulate<Element::kBf16, 0>(sums, first, end);
-    switch (form_) {
-      case Form(Element::kBf16, 1):
-        return Accumulate<Element::kBf16, 1>(sums, first, end);
-      case Form(Element::kBf16, 2):
-        return Accumulate<Element::kBf16, 2>(sums, first, end);
-      case Form(Element::kBf16, 3):
-        return Accumulate<Element::kBf16, 3>(sums, first, end);
-      case Form(Element::kF16, 0):
-        return Accumulate<Element::kF16, 0>(sums, first, end);
-      case Form(Element::kF16, 1):
-        return Accumulate<Element::kF16, 1>(sums, first, end);
-      case Form(Element::kF16, 2):
-        return Accumulate<Element::kF16, 2>(sums, first, end);
-      case Form(Element::kF16, 3):
-        return Accumulate<Element::kF16, 3>(sums, first, end);
-      default:
-        return Accumulate<Element::kE4m3, 0>(sums, first, end);
-    }
+    const Element element = block_.params.element;
+    if (element == Element::kBf16) return AccumulateAnyLayout<Element::kBf16>(sums, first, end);
+    if (element == Element::kF16) return AccumulateAnyLayout<Element::kF16>(sums, first, end);
+    Accumulate<Element::kE4m3, 0>(sums, first, end);
   }
 
   // For a warpgroup whose rows are all outside the matrix.
@@ -63,6 +40,18 @@ class Mainloop {
   }
 
  private:
+  // Not a switch, whose table would have to come from DRAM before the first multiply.
+  template <Element kElement>
+  TENON_INLINE void AccumulateAnyLayout(float* sums, int32_t first, int32_t end) {
+    constexpr uint32_t kA = TENON_WGMMA_TRANSPOSE_A, kB = TENON_WGMMA_TRANSPOSE_B;
+    const bool b_along_k = block_.params.loads[1].k_major;
+    if (block_.params.loads[0].k_major) {
+      b_along_k ? Accumulate<kElement, 0>(sums, first, end) : Accumulate<kElement, kB>(sums, first, end);
+    } else {
+      b_along_k ? Accumulate<kElement, kA>(sums, first, end) : Accumulate<kElement, kA | kB>(sums, first, end);
+    }
+  }
+
   // Keeps one step in flight, and frees the one before.
   template <Element kElement, uint32_t kTransposes>
   TENON_INLINE void Accumulate(float* sums, int32_t step, int32_t end) {
@@ -117,7 +106,7 @@ class Mainloop {
   }
 
   const Block& block_;
-  const uint32_t warpgroup_, form_;
+  const uint32_t warpgroup_;
   uint32_t cursor_ = 0, held_ = 0;
 };
 
