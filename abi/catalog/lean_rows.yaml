@@ -14,7 +14,7 @@ functions:
       As `tenon_laneid`, but read where the call stands. The optimiser then cannot hoist addresses made from it out of a loop that
       has no registers to keep them in.
 
-  - name: cp_async_cg_16_l2_256b_or_zeros
+  - name: cp_async_cg_16_or_zeros
     params: shared destination, const_global source, bool zeros
     ptx: cp.async.cg.shared.global.L2::256B [$destination], [$source], 16, $zeros;
     effects: [memory]

@@ -58,7 +58,7 @@ TENON_COMPOSITE void tenon_gather_vectors(tenon_shared_t destination, uint32_t s
                                           const int32_t* indices, uint32_t count) {
   TENON_UNROLL
   for (uint32_t i = 0; i < count; ++i) {
-    tenon_cp_async_cg_16_l2_256b_or_zeros(destination + i * stride,
+    tenon_cp_async_cg_16_or_zeros(destination + i * stride,
                                   tenon::detail::IndexedRow(column, indices[i], pitch_bytes),
                                   static_cast<uint32_t>(indices[i]) >= rows);
   }

@@ -6,46 +6,41 @@
 namespace tenon::gemm {
 namespace {
 
-// Microseconds, fitted to `tenon-bench --sweep` on an H100 SXM.
-constexpr double kLaunch = 6.8;
-constexpr double kCluster = 0.745;  // more, with clusters
+// Microseconds or shares, fitted to `tenon-bench --sweep` on an H100 SXM.
+constexpr double kLaunch = 7.27;
+constexpr double kCluster = 0.687;  // more, with clusters
 // One step of one tile.
 constexpr double kMultiplyColumn = 0.00126;  // for each warpgroup with rows
-constexpr double kMultiplyStep = 0.00182;
-constexpr double kPromoteStep = 0.0345;
-constexpr double kGatherStep = 0.0595;
-constexpr double kSharedRow = 4.69e-05;  // for each row that L2 sends, which costs power
+constexpr double kMultiplyStep = 0.00123;
+constexpr double kPromoteStep = 0.0501;
+constexpr double kGatherStep = 0.0568;
+constexpr double kSharedRow = 4.5e-05;  // for each row that L2 sends, which costs power
 constexpr double kReceiveRow = 0.00124;
 constexpr double kRequestRow = 0.00165;        // by TMA, at a pitch of whole lines
-constexpr double kRequestSectorRow = 0.00192;  // of whole sectors
+constexpr double kRequestSectorRow = 0.00194;  // of whole sectors
 constexpr double kRequestSplitRow = 0.00273;   // or neither
-constexpr double kGatherRowShare = 0.974;       // of that, for a row that is gathered instead
 constexpr double kLoadLatency = 1.26;          // which the stages hide between them
 // The share of a step that depends on how busy the whole card is, through its clock.
-constexpr double kPowerShare = 0.336;
+constexpr double kPowerShare = 0.332;
 // One tile.
-constexpr double kTile = 0.65;
-constexpr double kLastTile = 0.353;     // wasted by a group; less than half, as idle rows cost less
-constexpr double kRowStoreTile = 1.27;  // more, without TMA
-constexpr double kLastStoreColumn = 0.00946;
-constexpr double kSplit = 1;
-constexpr double kSplitPart = 0.242;
-constexpr double kSplitPartColumn = 0.00426;  // for a tile with all its rows
-constexpr double kSplitMegabyte = 0.288;
+constexpr double kTile = 0.471;
+constexpr double kLastTile = 0.295;     // wasted by a group; less than half, as idle rows cost less
+constexpr double kRowStoreTile = 1.44;  // more, without TMA
+constexpr double kLastStoreColumn = 0.00835;
+constexpr double kSplit = 1.05;
+constexpr double kSplitPart = 0.187;
+constexpr double kSplitPartColumn = 0.0052;  // for a tile with all its rows
+constexpr double kSplitMegabyte = 0.284;
 // One megabyte.
-constexpr double kDram = 0.379;
-constexpr double kKeptDram = 0.415;       // of an operand that is read once and not evicted first
-constexpr double kKeptStart = 1.31;       // which first pushes dirty lines out of L2
-constexpr double kEvictedTwice = 0.0272;  // more, where evicting first loses half-used lines
-constexpr double kDriftMegabytes =
-    26.1;                                // of B in a wave, at which drifting tiles share none of it
-constexpr double kDriftShare = 0.428;    // of the repeated reads that then reach DRAM
-constexpr double kDynamicShare = 0.525;  // of those, with the work loop
-constexpr double kRepack = 0.696;
-constexpr double kRepackStart = 1.39;
-constexpr double kOverlap = 0.519;      // for the copying warps
-constexpr double kOverlapDrag = 0.348;  // on the multiplies beside them
-constexpr double kOverlapStart = 4.9;
+constexpr double kDram = 0.389;
+constexpr double kDriftMegabytes = 26.1;  // of B in a wave, from which drifting tiles miss L2
+constexpr double kDriftShare = 0.436;     // of the repeated reads that then reach DRAM
+constexpr double kDynamicShare = 0.577;   // of those, with the work loop
+constexpr double kRepack = 0.695;
+constexpr double kRepackStart = 1.5;
+constexpr double kOverlap = 0.453;      // for the copying warps
+constexpr double kOverlapDrag = 0.347;  // on the multiplies beside them
+constexpr double kOverlapStart = 5.02;
 
 // The larger, and a little more where the two are close and so do not overlap perfectly.
 double Slower(double a, double b) {
@@ -107,8 +102,7 @@ class Estimate {
     const bool gathers = problem_.gather && !RepacksA(problem_, plan_);
     const double multiply = kMultiplyColumn * plan_.width * CeilDiv(rows_, 64) + kMultiplyStep +
                             problem_.Promotes() * kPromoteStep + gathers * kGatherStep;
-    const double a_row =
-        RequestRow(problem_.StoredA(), RepacksA(problem_, plan_)) * (gathers ? kGatherRowShare : 1);
+    const double a_row = RequestRow(problem_.StoredA(), RepacksA(problem_, plan_));
     const double b_row = RequestRow(problem_.StoredB(), RepacksB(problem_, plan_));
     const double request = a_row * rows_ / plan_.cluster_n + b_row * plan_.width / plan_.cluster_m;
     const double latency = kLoadLatency / (MakeSharedLayout(problem_, plan_, machine_).stages - 1);
@@ -130,17 +124,7 @@ class Estimate {
   }
 
   double Dram() const {
-    double time = kDram * Megabytes(problem_.m, 2 * problem_.n);
-    bool keeps = false;
-    const auto read = [&](double megabytes, const Matrix& matrix, bool once) {
-      keeps |= once && !plan_.evict_first;
-      if (!once) return kDram * megabytes;
-      if (!plan_.evict_first) return kKeptDram * megabytes;
-      return (kDram + !IsAligned(matrix, 128) * kEvictedTwice) * megabytes;
-    };
-    time += read(a_, problem_.StoredA(), ReadsAOnce(problem_, plan_));
-    time += read(b_, problem_.StoredB(), ReadsBOnce(problem_, plan_));
-    return time + keeps * kKeptStart + kDram * RereadB();
+    return kDram * (a_ + b_ + RereadB() + Megabytes(problem_.m, 2 * problem_.n));
   }
 
   // A group's last tiles are quicker than the others, so a static schedule's blocks drift apart and
@@ -149,7 +133,8 @@ class Estimate {
     if (problem_.groups == 1) return 0;
     const double readers = Patches() / schedule_.patch_columns / problem_.groups;
     const double wave = b_ / problem_.groups / schedule_.patch_columns * resident_ / readers;
-    const double lost = std::min(1.0, wave / kDriftMegabytes) * (plan_.dynamic ? kDynamicShare : 1);
+    const double lost =
+        std::clamp(wave / kDriftMegabytes - 1, 0.0, 1.0) * (plan_.dynamic ? kDynamicShare : 1);
     return b_ * std::max(0.0, readers - 1) * lost * kDriftShare;
   }
 

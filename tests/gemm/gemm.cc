@@ -51,7 +51,8 @@ void DescribeOperands(tenon_device* device, const Problem& problem, const Plan& 
                       Params& params) {
   const Matrix stored[] = {problem.StoredA(), problem.StoredB()};
   const uint32_t sharers[] = {plan.cluster_n, plan.cluster_m};
-  const bool read_once[] = {ReadsAOnce(problem, plan), ReadsBOnce(problem, plan)};
+  const bool read_once[] = {problem.n <= plan.width * plan.cluster_n,
+                            problem.m <= kTileRows * plan.cluster_m};
   // TMA fills rows outside the matrix more slowly than it loads them. Rows of A past M only feed
   // sums that are dropped, so they may hold anything.
   params.loads[0] = PlanLoad(problem.a, std::min<int64_t>(problem.m, kTileRows), sharers[0]);
@@ -64,12 +65,11 @@ void DescribeOperands(tenon_device* device, const Problem& problem, const Plan& 
     OperandLoad& load = params.loads[i];
     if (load.boxes == 0) continue;
     params.loaded_bytes += load.boxes * load.box_rows * sharers[i] * kStepBytes;
-    load.cache_policy =
-        read_once[i] && plan.evict_first ? TENON_L2_EVICT_FIRST : TENON_L2_EVICT_NORMAL;
+    load.cache_policy = read_once[i] ? TENON_L2_EVICT_FIRST : TENON_L2_EVICT_NORMAL;
     tenon_tensor_map_desc desc =
         Describe(stored[i], i == 0 ? 1 : problem.groups, problem.ElementBytes(), load.box_rows);
     desc.load_only = 1;
-    desc.l2_promotion_bytes = read_once[i] && !plan.evict_first ? 256 : 128;
+    desc.l2_promotion_bytes = 128;
     params.maps[i] = host::EncodeTensorMap(device, desc);
   }
   params.a = stored[0];

@@ -25,27 +25,24 @@ std::vector<Plan> Arrangements(const Problem& problem) {
         plans.push_back({width, m, n});
     }
   }
-  const auto also_flip = [&](bool Plan::* choice, const auto& worth_trying) {
+  const auto also_with = [&](bool Plan::* choice, const auto& worth_trying) {
     for (size_t i = 0, count = plans.size(); i < count; ++i) {
       if (!worth_trying(plans[i])) continue;
       plans.push_back(plans[i]);
-      plans.back().*choice ^= true;
+      plans.back().*choice = true;
     }
   };
   // TMA takes twice as long over rows that start in the middle of a 32-byte sector.
-  also_flip(&Plan::repack_a, [&](const Plan& plan) {
+  also_with(&Plan::repack_a, [&](const Plan& plan) {
     return !RepacksA(problem, plan) && (problem.gather || !IsAligned(problem.StoredA(), 32));
   });
-  also_flip(&Plan::repack_b, [&](const Plan& plan) {
+  also_with(&Plan::repack_b, [&](const Plan& plan) {
     return !RepacksB(problem, plan) && !IsAligned(problem.StoredB(), 32);
   });
-  also_flip(&Plan::dynamic,
+  also_with(&Plan::dynamic,
             [&](const Plan& plan) { return problem.groups > 1 && !FusesGather(problem, plan); });
-  also_flip(&Plan::overlap,
+  also_with(&Plan::overlap,
             [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
-  also_flip(&Plan::evict_first, [&](const Plan& plan) {
-    return ReadsAOnce(problem, plan) || ReadsBOnce(problem, plan);
-  });
   return plans;
 }
 
@@ -61,14 +58,6 @@ bool RepacksB(const Problem& problem, const Plan& plan) {
   return plan.repack_b || !IsAligned(problem.StoredB());
 }
 
-bool ReadsAOnce(const Problem& problem, const Plan& plan) {
-  return problem.n <= plan.width * plan.cluster_n && !FusesGather(problem, plan);
-}
-
-bool ReadsBOnce(const Problem& problem, const Plan& plan) {
-  return problem.m <= kTileRows * plan.cluster_m;
-}
-
 bool StoresByTma(const Problem& problem) {
   return !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
          IsAligned(problem.StoredC());
@@ -82,7 +71,6 @@ std::string Plan::ToString() const {
   if (repack_a) text += " repack A";
   if (repack_b) text += " repack B";
   if (overlap) text += " overlap";
-  if (!evict_first) text += " keep";
   if (dynamic) text += " dynamic";
   return text;
 }

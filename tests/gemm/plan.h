@@ -25,8 +25,6 @@ struct Plan {
   bool repack_a = false, repack_b = false;
   // Copy inside the GEMM, behind its multiplies, instead of in a kernel before it.
   bool overlap = false;
-  // Let an operand that is read once leave L2 first. Otherwise each miss fetches two lines of it.
-  bool evict_first = true;
   // Take work from the launch-control loop, which pays with groups, or when another kernel holds
   // multiprocessors.
   bool dynamic = false;
@@ -40,8 +38,6 @@ std::vector<uint32_t> Widths(const Problem& problem);
 
 bool RepacksA(const Problem& problem, const Plan& plan);
 bool RepacksB(const Problem& problem, const Plan& plan);
-bool ReadsAOnce(const Problem& problem, const Plan& plan);
-bool ReadsBOnce(const Problem& problem, const Plan& plan);
 // Whether every tile of C can leave by TMA.
 bool StoresByTma(const Problem& problem);
 

@@ -5,8 +5,9 @@
 
 namespace tenon::gemm {
 
-// Each type and layout has its own small loop, and the rest of the kernel exists once. A branch costs some 40
-// cycles here and a narrow tile's step takes 256, so the choice stays outside the loop.
+// Each type and layout has its own small loop, and the rest of the kernel exists once. A branch
+// costs some 40 cycles here and a narrow tile's step takes 256, so the choice stays outside the
+// loop.
 class Mainloop {
  public:
   TENON_INLINE Mainloop(const Block& block, uint32_t warpgroup)
@@ -46,9 +47,11 @@ class Mainloop {
     constexpr uint32_t kA = TENON_WGMMA_TRANSPOSE_A, kB = TENON_WGMMA_TRANSPOSE_B;
     const bool b_along_k = block_.params.loads[1].k_major;
     if (block_.params.loads[0].k_major) {
-      b_along_k ? Accumulate<kElement, 0>(sums, first, end) : Accumulate<kElement, kB>(sums, first, end);
+      b_along_k ? Accumulate<kElement, 0>(sums, first, end)
+                : Accumulate<kElement, kB>(sums, first, end);
     } else {
-      b_along_k ? Accumulate<kElement, kA>(sums, first, end) : Accumulate<kElement, kA | kB>(sums, first, end);
+      b_along_k ? Accumulate<kElement, kA>(sums, first, end)
+                : Accumulate<kElement, kA | kB>(sums, first, end);
     }
   }
 
