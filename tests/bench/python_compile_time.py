@@ -20,16 +20,15 @@ sys.path += [str(SOURCE / "build/lib/python"), str(SOURCE / "bindings/python/exa
 os.environ["TRITON_ALWAYS_COMPILE"] = "1"
 os.environ.setdefault("CUDA_HOME", "/usr/local/cuda")
 
+import tenon
+import tenon.numba as nb
+import tenon.triton as tn
 import triton
 import triton.language as tl
 from link_and_launch import IR
 from numba import cuda
 from own_compiler import I32, PTR, Kernel
 from triton.backends.compiler import GPUTarget
-
-import tenon
-import tenon.numba as nb
-import tenon.triton as tn
 
 
 def cpu_milliseconds() -> float:

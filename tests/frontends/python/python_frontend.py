@@ -2,18 +2,13 @@
 
 import importlib.util
 
-from built import chosen
-from frontend import assemble, assert_conforms, has_gpu
+from built import chosen, manifest
+from frontend import assemble, assert_conforms, has_gpu, home
 
-TARGETS = {"sm_90a": 90, "sm_100a": 100, "sm_120a": 120}
+TARGETS = {target: int(target.strip("sm_af")) for target in sorted(set(map(home, manifest())))}
 
 
 def functions_at_home(target, accept=lambda function: True):
-    """The functions for which this is the first of TARGETS to have them."""
-
-    def home(function):
-        return next((name for name in TARGETS if name in function["targets"]), None)
-
     return chosen(lambda function: home(function) == target and accept(function))
 
 
