@@ -34,7 +34,7 @@ tenon_launch_config Config(Arguments arguments) {
 
 template <typename T>
 tenon_arg Number(T value, uint64_t& storage) {
-  std::memcpy(&storage, &value, sizeof(T));
+  std::memcpy(&storage, static_cast<const void*>(&value), sizeof(T));
   return {&storage, sizeof(T), std::is_floating_point_v<T> ? TENON_ARG_FLOAT : TENON_ARG_INTEGER};
 }
 

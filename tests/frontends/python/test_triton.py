@@ -102,6 +102,29 @@ def kernel(memory):
     assert ptx.count("barrier.cluster.wait") == 1
 
 
+def test_a_barrier_cannot_hide_behind_noinline(tmp_path):
+    def compile_with(statement):
+        source = f"""{IMPORTS}
+@triton.jit
+def inner(memory, WORDS: tl.constexpr):
+    {statement}
+
+@triton.jit(noinline=True)
+def outer(memory):
+    inner(memory, (1, "a(b"))
+
+@tn.jit
+def kernel(memory):
+    outer(memory)
+    tn.cluster_sync()
+"""
+        return tn.compile(import_source(source, tmp_path).kernel, {"memory": "*i32"}, sm=90)
+
+    assert "st.global" in compile_with("tn.st_global_u32(memory, 1)").asm["ptx"]
+    with pytest.raises(TypeError, match="tenon_sync_threads synchronises, so no noinline function"):
+        compile_with("tn.sync_threads()")
+
+
 @pytest.mark.parametrize("sm", [90, 100])
 def test_example_keeps_its_pipeline_and_gets_room_after_tritons_tiles(sm):
     signature = dict.fromkeys("abc", "*bf16") | dict.fromkeys("mnk", "i32")

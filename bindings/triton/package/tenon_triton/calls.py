@@ -26,6 +26,7 @@ class Usage:
     target: str
     # The definitions for each library's functions.
     thunks: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    convergent: set[str] = field(default_factory=set)  # thunks
     shared_bytes: int = 0
     shared_alignment: int = 1
 
@@ -104,6 +105,8 @@ def _call(function: Declaration, *args: Any, _semantic: Any, **kwargs: Any) -> A
                 "call from several threads"
             )
     usage.thunks[function.library].add(thunks.define(function))
+    if "convergent" in function.effects:
+        usage.convergent.add(thunks.name(function))
     dtype = _DTYPES[function.result.machine] if function.result else tl.int32
     result = _extern(thunks.name(function), values, dtype, not function.effects, _semantic)
     if "memory" in function.effects and not is_access:

@@ -50,6 +50,18 @@ def work_grid(pieces: int) -> tuple[int]:
     return (_Pieces(pieces),)
 
 
+def _refuse_hidden_barriers(module: str, convergent: set[str]) -> None:
+    """Triton marks no function convergent, so LLVM may copy a call of one into two branches."""
+    name_pattern = r'@("[^"]*"|[\w.$]+)\('
+    bodies = dict(re.findall(rf"tt\.func \w+ {name_pattern}(.*?)(?=tt\.func |\Z)", module, re.S))
+    hidden = [name for name, body in bodies.items() if "noinline = true" in body]
+    for name in hidden:
+        for symbol in convergent.intersection(re.findall(r'symbol = "(\w+)"', bodies[name])):
+            function = symbol.removeprefix("triton_")
+            raise TypeError(f"{function} synchronises, so no noinline function may reach it")
+        hidden += set(re.findall(rf"tt\.call {name_pattern}", bodies[name])).difference(hidden)
+
+
 class _Source(ASTSource):  # type: ignore[misc]
     """Links the libraries that tracing turns out to need."""
 
@@ -61,6 +73,8 @@ class _Source(ASTSource):  # type: ignore[misc]
         usage = Usage(target_of(int(options.arch.removeprefix("sm"))))
         object.__setattr__(options, "tenon", usage)
         module = super().make_ir(target, options, *rest)
+        text = str(module)
+        _refuse_hidden_barriers(text, usage.convergent)
         # Triton makes internal whatever a library also defines privately, declarations included.
         # So a library's functions are declared only just before it is linked.
         paths = []
@@ -69,7 +83,7 @@ class _Source(ASTSource):  # type: ignore[misc]
             paths[-2].write_text("".join(sorted(thunks)))
         libraries = tuple((path.stem, str(path)) for path in paths)
         # Any library makes Triton parse libdevice too, which takes as long as a small compile.
-        if len(options.extern_libs) > 1 or _MAY_CALL_LIBDEVICE.search(str(module)):
+        if len(options.extern_libs) > 1 or _MAY_CALL_LIBDEVICE.search(text):
             libraries = options.extern_libs + libraries
         object.__setattr__(options, "extern_libs", libraries)
         self._record.update(shared_bytes=usage.shared_bytes, alignment=usage.shared_alignment)
