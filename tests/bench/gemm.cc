@@ -172,9 +172,14 @@ class GemmBench {
     return Checked(workload, {.name = name, .launch = launch, .note = plan.ToString()});
   }
 
-  // Its own timing is thrown away, so a lucky draw gains nothing.
+  // These timings are thrown away, so a lucky draw gains nothing.
   Contestant Fastest(const std::vector<Contestant>& candidates, const std::string& name) {
-    const std::vector<double> times = bench_.Time(candidates, 3, 10);
+    std::vector<double> times = bench_.Time(candidates, 3, 10);
+    // A crowd of kernels evict each other's code, which blurs the differences between short ones.
+    if (std::ranges::min(times) < 100) {
+      for (size_t i = 0; i < times.size(); ++i)
+        times[i] = bench_.Time({&candidates[i], 1}, 3, 2)[0];
+    }
     Contestant fastest = candidates[std::ranges::min_element(times) - times.begin()];
     fastest.name = name;
     return fastest;
@@ -192,6 +197,7 @@ class GemmBench {
     std::vector<Plan> plans = gemm_.Plans(workload.problem());
     plans.resize(std::min<size_t>(plans.size(), absl::GetFlag(FLAGS_candidates)));
     std::vector<Contestant> candidates;
+    candidates.reserve(plans.size());
     for (const Plan& plan : plans) candidates.push_back(Ours(workload, plan, plan.ToString()));
     std::vector<Contestant> contestants = {candidates.front()};
     if (absl::GetFlag(FLAGS_sweep)) {
@@ -309,6 +315,7 @@ void RandomShapes(GemmBench& gemms) {
 }  // namespace
 
 TENON_BENCH(gemm) {
+  if (absl::GetFlag(FLAGS_candidates) == 0) throw std::invalid_argument("--candidates is at least 1");
   GemmBench gemms(bench);
   if (const std::vector<std::string> words = absl::GetFlag(FLAGS_shape); !words.empty()) {
     return gemms.Dense("shape", ParseShape(words));

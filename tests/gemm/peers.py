@@ -19,9 +19,9 @@ from typing import Any
 import torch
 import triton_gemm
 from chart import draw
+from torch import Tensor
 
 Launch = Callable[[], Any]
-Tensor = torch.Tensor
 
 CANDIDATES = 8
 ROUNDS = 9
