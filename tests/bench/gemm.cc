@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "absl/flags/declare.h"
 #include "absl/flags/flag.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -15,7 +16,11 @@
 #include "tests/bench/gemm_workload.h"
 #include "tests/bench/holder.h"
 
-ABSL_FLAG(std::vector<std::string>, shape, {}, "M,N,K: time this bf16 GEMM instead of the others");
+ABSL_DECLARE_FLAG(std::vector<std::string>, filter);
+ABSL_FLAG(std::vector<std::string>, shape, {}, "M,N,K: time this bf16 GEMM and nothing else")
+    .OnUpdate([] {
+      if (!absl::GetFlag(FLAGS_shape).empty()) absl::SetFlag(&FLAGS_filter, {"gemm/shape/"});
+    });
 ABSL_FLAG(uint64_t, seed, 1, "Chooses the random GEMM shapes");
 ABSL_FLAG(uint32_t, random_shapes, 20, "How many random GEMM shapes each class has");
 ABSL_FLAG(uint32_t, candidates, 8,
@@ -315,7 +320,8 @@ void RandomShapes(GemmBench& gemms) {
 }  // namespace
 
 TENON_BENCH(gemm) {
-  if (absl::GetFlag(FLAGS_candidates) == 0) throw std::invalid_argument("--candidates is at least 1");
+  if (absl::GetFlag(FLAGS_candidates) == 0)
+    throw std::invalid_argument("--candidates is at least 1");
   GemmBench gemms(bench);
   if (const std::vector<std::string> words = absl::GetFlag(FLAGS_shape); !words.empty()) {
     return gemms.Dense("shape", ParseShape(words));

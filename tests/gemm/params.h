@@ -62,8 +62,8 @@ struct Schedule {
   Divisor splits;
   uint32_t units;  // with groups, an upper bound
   uint32_t k_steps, part_steps;
-  uint32_t
-      zigzag;  // whether every other wave runs backwards along K, to find the last one's rows in L2
+  // Whether every other wave runs backwards along K, to find the last one's rows in L2.
+  uint32_t zigzag;
   int32_t m;
   uint32_t groups;
   const int32_t* group_sizes;  // null for one group of `m` rows

@@ -13,7 +13,7 @@ import triton.language as tl
 TILES = [(128, 256, 64, 8, 3), (128, 128, 64, 4, 4), (128, 128, 32, 8, 4)]
 
 
-@triton.jit
+@triton.jit  # type: ignore[untyped-decorator]
 def multiply(  # type: ignore[no-untyped-def]
     a,
     b,
