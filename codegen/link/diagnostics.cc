@@ -7,6 +7,7 @@
 #include <llvm/IR/Function.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/PrettyStackTrace.h>
+#include <llvm/Support/Regex.h>
 
 #include <csetjmp>
 #include <mutex>
@@ -27,6 +28,23 @@ void OnFatalError(void* /*unused*/, const char* reason, bool /*unused*/) {
   fatal_reason = llvm::StringRef(reason).trim();
   // Unwinding would run our destructors on IR that LLVM's abandoned frames still point into.
   std::longjmp(*recovery, 1);
+}
+
+// The back end reports an operation that it lacks by printing its graph.
+std::string Explain(llvm::StringRef reason) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::Regex("^Cannot select: (intrinsic %|[^=]*= )([^ \n]+)").match(reason, &parts);
+  const llvm::StringRef operation = parts.empty() ? "" : parts[2];
+  if (operation == "NVPTXISD::CALL" || reason == "unsupported library call operation") {
+    return "the input needs a run-time library that a GPU lacks, as for 128-bit floats, for "
+           "conversions between floats and 128-bit integers, or for constrained maths";
+  }
+  if (!operation.empty()) {
+    return ("LLVM has no instruction for " + operation +
+            " on this target and PTX version, with these types")
+        .str();
+  }
+  return ("LLVM cannot compile the input: " + reason).str();
 }
 
 void OnDiagnostic(const llvm::DiagnosticInfo* info, void* diagnostics) {
@@ -72,7 +90,7 @@ void CatchFatalErrors(const std::function<void()>& work) {
   const void* const stack_trace = llvm::SavePrettyStackState();
   if (setjmp(scope.target) != 0) {
     llvm::RestorePrettyStackState(stack_trace);
-    Fail("LLVM cannot compile the input: ", fatal_reason);
+    Fail(Explain(fatal_reason));
   }
   work();
 }

@@ -22,7 +22,7 @@ constexpr llvm::StringLiteral kCFunctions[] = {
     "fmod", "frexp",     "hypot",     "ilogb",  "ldexp",  "lgamma", "llrint", "llround",
     "log",  "log10",     "log1p",     "log2",   "logb",   "modf",   "pow",    "nearbyint",
     "rint", "nextafter", "remainder", "remquo", "round",  "scalbn", "sin",    "sincos",
-    "sinh", "sqrt",      "tan",       "tanh",   "tgamma", "trunc"};
+    "sinh", "sqrt",      "tan",       "tanh",   "tgamma", "trunc",  "lrint",  "lround"};
 
 // The back end aborts on these, or for `frem` and `exp2` is less exact than C.
 constexpr llvm::StringLiteral kIntrinsics[] = {
@@ -33,7 +33,7 @@ constexpr llvm::StringLiteral kIntrinsics[] = {
 llvm::StringRef Operation(const llvm::Instruction& instruction) {
   if (instruction.getOpcode() == llvm::Instruction::FRem) return "fmod";
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
-  if (!call || !call->getType()->isFPOrFPVectorTy()) return "";
+  if (!call) return "";
   llvm::StringRef name = llvm::Intrinsic::getBaseName(call->getIntrinsicID());
   name.consume_front("llvm.");
   const bool is_one_instruction = (name == "sin" || name == "cos") && call->hasApproxFunc() &&
@@ -41,6 +41,12 @@ llvm::StringRef Operation(const llvm::Instruction& instruction) {
   // A constant power becomes multiplications.
   const bool is_product = name == "powi" && llvm::isa<llvm::Constant>(call->getArgOperand(1));
   return !is_one_instruction && !is_product && llvm::is_contained(kIntrinsics, name) ? name : "";
+}
+
+// libdevice's name for a <math.h> function. It has no `long` forms, which `long long`'s serve.
+std::string LibdeviceName(llvm::StringRef name) {
+  const bool gives_long = name.starts_with("lrint") || name.starts_with("lround");
+  return ((gives_long ? "__nv_l" : "__nv_") + name).str();
 }
 
 // 16-bit types are computed as float.
@@ -61,11 +67,9 @@ llvm::Value* CallScalar(llvm::IRBuilder<>& builder, llvm::StringRef operation,
   return builder.CreateFPCast(builder.CreateCall(callee, operands), result);
 }
 
-llvm::Value* CallLibdevice(llvm::Instruction& instruction, llvm::StringRef operation) {
-  llvm::IRBuilder<> builder(&instruction);
-  auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  const llvm::SmallVector<llvm::Value*> operands(call ? call->args() : instruction.operands());
-  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(instruction.getType());
+llvm::Value* CallLibdevice(llvm::IRBuilder<>& builder, llvm::StringRef operation,
+                           const llvm::SmallVector<llvm::Value*>& operands) {
+  auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(operands.front()->getType());
   if (!vector) return CallScalar(builder, operation, operands);
   llvm::Value* result = llvm::PoisonValue::get(vector);
   for (unsigned i = 0; i < vector->getNumElements(); ++i) {
@@ -78,12 +82,75 @@ llvm::Value* CallLibdevice(llvm::Instruction& instruction, llvm::StringRef opera
   return result;
 }
 
+// The intrinsics whose result is an integer or a pair, in terms of simpler ones; or null.
+llvm::Value* Decompose(llvm::IRBuilder<>& builder, llvm::IntrinsicInst& call) {
+  namespace id = llvm::Intrinsic;
+  llvm::Value* x = call.getArgOperand(0);
+  llvm::Type* type = x->getType();
+  const auto integer = [&](id::ID rounding) {
+    return builder.CreateIntrinsic(call.getType(), id::fptosi_sat,
+                                   {builder.CreateUnaryIntrinsic(rounding, x)});
+  };
+  const auto pair = [&](llvm::Value* first, llvm::Value* second) {
+    return builder.CreateInsertValue(
+        builder.CreateInsertValue(llvm::PoisonValue::get(call.getType()), first, 0), second, 1);
+  };
+  const auto both = [&](llvm::StringRef first, llvm::StringRef second) {
+    llvm::Value* value = CallLibdevice(builder, first, {x});
+    return pair(value, CallLibdevice(builder, second, {x}));
+  };
+  switch (call.getIntrinsicID()) {
+    case id::lround:
+    case id::llround:
+      return integer(id::round);
+    case id::lrint:
+    case id::llrint:
+      return integer(id::rint);
+    case id::sincos:
+      return both("sin", "cos");
+    case id::sincospi:
+      return both("sinpi", "cospi");
+    case id::modf: {
+      llvm::Value* whole = builder.CreateUnaryIntrinsic(id::trunc, x);
+      // An infinity is whole, but less itself is a NaN.
+      llvm::Value* is_whole = builder.CreateFCmpOEQ(x, whole);
+      llvm::Value* rest = builder.CreateSelect(is_whole, llvm::ConstantFP::getZero(type),
+                                               builder.CreateFSub(x, whole));
+      return pair(builder.CreateCopySign(rest, x), whole);
+    }
+    case id::frexp: {
+      if (!type->getScalarType()->isBFloatTy()) return nullptr;
+      llvm::Type* wide = type->getWithNewType(builder.getFloatTy());
+      llvm::Value* parts =
+          builder.CreateIntrinsic(id::frexp, {wide, call.getType()->getStructElementType(1)},
+                                  {builder.CreateFPExt(x, wide)});
+      llvm::Value* fraction = builder.CreateFPTrunc(builder.CreateExtractValue(parts, 0), type);
+      return pair(fraction, builder.CreateExtractValue(parts, 1));
+    }
+    default:
+      return nullptr;
+  }
+}
+
+// What the back end can compile in the instruction's place; or null, to keep it.
+llvm::Value* Replacement(llvm::Instruction& instruction) {
+  auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+  const auto operands = call ? call->args() : instruction.operands();
+  if (operands.empty()) return nullptr;
+  const llvm::Type* type = operands.begin()->get()->getType();
+  if (!type->isFPOrFPVectorTy() || type->getScalarSizeInBits() > 64) return nullptr;
+  llvm::IRBuilder<> builder(&instruction);
+  const llvm::StringRef operation = Operation(instruction);
+  if (operation.empty()) return call ? Decompose(builder, *call) : nullptr;
+  return CallLibdevice(builder, operation, llvm::SmallVector<llvm::Value*>(operands));
+}
+
 void RedirectInstructions(llvm::Function& function) {
   for (llvm::Instruction& instruction : llvm::make_early_inc_range(llvm::instructions(function))) {
-    const llvm::StringRef operation = Operation(instruction);
-    if (operation.empty() || instruction.getType()->getScalarSizeInBits() > 64) continue;
-    instruction.replaceAllUsesWith(CallLibdevice(instruction, operation));
-    instruction.eraseFromParent();
+    if (llvm::Value* replacement = Replacement(instruction)) {
+      instruction.replaceAllUsesWith(replacement);
+      instruction.eraseFromParent();
+    }
   }
 }
 
@@ -93,7 +160,7 @@ void RedirectCFunction(llvm::Function& declaration) {
       (name.ends_with("f") && llvm::is_contained(kCFunctions, name.drop_back()))) {
     declaration.replaceAllUsesWith(
         declaration.getParent()
-            ->getOrInsertFunction(("__nv_" + name).str(), declaration.getFunctionType())
+            ->getOrInsertFunction(LibdeviceName(name), declaration.getFunctionType())
             .getCallee());
   }
 }

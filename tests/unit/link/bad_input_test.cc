@@ -112,7 +112,14 @@ TEST_F(BadInput, UndefinedAndDuplicateSymbols) {
 
 TEST_F(BadInput, InstructionThatTheBackEndRefuses) {
   EXPECT_THAT(Refusal(KernelIr("call void @llvm.nvvm.tcgen05.wait.ld()")),
-              HasSubstr("llvm.nvvm.tcgen05.wait.ld"));
+              HasSubstr("no instruction for llvm.nvvm.tcgen05.wait.ld on this target"));
+  const auto refusal = [&](const std::string& type, const std::string& operation) {
+    return Refusal(KernelIr("%x = load " + type + ", ptr %out\n%y = " + operation + "\nstore " +
+                            type + " %y, ptr %out"));
+  };
+  EXPECT_THAT(refusal("fp128", "fmul fp128 %x, %x"), HasSubstr("128-bit floats"));
+  EXPECT_THAT(refusal("<2 x bfloat>", "call <2 x bfloat> @llvm.canonicalize(<2 x bfloat> %x)"),
+              HasSubstr("no instruction for fcanonicalize on this target"));
 }
 
 TEST_F(BadInput, InstructionThatPtxasRefuses) {

@@ -182,6 +182,65 @@ TEST_F(FrontendInput, MathsComesFromLibdevice) {
   EXPECT_THAT(ptx, AllOf(HasSubstr("sqrt.rn.f32"), Not(HasSubstr(".extern"))));
 }
 
+TEST_F(FrontendInput, MathsThatGivesAnIntegerOrAPair) {
+  std::string body =
+      "%f = load float, ptr %out\n%c = call i64 @lroundf(float %f)\n"
+      "store volatile i64 %c, ptr %out\n";
+  int calls = 0;
+  for (const std::string type : {"float", "double", "half", "<2 x bfloat>"}) {
+    const auto call = [&](const std::string& name, const std::string& result) {
+      const std::string n = std::to_string(++calls);
+      body += "%x" + n + " = load volatile " + type + ", ptr %out\n%y" + n + " = call " + result +
+              " @llvm." + name + "(" + type + " %x" + n + ")\nstore volatile " + result + " %y" +
+              n + ", ptr %out\n";
+    };
+    const bool is_vector = type.starts_with("<");
+    const std::string i32 = is_vector ? "<2 x i32>" : "i32", i64 = is_vector ? "<2 x i64>" : "i64";
+    for (const char* name : {"lround", "lrint"}) call(name, i32);
+    for (const char* name : {"llround", "llrint"}) call(name, i64);
+    for (const char* name : {"sincos", "sincospi", "modf"})
+      call(name, "{" + type + "," + type + "}");
+    call("frexp", "{" + type + "," + i32 + "}");
+  }
+  EXPECT_THAT(Ptx(KernelIr(body, "declare i64 @lroundf(float)")), Not(HasSubstr(".extern")));
+}
+
+// Constant arguments fold, which shows each result without a GPU.
+TEST_F(FrontendInput, MathsKeepsCsValues) {
+  const auto value = [&](const std::string& type, const std::string& call) {
+    return Ptx("define " + type + " @f() {\n%y = call " + type + " @llvm." + call + "\nret " +
+                   type + " %y }",
+               {"--format=ll"});
+  };
+  const auto pair = [&](const std::string& call, const std::string& first,
+                        const std::string& second) {
+    EXPECT_THAT(value("{double, double}", call),
+                HasSubstr("{ double " + first + ", double " + second + " }"))
+        << call;
+  };
+  EXPECT_THAT(value("i64", "llround(float -2.5)"), HasSubstr("ret i64 -3\n"));
+  EXPECT_THAT(value("i32", "lrint(double -2.5)"), HasSubstr("ret i32 -2\n"));
+  pair("modf(double -2.25)", "-2.500000e-01", "-2.000000e+00");
+  pair("modf(double 0xFFF0000000000000)", "-0.000000e+00", "0xFFF0000000000000");
+}
+
+TEST_F(FrontendInput, SincosIsTheSineAndThenTheCosine) {
+  const auto ptx = [&](const std::string& body, const std::string& declarations = "") {
+    return Ptx(KernelIr("%x = load float, ptr %out\n" + body +
+                            "store volatile float %s, ptr %out\nstore volatile float %c, ptr %out",
+                        declarations));
+  };
+  for (const std::string pi : {"", "pi"}) {
+    const std::string sine = "float @__nv_sin" + pi + "f(float %x)\n";
+    const std::string cosine = "float @__nv_cos" + pi + "f(float %x)\n";
+    EXPECT_EQ(
+        ptx("%p = call {float, float} @llvm.sincos" + pi +
+            "(float %x)\n"
+            "%s = extractvalue {float, float} %p, 0\n%c = extractvalue {float, float} %p, 1\n"),
+        ptx("%s = call " + sine + "%c = call " + cosine, "declare " + sine + "declare " + cosine));
+  }
+}
+
 TEST_F(FrontendInput, DebugInformationIsDroppedOrKeptAsLines) {
   const std::string input = Clang(WgmmaSource(kStoreAll), {"-g", "--cuda-noopt-device-debug"});
   EXPECT_THAT(AssembledPtx(input), Not(HasSubstr(".loc\t")));
