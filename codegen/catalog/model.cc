@@ -7,6 +7,7 @@
 
 #include "codegen/support/error.h"
 #include "codegen/support/text.h"
+#include "intrinsics/host/target_name.h"
 
 namespace tenon {
 
@@ -39,11 +40,9 @@ bool Function::Supports(const Target& target) const {
 }
 
 const Target& Catalog::FindTarget(std::string_view spelling) const {
-  const std::string lower = llvm::StringRef(spelling).lower();
-  llvm::StringRef number = lower;
-  if (number.consume_front("sm") || number.consume_front("compute")) number.consume_front("_");
+  const std::string name = CanonicalTargetName(spelling);
   for (const Target& target : targets) {
-    if (target.name == "sm_" + number.str()) return target;
+    if (target.name == name) return target;
   }
   Fail("unknown target '", spelling, "'; the targets are ", Join(targets, ", ", &Target::name));
 }

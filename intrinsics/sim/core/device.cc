@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "intrinsics/host/backend.h"
+#include "intrinsics/host/target_name.h"
 #include "intrinsics/sim/core/kernel_call.h"
 #include "intrinsics/sim/core/memory.h"
 #include "intrinsics/sim/core/scheduler.h"
@@ -34,7 +35,7 @@ Dim3 ClusterShape(const tenon_launch_config& config) {
 int FindTarget(std::string_view name) {
   std::string known;
   for (const TargetInfo& target : Targets()) {
-    if (name == target.name) return &target - Targets().data();
+    if (CanonicalTargetName(name) == target.name) return &target - Targets().data();
     known += std::string(known.empty() ? "" : ", ") + target.name;
   }
   host::Fail(TENON_ERROR_INVALID_ARGUMENT, "options.target is ", name, "; it must be one of ",
