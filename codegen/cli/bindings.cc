@@ -25,8 +25,9 @@ void Run() {
   std::vector<std::string> languages;
   for (const auto& [name, emitter] : Emitter::All()) {
     if (emitter->audience != Audience::kUser) continue;
-    if (llvm::StringRef(name).equals_insensitive(language))
-      return WriteFiles(output, emitter->emit(BuiltinCatalog()));
+    if (llvm::StringRef(name).equals_insensitive(language)) {
+      return WriteFiles(OutputFolder(output), emitter->emit(BuiltinCatalog()));
+    }
     languages.push_back(name);
   }
   Fail("unknown language '", language.getValue(), "'; choose from ", Join(languages, ", "));

@@ -15,6 +15,12 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// Fails when -o, which names a folder here, is standard output or nothing.
+inline const std::string& OutputFolder(const std::string& output) {
+  if (output.empty() || output == "-") throw UsageError("-o needs the name of a folder");
+  return output;
+}
+
 struct Command : llvm::cl::SubCommand {
   // `run` reports failure by throwing tenon::Error.
   Command(const char* name, const char* summary, const char* examples, void (*run)())

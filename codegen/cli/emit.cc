@@ -61,7 +61,7 @@ void Run() {
   const Catalog& catalog = BuiltinCatalog();
   const Target& target = catalog.FindTarget(arch.getValue());
   const std::vector<const Function*> functions = selection.Select(catalog, &target);
-  if (split) return WriteFiles(output, SplitFiles(catalog, target, functions));
+  if (split) return WriteFiles(OutputFolder(output), SplitFiles(catalog, target, functions));
   if (output.ends_with(".ltoir")) {
     return WriteOutput(output, CompileLtoIr(catalog, target, functions, cuda_path));
   }

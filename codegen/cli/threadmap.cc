@@ -4,6 +4,7 @@
 #include "codegen/cli/command.h"
 #include "codegen/support/error.h"
 #include "codegen/support/output.h"
+#include "codegen/support/text.h"
 #include "codegen/threadmap/print.h"
 
 namespace tenon {
@@ -22,7 +23,7 @@ Command command("threadmap", "Show which thread of an epilogue stores which elem
                 "--elements-per-access 8 --element-bits 8 --svg -o map.svg\n",
                 Run);
 
-cl::opt<ThreadMapKind> kind("kind", cl::sub(command),
+cl::opt<ThreadMapKind> kind("kind", cl::sub(command), cl::value_desc("name"),
                             cl::desc("optimal (the default), basic or interleaved"),
                             cl::init(ThreadMapKind::kOptimal),
                             cl::values(clEnumValN(ThreadMapKind::kOptimal, "optimal",
@@ -35,9 +36,12 @@ cl::list<int> shape("shape", cl::sub(command), cl::CommaSeparated, cl::value_des
                     cl::desc("One step's columns, rows, groups, clusters and tiles"));
 cl::list<int> count("count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
                     cl::desc("The steps at each level; the last is their product"));
-cl::opt<int> threads("threads", cl::sub(command), cl::desc("Threads, a multiple of 32"));
-cl::opt<int> elements("elements-per-access", cl::sub(command), cl::desc("Elements in one access"));
-cl::opt<int> bits("element-bits", cl::sub(command), cl::desc("Bits in one element"));
+cl::opt<int> threads("threads", cl::sub(command), cl::value_desc("N"),
+                     cl::desc("Threads, a multiple of 32"));
+cl::opt<int> elements("elements-per-access", cl::sub(command), cl::value_desc("N"),
+                      cl::desc("Elements in one access"));
+cl::opt<int> bits("element-bits", cl::sub(command), cl::value_desc("N"),
+                  cl::desc("Bits in one element"));
 cl::list<int> warp_count("warp-count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,S"),
                          cl::desc("Interleaved: warps along the contiguous and the strided axis"));
 cl::list<int> iterations("iterations", cl::sub(command), cl::CommaSeparated, cl::value_desc("list"),
@@ -51,16 +55,23 @@ cl::opt<std::string> output("o", cl::sub(command), cl::init("-"), cl::value_desc
 
 bool Given(const cl::Option& option) { return option.getNumOccurrences() > 0; }
 
+void Require(const cl::Option& option) {
+  if (!Given(option)) throw UsageError(Cat("--", option.ArgStr.str(), " is missing"));
+}
+
 int Number(const cl::opt<int>& option) {
-  if (!Given(option)) Fail("--", option.ArgStr.str(), " is missing");
-  if (option < 1) Fail("--", option.ArgStr.str(), " must be at least 1, not ", option.getValue());
+  Require(option);
+  if (option < 1)
+    throw UsageError(
+        Cat("--", option.ArgStr.str(), " must be at least 1, not ", option.getValue()));
   return option;
 }
 
 std::vector<int> Numbers(const cl::list<int>& option, size_t size, const char* form) {
+  Require(option);
   if (option.size() != size) {
-    Fail("--", option.ArgStr.str(), " needs ", size, " numbers (", form, "), and has ",
-         option.size());
+    throw UsageError(Cat("--", option.ArgStr.str(), " needs ", size, " numbers (", form,
+                         "), and has ", option.size()));
   }
   return {option.begin(), option.end()};
 }
@@ -73,7 +84,8 @@ OutputTileShape Shape(const cl::list<int>& option) {
 void Refuse(const char* kind_name,
             std::initializer_list<std::reference_wrapper<const cl::Option>> options) {
   for (const cl::Option& option : options) {
-    if (Given(option)) Fail("--", option.ArgStr.str(), " does not apply to --kind ", kind_name);
+    if (Given(option))
+      throw UsageError(Cat("--", option.ArgStr.str(), " does not apply to --kind ", kind_name));
   }
 }
 
@@ -106,7 +118,7 @@ ThreadMap Requested() {
 }
 
 void Run() {
-  if (json && svg) Fail("give --json or --svg, not both");
+  if (json && svg) throw UsageError("give --json or --svg, not both");
   const ThreadMap map = Requested();
   if (!map.Valid()) Fail("no such thread map: ", Describe(map.refusal));
   WriteOutput(output, json ? ThreadMapJson(map) : svg ? ThreadMapSvg(map) : ThreadMapTable(map));

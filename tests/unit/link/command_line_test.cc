@@ -36,6 +36,8 @@ TEST_F(CommandLine, MisuseExitsWithTwo) {
   for (const auto& [arguments, message] : std::vector<std::pair<Strings, std::string>>{
            {{}, "link"},
            {{"lnik"}, "link"},
+           {{"bindings", "--lang=c", "-o", "-"}, "folder"},
+           {{"emit", "--arch=80", "--symbol=tenon_tid_x", "--split", "-o", "-"}, "folder"},
            {{"link", "k.ll", "-o", "k.ptx"}, "--arch"},
            {{"link", "k.ll", "--arch=90", "-o", "k.ptx", "--line-nifo"}, "--line-info"},
            {{"link", "k.ll", "--arch=90", "-o", "k.out"}, "--format"},

@@ -96,22 +96,23 @@ TEST(ThreadmapCommand, DrawsEachAccessOnce) {
 
 TEST(ThreadmapCommand, NamesWhatIsWrong) {
   const std::string good = kTensorOp;
-  const std::pair<std::string, std::string> cases[] = {
-      {"--shape 128,8,2 --count 1,8,1,1,8", "--shape needs 5 numbers"},
+  const std::tuple<std::string, std::string, int> cases[] = {
+      {"--json", "--shape is missing", 2},
+      {"--shape 128,8,2 --count 1,8,1,1,8", "--shape needs 5 numbers", 2},
       {"--shape 128,8,2,1,1 --count 1,8,1,1,8 --threads 128 --element-bits 16",
-       "--elements-per-access is missing"},
+       "--elements-per-access is missing", 2},
       {"--shape 160,8,2,1,1 --count 1,8,1,1,8 --threads 128 --elements-per-access 8 --element-bits "
        "16",
-       "columns would be missed"},
-      {good + " --json --svg", "not both"},
-      {good + " --delta 1,1,1,1,1", "--delta does not apply"},
-      {good + " --kind basic --iterations 1,1,1,1,1 --delta 1,1,1,1,1", "rows would be missed"},
+       "columns would be missed", 1},
+      {good + " --json --svg", "not both", 2},
+      {good + " --delta 1,1,1,1,1", "--delta does not apply", 2},
+      {good + " --kind basic --iterations 1,1,1,1,1 --delta 1,1,1,1,1", "rows would be missed", 1},
       {"--kind interleaved --warp-count 2,2 --iterations 8,2 --elements-per-access 8 --threads 64",
-       "--warp-count makes 128"},
+       "--warp-count makes 128", 1},
   };
-  for (const auto& [options, cause] : cases) {
+  for (const auto& [options, cause, exit_code] : cases) {
     const RunResult result = Threadmap(options);
-    EXPECT_EQ(result.exit_code, 1) << options;
+    EXPECT_EQ(result.exit_code, exit_code) << options;
     EXPECT_EQ(Occurrences(result.err, cause), 1) << result.err;
   }
 }
