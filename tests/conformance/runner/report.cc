@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <locale>
 #include <map>
 
 namespace tenon::conform {
@@ -29,14 +30,26 @@ std::string Wrap(const Words& words) {
   return line.empty() ? text : text + "   " + line + "\n";
 }
 
-std::string Quoted(const std::string& text) {
+// The size of the UTF-8 character that the text starts with, or 0.
+size_t CharacterBytes(std::string_view text) {
+  const auto* start = reinterpret_cast<const char8_t*>(text.data());
+  std::mbstate_t state{};
+  return std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic())
+      .length(state, start, start + text.size(), 1);
+}
+
+// A file name need not be UTF-8, which JSON must be. Stray bytes are taken as Latin-1.
+std::string Quoted(std::string_view text) {
   std::string quoted = "\"";
-  for (const unsigned char letter : text) {
-    if (letter < ' ' || letter == '"' || letter == '\\') {
+  while (!text.empty()) {
+    const unsigned char letter = text.front();
+    const size_t bytes = CharacterBytes(text);
+    if (bytes == 0 || letter < ' ' || letter == '"' || letter == '\\') {
       absl::StrAppendFormat(&quoted, "\\u%04x", letter);
     } else {
-      quoted += letter;
+      quoted += text.substr(0, bytes);
     }
+    text.remove_prefix(std::max<size_t>(bytes, 1));
   }
   return quoted + '"';
 }

@@ -20,6 +20,15 @@ def results(program, *options):
     return done, report, {case["name"]: case for case in report["cases"]}
 
 
+def test_any_file_name_stays_text_in_json(tmp_path):
+    module = tmp_path / os.fsdecode('é "<&\\\n'.encode() + b"\xe8.so")
+    module.symlink_to(KERNELS / "host" / "sm_90a" / "cluster.so")
+    output = tmp_path / "out.json"
+    options = ["--module", module, "--filter=*.ring_exchange", "--json", output]
+    assert attempt(CONFORM, *options, errors="replace").returncode == 0
+    assert json.loads(output.read_bytes())["modules"] == [f'{tmp_path}/é "<&\\\nè.so']
+
+
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_each_failure_is_that_cases_alone(jobs, tmp_path):
     junit = tmp_path / "résultats finaux.xml"
