@@ -6,6 +6,7 @@
 #include "absl/flags/parse.h"
 #include "absl/flags/usage.h"
 #include "absl/flags/usage_config.h"
+#include "absl/strings/match.h"
 #include "tests/bench/bench.h"
 #include "tests/bench/report.h"
 
@@ -41,12 +42,19 @@ int RunSuites() {
 }  // namespace tenon::bench
 
 int main(int argc, char** argv) {
+  static constexpr char kFolder[] = "tests/bench/";
   absl::SetProgramUsageMessage(
       "checks and times Tenon's kernels beside their peers on a Hopper GPU.\n"
       "Each result goes to standard error as it is measured.");
-  absl::SetFlagsUsageConfig({.contains_help_flags = [](absl::string_view file) {
-    return file.find("tests/bench/") != absl::string_view::npos;
-  }});
+  absl::SetFlagsUsageConfig({
+      .contains_help_flags = [](absl::string_view file) { return absl::StartsWith(file, kFolder); },
+      .version_string = [] { return std::string("tenon-bench " TENON_VERSION "\n"); },
+      .normalize_filename =
+          [](absl::string_view file) {
+            const size_t start = file.rfind(kFolder);
+            return std::string(start == absl::string_view::npos ? file : file.substr(start));
+          },
+  });
   const std::vector<char*> positional = absl::ParseCommandLine(argc, argv);
   try {
     if (positional.size() > 1) {

@@ -18,9 +18,25 @@ class Package : public ::testing::Test {
   Package() { fs::copy(SourceDir() / "tests/unit/package/consumer", dir.Path("my project")); }
 
   std::string Tool(Strings command, const std::string& input = "") const {
+    const std::string program = command.front();
+    command.insert(command.begin(), launcher.begin(), launcher.end());
     const RunResult result = dir.Run(command, input);
-    EXPECT_EQ(result.exit_code, 0) << command.front() << "\n" << result.out << result.err;
+    EXPECT_EQ(result.exit_code, 0) << program << "\n" << result.out << result.err;
     return result.out;
+  }
+
+  // Later tools find empty folders in place of the build tree and the checkout. False on a system
+  // that allows no private mounts.
+  bool HideCheckout() {
+    if (dir.Run({"unshare", "--map-root-user", "--mount", "true"}).exit_code != 0) return false;
+    launcher = {
+        "unshare",  "--map-root-user",
+        "--mount",  "sh",
+        "-ec",      R"(mount -t tmpfs none "$0"; mount -t tmpfs none "$1"; shift; exec "$@")",
+        BuildDir(), SourceDir()};
+    EXPECT_EQ(Tool({"find", SourceDir(), "-mindepth", "1"}), "");
+    Tool({"test", "!", "-e", BuildDir() / "bin"});
+    return true;
   }
 
   void BuildConsumer(Strings options) const {
@@ -39,6 +55,7 @@ class Package : public ::testing::Test {
   }
 
   Workspace dir;
+  Strings launcher;
 };
 
 TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
@@ -48,12 +65,13 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
   fs::create_directory(prefix);
   Tool({"tar", "xf", "packed/tenon.tar.gz", "-C", prefix, "--strip-components=1"});
   fs::remove_all(dir.Path("packed"));
+  const bool is_hidden = HideCheckout();
 
   // No text file and no search path leads back to this checkout or its build tree.
   EXPECT_EQ(dir.Run({"grep", "-rlFI", "-e", SourceDir() / "", "-e", BuildDir() / "", prefix}).out,
             "");
   EXPECT_THAT(Tool({"sh", "-c", R"(readelf -d "$0"/bin/* "$0"/lib/*.so)", prefix}),
-              ::testing::Not(HasSubstr("PATH)")));
+              ::testing::Not(::testing::ContainsRegex("PATH\\)|libLLVM")));
   for (const char* file : {"lib/libtenon_sim.so", "include/tenon/tenon.cuh", "include/tenon/host.h",
                            "share/tenon/sm_121a/tenon-core.bc", "share/tenon/sm_90a/manifest.json",
                            "share/tenon/sm_90a/tenon-core.ltoir", "share/tenon/bindings/mojo",
@@ -63,6 +81,14 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
   EXPECT_EQ(Tool({prefix / "bin/tenon", "path", "--arch", "sm_90a"}),
             fs::canonical(prefix / "share/tenon/sm_90a/tenon.bc").string() + "\n");
 
+  EXPECT_THAT(Tool({prefix / "bin/tenon-conform", "--backend=sim", "--arch=compute_90a",
+                    "--filter=*.ring_exchange", "--json=-"}),
+              HasSubstr("tenon_st_peer_u32"));
+  EXPECT_THAT(Tool({prefix / "bin/tenon-bench", "--version"}),
+              ::testing::MatchesRegex("tenon-bench [0-9.]+\n"));
+  EXPECT_THAT(dir.Run({prefix / "bin/tenon-bench", "--help"}).out,
+              HasSubstr("from tests/bench/bench.cc"));
+
   BuildConsumer({"-DCMAKE_PREFIX_PATH=" + prefix.string()});
 
   // A shell would split pkg-config's output at the space.
@@ -71,6 +97,7 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
     cc -std=c99 -pedantic-errors "my project/jit.c" $(pkg-config --cflags --libs tenon-sim tenon-link) \
       -Wl,-rpath,"$PWD/moved/lib" -o jit)"});
   ExpectJitLinks("jit");
+  if (!is_hidden) GTEST_SKIP() << "checked with the build tree in reach, since unshare is refused";
 }
 
 TEST_F(Package, BitcodeHoldsNothingOfItsBuild) {
