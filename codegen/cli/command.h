@@ -16,7 +16,7 @@ class UsageError : public Error {
 };
 
 // Fails when -o, which names a folder here, is standard output or nothing.
-inline const std::string& OutputFolder(const std::string& output) {
+inline std::string OutputFolder(const std::string& output) {
   if (output.empty() || output == "-") throw UsageError("-o needs the name of a folder");
   return output;
 }

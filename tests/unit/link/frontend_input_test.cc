@@ -1,4 +1,5 @@
 // The forms in which real frontends write a kernel.
+#include "codegen/support/text.h"
 #include "tests/unit/link/fixture.h"
 
 namespace tenon::testing {
@@ -189,18 +190,19 @@ TEST_F(FrontendInput, MathsThatGivesAnIntegerOrAPair) {
   int calls = 0;
   for (const std::string type : {"float", "double", "half", "<2 x bfloat>"}) {
     const auto call = [&](const std::string& name, const std::string& result) {
-      const std::string n = std::to_string(++calls);
-      body += "%x" + n + " = load volatile " + type + ", ptr %out\n%y" + n + " = call " + result +
-              " @llvm." + name + "(" + type + " %x" + n + ")\nstore volatile " + result + " %y" +
-              n + ", ptr %out\n";
+      const int n = ++calls;
+      body += Cat("%x", n, " = load volatile ", type, ", ptr %out\n%y", n, " = call ", result,
+                  " @llvm.", name, "(", type, " %x", n, ")\nstore volatile ", result, " %y", n,
+                  ", ptr %out\n");
     };
     const bool is_vector = type.starts_with("<");
     const std::string i32 = is_vector ? "<2 x i32>" : "i32", i64 = is_vector ? "<2 x i64>" : "i64";
     for (const char* name : {"lround", "lrint"}) call(name, i32);
     for (const char* name : {"llround", "llrint"}) call(name, i64);
-    for (const char* name : {"sincos", "sincospi", "modf"})
-      call(name, "{" + type + "," + type + "}");
-    call("frexp", "{" + type + "," + i32 + "}");
+    for (const char* name : {"sincos", "sincospi", "modf"}) {
+      call(name, Cat("{", type, ",", type, "}"));
+    }
+    call("frexp", Cat("{", type, ",", i32, "}"));
   }
   EXPECT_THAT(Ptx(KernelIr(body, "declare i64 @lroundf(float)")), Not(HasSubstr(".extern")));
 }
@@ -237,7 +239,8 @@ TEST_F(FrontendInput, SincosIsTheSineAndThenTheCosine) {
         ptx("%p = call {float, float} @llvm.sincos" + pi +
             "(float %x)\n"
             "%s = extractvalue {float, float} %p, 0\n%c = extractvalue {float, float} %p, 1\n"),
-        ptx("%s = call " + sine + "%c = call " + cosine, "declare " + sine + "declare " + cosine));
+        ptx(Cat("%s = call ", sine, "%c = call ", cosine),
+            Cat("declare ", sine, "declare ", cosine)));
   }
 }
 
