@@ -12,6 +12,19 @@ namespace {
 
 namespace cl = llvm::cl;
 
+// LLVM's own parser reads 040 as octal.
+struct DecimalParser : cl::parser<int> {
+  using parser::parser;
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): cl picks it by type
+  static bool parse(cl::Option& option, llvm::StringRef /*name*/, llvm::StringRef text,
+                    int& value) {
+    return text.getAsInteger(10, value) &&
+           option.error("'" + text + "' is not a 32-bit whole number");
+  }
+};
+using NumberOption = cl::opt<int, false, DecimalParser>;
+using NumberList = cl::list<int, bool, DecimalParser>;
+
 void Run();
 
 Command command("threadmap", "Show which thread of an epilogue stores which element",
@@ -32,22 +45,22 @@ cl::opt<ThreadMapKind> kind("kind", cl::sub(command), cl::value_desc("name"),
                                                   "OutputTileThreadMap over a strip-mined map"),
                                        clEnumValN(ThreadMapKind::kInterleaved, "interleaved",
                                                   "InterleavedOutputTileThreadMap")));
-cl::list<int> shape("shape", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
-                    cl::desc("One step's columns, rows, groups, clusters and tiles"));
-cl::list<int> count("count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
-                    cl::desc("The steps at each level; the last is their product"));
-cl::opt<int> threads("threads", cl::sub(command), cl::value_desc("N"),
+NumberList shape("shape", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
+                 cl::desc("One step's columns, rows, groups, clusters and tiles"));
+NumberList count("count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
+                 cl::desc("The steps at each level; the last is their product"));
+NumberOption threads("threads", cl::sub(command), cl::value_desc("N"),
                      cl::desc("Threads, a multiple of 32"));
-cl::opt<int> elements("elements-per-access", cl::sub(command), cl::value_desc("N"),
+NumberOption elements("elements-per-access", cl::sub(command), cl::value_desc("N"),
                       cl::desc("Elements in one access"));
-cl::opt<int> bits("element-bits", cl::sub(command), cl::value_desc("N"),
+NumberOption bits("element-bits", cl::sub(command), cl::value_desc("N"),
                   cl::desc("Bits in one element"));
-cl::list<int> warp_count("warp-count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,S"),
-                         cl::desc("Interleaved: warps along the contiguous and the strided axis"));
-cl::list<int> iterations("iterations", cl::sub(command), cl::CommaSeparated, cl::value_desc("list"),
-                         cl::desc("Interleaved: C,S. Basic, with --delta: C,R,G,K,Z"));
-cl::list<int> delta("delta", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
-                    cl::desc("Basic, with --iterations: the distance between accesses"));
+NumberList warp_count("warp-count", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,S"),
+                      cl::desc("Interleaved: warps along the contiguous and the strided axis"));
+NumberList iterations("iterations", cl::sub(command), cl::CommaSeparated, cl::value_desc("list"),
+                      cl::desc("Interleaved: C,S. Basic, with --delta: C,R,G,K,Z"));
+NumberList delta("delta", cl::sub(command), cl::CommaSeparated, cl::value_desc("C,R,G,K,Z"),
+                 cl::desc("Basic, with --iterations: the distance between accesses"));
 cl::opt<bool> json("json", cl::sub(command), cl::desc("Print JSON instead of a table"));
 cl::opt<bool> svg("svg", cl::sub(command), cl::desc("Print a picture instead of a table"));
 cl::opt<std::string> output("o", cl::sub(command), cl::init("-"), cl::value_desc("file"),
@@ -59,7 +72,7 @@ void Require(const cl::Option& option) {
   if (!Given(option)) throw UsageError(Cat("--", option.ArgStr.str(), " is missing"));
 }
 
-int Number(const cl::opt<int>& option) {
+int Number(const NumberOption& option) {
   Require(option);
   if (option < 1)
     throw UsageError(
@@ -67,7 +80,7 @@ int Number(const cl::opt<int>& option) {
   return option;
 }
 
-std::vector<int> Numbers(const cl::list<int>& option, size_t size, const char* form) {
+std::vector<int> Numbers(const NumberList& option, size_t size, const char* form) {
   Require(option);
   if (option.size() != size) {
     throw UsageError(Cat("--", option.ArgStr.str(), " needs ", size, " numbers (", form,
@@ -76,7 +89,7 @@ std::vector<int> Numbers(const cl::list<int>& option, size_t size, const char* f
   return {option.begin(), option.end()};
 }
 
-OutputTileShape Shape(const cl::list<int>& option) {
+OutputTileShape Shape(const NumberList& option) {
   const std::vector<int> n = Numbers(option, 5, "column,row,group,cluster,tile");
   return {n[0], n[1], n[2], n[3], n[4]};
 }

@@ -104,6 +104,9 @@ TEST(ThreadmapCommand, NamesWhatIsWrong) {
       {"--shape 160,8,2,1,1 --count 1,8,1,1,8 --threads 128 --elements-per-access 8 --element-bits "
        "16",
        "columns would be missed", 1},
+      {"--kind interleaved --warp-count 010,2 --iterations 8,2 --elements-per-access 8 --threads "
+       "64",
+       "--warp-count makes 640", 1},
       {good + " --json --svg", "not both", 2},
       {good + " --delta 1,1,1,1,1", "--delta does not apply", 2},
       {good + " --kind basic --iterations 1,1,1,1,1 --delta 1,1,1,1,1", "rows would be missed", 1},
