@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tenon ${sources})
 target_link_libraries(tenon PRIVATE tenon_bindings tenon_emit tenon_library tenon_threadmap tenon_linker)
-target_include_directories(tenon SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(tenon SYSTEM PRIVATE ${TENON_CUDA_DIR}/include)
 # Relocating LLVM would take longer than linking a small kernel.
 target_link_options(tenon PRIVATE -no-pie)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")

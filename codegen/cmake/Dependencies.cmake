@@ -15,8 +15,16 @@ function(tenon_link_llvm target)
   target_include_directories(${target} SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS})
 endfunction()
 
-find_package(CUDAToolkit 13.0 REQUIRED)
-cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH cuda_dir)
+# Debian 12's FindCUDAToolkit stops with an error on CUDA 13, which has no nvToolsExt.
+find_program(TENON_NVCC nvcc REQUIRED
+  HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+execute_process(COMMAND ${TENON_NVCC} --version OUTPUT_VARIABLE nvcc_banner)
+if(NOT nvcc_banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 13.0)
+  message(FATAL_ERROR "Tenon needs the CUDA Toolkit 13.0 or later, and ${TENON_NVCC} is not that")
+endif()
+file(REAL_PATH ${TENON_NVCC} nvcc)
+cmake_path(GET nvcc PARENT_PATH cuda_bin)
+cmake_path(GET cuda_bin PARENT_PATH cuda_dir)
 set(TENON_CUDA_DIR ${cuda_dir} CACHE INTERNAL "The CUDA Toolkit")
 
 # Abseil's own CMake package names only its shared libraries.

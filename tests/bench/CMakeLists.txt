@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tenon-bench ${sources})
 target_include_directories(tenon-bench PRIVATE ${TENON_INCLUDE_DIR})
-target_include_directories(tenon-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_include_directories(tenon-bench SYSTEM PRIVATE ${TENON_CUDA_DIR}/include)
 set_property(SOURCE main.cc PROPERTY COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tenon-bench PRIVATE tenon_gemm tenon_host tenon_absl)
 
