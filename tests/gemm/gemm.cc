@@ -17,6 +17,7 @@ constexpr int64_t kPackedAlignment = 128;
 constexpr int64_t kHeadStartLines = 4;
 
 std::string WgmmaImage(const Problem& problem, uint32_t width) {
+  if (UpdatesByTma(problem)) return "update_" + std::to_string(width);
   const char* kind = problem.Promotes() ? (problem.beta != 0 ? "promote_blend" : "promote")
                                         : (problem.beta != 0 ? "blend" : "plain");
   return std::string(kind) + "_" + std::to_string(width);
@@ -199,6 +200,11 @@ tenon_kernel* Gemm::Kernel(const std::string& image, const std::string& name) {
   return host::GetKernel(module.get(), name);
 }
 
+tenon_kernel* Gemm::PortableKernel(const std::string& image, const std::string& name) {
+  const bool built = machine_.has_wgmma || host::GetInfo(device_).is_simulator;
+  return Kernel(built ? image : image + "_portable", name);
+}
+
 void Gemm::Redirect(Problem& problem, const Plan& plan, RepackJob (&jobs)[2]) {
   const auto redirect = [&](int index, Matrix from, int64_t rows, Operand& operand) {
     from.columns *= problem.ElementBytes();
@@ -226,7 +232,7 @@ bool Gemm::LaunchRepack(const RepackJob (&jobs)[2]) {
     blocks += CeilDiv(jobs[i].to.rows, kRepackRows) * params.tile_columns[i];
   }
   if (blocks == 0) return false;
-  host::Launch(Kernel("repack", "repack"),
+  host::Launch(PortableKernel("repack", "repack"),
                {.grid = {blocks},
                 .block = {kRepackThreads},
                 .shared_bytes = kRepackRows * kRepackBytes,
@@ -249,20 +255,27 @@ void Gemm::PrepareOverlap(const Plan& plan, Params& params) {
       overlap.jobs[0].counts + CeilDiv(overlap.jobs[0].to.rows, kPanelRows) * overlap.chunks;
 }
 
-void Gemm::RunMmaSync(const Problem& problem) {
-  const MmaParams params = {.operands = {problem.StoredA(), problem.StoredB()},
-                            .k_major = {problem.a.k_major, problem.b.k_major},
-                            .c = problem.StoredC(),
-                            .alpha = problem.alpha,
-                            .beta = problem.beta,
-                            .tile_columns = static_cast<uint32_t>(CeilDiv(problem.n, kMmaTile)),
-                            .k_steps = static_cast<int32_t>(CeilDiv(problem.k, kBoxElements))};
-  // The driver compiles the PTX for any other GPU.
+void Gemm::RunMmaSync(Problem problem) {
+  MmaParams params = {.k_major = {problem.a.k_major, problem.b.k_major},
+                      .c = problem.StoredC(),
+                      .alpha = problem.alpha,
+                      .beta = problem.beta,
+                      .tile_rows = static_cast<uint32_t>(CeilDiv(problem.m, kMmaTile)),
+                      .tile_columns = static_cast<uint32_t>(CeilDiv(problem.n, kMmaTile)),
+                      .k_steps = static_cast<int32_t>(CeilDiv(problem.k, kBoxElements))};
+  if (problem.k > 0) {
+    // The kernel reads whole vectors, and a copy has zeros after each row.
+    const Plan ragged = {.repack_a = problem.StoredA().columns % 8 != 0,
+                         .repack_b = problem.StoredB().columns % 8 != 0};
+    RepackJob jobs[2] = {};
+    Redirect(problem, ragged, jobs);
+    LaunchRepack(jobs);
+    params.operands[0] = problem.StoredA();
+    params.operands[1] = problem.StoredB();
+  }
   host::Launch(
-      Kernel(machine_.has_wgmma || host::GetInfo(device_).is_simulator ? "mma_sync"
-                                                                       : "mma_sync_portable",
-             problem.element == Element::kF16 ? "gemm_f16" : "gemm_bf16"),
-      {.grid = {static_cast<uint32_t>(CeilDiv(problem.m, kMmaTile)) * params.tile_columns},
+      PortableKernel("mma_sync", problem.element == Element::kF16 ? "gemm_f16" : "gemm_bf16"),
+      {.grid = {params.tile_rows * params.tile_columns},
        .block = {kMmaThreads},
        .shared_bytes = kSharedAlignment + kMmaStages * 4 * kBoxBytes,
        .stream = stream_},

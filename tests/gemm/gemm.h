@@ -43,7 +43,9 @@ class Gemm {
 
   void* Reserve(Scratch& scratch, size_t bytes);
   tenon_kernel* Kernel(const std::string& image, const std::string& name);
-  void RunMmaSync(const Problem& problem);
+  // On a GPU without wgmma, the driver compiles the image's PTX.
+  tenon_kernel* PortableKernel(const std::string& image, const std::string& name);
+  void RunMmaSync(Problem problem);
   void RunWgmma(Problem problem, const Plan& plan, tenon_kernel* build);
   // Points the problem at aligned copies of the operands that need them, and says how to make
   // those.

@@ -149,16 +149,16 @@ struct Params {
   Overlap overlap;
 };
 
-constexpr uint32_t kMmaThreads = 256;
+constexpr uint32_t kMmaThreads = 128;
 constexpr int32_t kMmaTile = 128;
 constexpr int32_t kMmaStages = 3;  // 96 KB, which every target has
 
 struct MmaParams {
-  Matrix operands[2];
+  Matrix operands[2];  // each row is aligned vectors, the last filled up with zeros
   uint32_t k_major[2];
   Matrix c;
   float alpha, beta;
-  uint32_t tile_columns;
+  uint32_t tile_rows, tile_columns;
   int32_t k_steps;
 };
 

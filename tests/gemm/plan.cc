@@ -63,6 +63,10 @@ bool StoresByTma(const Problem& problem) {
          IsAligned(problem.StoredC());
 }
 
+bool UpdatesByTma(const Problem& problem) {
+  return problem.beta != 0 && !problem.Promotes() && StoresByTma(problem);
+}
+
 std::string Plan::ToString() const {
   if (width == 0) return "mma.sync";
   std::string text = "128x" + std::to_string(width) + " cluster " + std::to_string(cluster_m) +
@@ -80,6 +84,7 @@ std::vector<uint32_t> Widths(const Problem& problem) {
     if (problem.beta != 0) return {TENON_GEMM_PROMOTE_BLEND_WIDTHS};
     return {TENON_GEMM_PROMOTE_WIDTHS};
   }
+  if (UpdatesByTma(problem)) return {TENON_GEMM_UPDATE_WIDTHS};
   if (problem.beta != 0) return {TENON_GEMM_BLEND_WIDTHS};
   return {TENON_GEMM_PLAIN_WIDTHS};
 }
@@ -154,8 +159,8 @@ SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Ma
     return std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
   };
   // A second piece shortens the last tile's stores, but is not worth one of only a few stages.
-  const uint32_t pieces =
-      !StoresByTma(problem) || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
+  const bool needs_two = !StoresByTma(problem) || UpdatesByTma(problem);
+  const uint32_t pieces = needs_two || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
   const uint32_t stages = stages_beside(pieces);
   return {stages, a_bytes, stage_bytes, pieces,
           stages * stage_bytes + kConsumerWarps * pieces * kPieceBytes};

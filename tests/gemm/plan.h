@@ -40,6 +40,8 @@ bool RepacksA(const Problem& problem, const Plan& plan);
 bool RepacksB(const Problem& problem, const Plan& plan);
 // Whether every tile of C can leave by TMA.
 bool StoresByTma(const Problem& problem);
+// Whether C's old values come by TMA too, behind the multiplies.
+bool UpdatesByTma(const Problem& problem);
 
 // Why the plan cannot run the problem, or null.
 const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine);

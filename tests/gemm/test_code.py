@@ -33,9 +33,10 @@ def test_repacking_kernel_has_no_calls_or_stack(tmp_path):
     assemble(FOLDER / "repack.ptx", "sm_90a", tmp_path / "kernel.cubin")
 
 
-def test_widest_kernel_keeps_its_descriptors_in_uniform_registers():
+@pytest.mark.parametrize("kernel", ["plain_256", "update_256"])
+def test_widest_kernel_keeps_its_descriptors_in_uniform_registers(kernel):
     """One branch that ptxas takes for divergent moves the whole main loop to vector registers."""
-    lines = run("cuobjdump", "-sass", FOLDER / "plain_256.cubin").splitlines()
+    lines = run("cuobjdump", "-sass", FOLDER / f"{kernel}.cubin").splitlines()
     multiplies = [index for index, line in enumerate(lines) if "GMMA" in line]
     assert len(multiplies) == 9 * 4
     for first, last in zip(multiplies[::4], multiplies[3::4], strict=True):
@@ -48,6 +49,7 @@ def test_mma_sync_kernel_assembles_for(target, tmp_path):
     run(TENON, "link", FOLDER / "mma_sync.bc", "--arch", target, "-o", ptx)
     assert "mma.sync" in ptx.read_text()
     assemble(ptx, target, tmp_path / "kernel.cubin")
+    assemble(FOLDER / "repack_portable.ptx", target, tmp_path / "repack.cubin")
 
 
 def test_kernels_use_the_public_abi_alone(request):

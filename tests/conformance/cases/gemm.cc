@@ -155,10 +155,11 @@ TENON_CASE(gemm, gemm_every_width, kConvention) {
                               {.beta = 2},
                               {.element = Element::kE4m3},
                               {.element = Element::kE4m3, .beta = -1}}) {
-    for (const uint32_t width : gemm::Widths(kind)) {
-      // Whole vectors leave by TMA, and the odd width by ordinary stores.
-      for (const int64_t beyond : {8, 3}) {
-        Trial trial = {kind};
+    // Whole vectors leave by TMA, and the odd width by ordinary stores.
+    for (const int64_t beyond : {8, 3}) {
+      Trial trial = {kind};
+      trial.problem.n = beyond;
+      for (const uint32_t width : gemm::Widths(trial.problem)) {
         trial.problem.m = 72;
         trial.problem.n = width + beyond;
         trial.problem.k = 144;
@@ -197,6 +198,27 @@ TENON_CASE(gemm, gemm_clusters_and_waves, kConvention) {
   runner.Run({{.m = 130, .n = 1032, .k = 456}}, {{256, 2, 1}});
   runner.Run({{.m = 70, .n = 523, .k = 456}}, {{64}});
   runner.Run({{.m = 2900, .n = 72, .k = 16}}, {{64}});
+  // A whole band of tiles and a short one, and then more steps than stages.
+  runner.Run({{.m = 1200, .n = 136, .k = 8}}, {kMmaSync});
+  for (const int64_t k : {328, 331}) runner.Run({{.m = 70, .n = 72, .k = k}}, {kMmaSync});
+}
+
+// A tile's old values arrive between the stores of the one before and its own last step.
+TENON_CASE(gemm, gemm_beta_over_waves, kConvention) {
+  Runner runner(c);
+  runner.Run({{.m = 130, .n = 1032, .k = 904, .alpha = 0.5, .beta = -2}}, {{256, 2, 1}});
+  runner.Run(
+      {{.element = Element::kF16, .m = 410, .n = 488, .k = 136, .beta = 0.5}, {}, {}, {8, 8}},
+      {{160}, {224, 1, 2, 2}, {.width = 64, .dynamic = true}, kMmaSync});
+  runner.Run({.problem = {.m = 150, .n = 200, .k = 72, .beta = 1, .a_rows = 160},
+              .gather = Indices(c, 150, 160)},
+             {{192}});
+  runner.Run({{.element = Element::kE4m3,
+               .m = 20,
+               .n = 72,
+               .k = 272,
+               .beta = 1,
+               .fast_accumulate = true}});
 }
 
 TENON_CASE(gemm, gemm_work_loop, kConvention) {
@@ -233,7 +255,7 @@ TENON_CASE(gemm, gemm_any_base_and_pitch, kConvention) {
     }
     trial.problem.a.k_major = c.Random(0, 1);
     trial.problem.b.k_major = c.Random(0, 1);
-    runner.Run(trial, {{gemm::Widths(trial.problem).front()}, kMmaSync});
+    runner.Run(trial, {{trial.problem.beta == 0 ? 256U : 128U}, kMmaSync});
   }
   // Aligned pitches, with rows that end in the middle of a vector.
   runner.Run({{.m = 33, .n = 141, .k = 67}, {0, 5}, {0, 5}, {0, 3}}, {{64}, kMmaSync});

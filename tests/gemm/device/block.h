@@ -9,9 +9,14 @@ namespace tenon::gemm {
 
 constexpr uint32_t kWidth = TENON_GEMM_WIDTH;
 #ifdef TENON_GEMM_BLEND
-constexpr bool kBlend = true;  // beta is not zero
+constexpr bool kBlend = true;  // beta is not zero, with any C
 #else
 constexpr bool kBlend = false;
+#endif
+#ifdef TENON_GEMM_UPDATE
+constexpr bool kUpdate = true;  // beta is not zero, and C comes and goes by TMA
+#else
+constexpr bool kUpdate = false;
 #endif
 #ifdef TENON_GEMM_PROMOTE
 constexpr bool kPromote = true;  // fp8 sums leave the tensor cores after each step
@@ -60,7 +65,7 @@ struct alignas(16) Tile {
 struct Block {
   static constexpr uint32_t kTileSlots = 4;
   static_assert((kMostStages + kTileSlots) * TENON_PIPELINE_STAGE_BYTES +
-                    kTileSlots * sizeof(Tile) + TENON_WORK_BYTES + 8 <=
+                    kTileSlots * sizeof(Tile) + TENON_WORK_BYTES + 8 * (1 + kConsumerWarps) <=
                 kControlBytes);
 
   TENON_INLINE explicit Block(const Params& params)
@@ -80,11 +85,16 @@ struct Block {
   TENON_INLINE tenon_shared_t WorkLoop() const { return TileSlot(kTileSlots); }
   // With the work loop, a phase of this mbarrier is the loader asking for another tile.
   TENON_INLINE tenon_shared_t Demand() const { return WorkLoop() + TENON_WORK_BYTES; }
+  TENON_INLINE tenon_shared_t OldValuesBarrier(uint32_t warp) const {
+    return Demand() + 8 * (1 + warp);
+  }
 
   // The consumer warps share this, having nothing else to do yet.
   TENON_INLINE void InitStages(uint32_t warp) const {
     const uint32_t commits = params.gather != nullptr ? 1 + 32 * kProducerWarps : 1;
     const bool elected = tenon_elect_sync(kAllLanes);
+    // The stages' initialisation fences this one too.
+    if constexpr (kUpdate) tenon_mbarrier_init_if(elected, OldValuesBarrier(warp), 1);
     TENON_UNROLL
     for (uint32_t first = 0; first < kMostStages; first += kConsumerWarps) {
       tenon_pipeline_init_if(elected && first + warp < kMostStages,

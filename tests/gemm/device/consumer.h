@@ -20,11 +20,12 @@ TENON_INLINE void Consume(const Block& block, uint32_t warp) {
   const auto take_tile = [&] {
     steps = tiles.Wait();
     own_steps = Uniform(tiles.Get().row + warpgroup_row < tiles.Get().row_end) ? steps : 0;
+    if constexpr (kUpdate) store.Expect(tiles.Get(), tiles.Get().row + warp * kWarpRows);
   };
   for (take_tile();;) {
     // Steps alternate with pieces of the tile before, and then the rest run in one go. Given enough
     // steps the warpgroups take turns to store, so that one of them is always multiplying.
-    const int32_t spacing = own_steps >= 8 ? 2 : 1;
+    const int32_t spacing = own_steps >= 2 * Store::kMostSteps ? 2 : 1;
     int32_t step = 0, next_store = 1 + (spacing - 1) * (warp / 4);
     TENON_NO_UNROLL
     do {

@@ -115,7 +115,8 @@ TENON_INLINE void CopyOperands(const Params& params, StaticScheduler& scheduler)
   };
   uint32_t phase = 0, copied = 0;
   for (uint32_t ticket = Uniform(take_ticket()); ticket < overlap.items; ++copied) {
-    const uint32_t next = take_ticket();
+    // Asking early hides the wait, but makes the updating kernels spill.
+    const uint32_t next = kUpdate ? 0 : take_ticket();
     while (scheduler.Active() && scheduler.HasRoom()) scheduler.Publish();
     while (ticket >= overlap.phases[phase + 1].Items(overlap.chunks)) ++phase;
     const Overlap::Phase &start = overlap.phases[phase], &end = overlap.phases[phase + 1];
@@ -131,7 +132,7 @@ TENON_INLINE void CopyOperands(const Params& params, StaticScheduler& scheduler)
       tenon_fence_acq_rel_gpu();
       tenon_red_global_add_u32(job.counts + strip / kPanelStrips * overlap.chunks + chunk, 1);
     }
-    ticket = Uniform(next);
+    ticket = Uniform(kUpdate ? take_ticket() : next);
   }
   if (leads) tenon_red_global_add_u32(overlap.words + kCopiedWord, copied);
   LeaveOverlap(overlap);

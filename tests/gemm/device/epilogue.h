@@ -16,6 +16,8 @@ TENON_INLINE void Scale(float* sums, float alpha) {
 // time while the tensor cores work on the next tile.
 class DeferredStore {
  public:
+  static constexpr int32_t kMostSteps = 4;  // that one tile takes
+
   TENON_INLINE DeferredStore(const Block& block, uint32_t warp)
       : params_(block.params), buffers_(block.Pieces(warp)) {}
 
@@ -53,8 +55,7 @@ class DeferredStore {
 
   TENON_INLINE void Step() {
     if (next_ < kFirstQuarter) {
-      StorePiece(next_);
-      next_ = next_ + 1 == kPieces ? kDone : next_ + 1;
+      StoreNextPiece();
     } else {
       StoreQuarter(next_ - kFirstQuarter);
       ++next_;
@@ -64,7 +65,7 @@ class DeferredStore {
   // The block's shared memory must outlive its stores' reads.
   TENON_INLINE void Finish() const { tenon_cp_async_bulk_wait_group_read(0); }
 
- private:
+ protected:
   static constexpr uint32_t kPairs = kAccumulators / 2;
   static constexpr uint32_t kPieces = (kWidth + kPieceColumns - 1) / kPieceColumns;
   // `next_` counts pieces from 0, or quarters from here.
@@ -73,6 +74,11 @@ class DeferredStore {
   // A last piece that would stick out of the tile overlaps the one before instead.
   TENON_INLINE static uint32_t FirstColumn(uint32_t piece) {
     return Min(piece * kPieceColumns, kWidth - kPieceColumns);
+  }
+
+  TENON_INLINE void StoreNextPiece() {
+    StorePiece(next_);
+    next_ = next_ + 1 == kPieces ? kDone : next_ + 1;
   }
 
   // 16 rows of 64 columns, by TMA.
@@ -152,10 +158,11 @@ class DeferredStore {
   uint32_t pairs_[kPairs] = {};
 };
 
-// With any beta: the library's thread-map epilogue, which reads C and rounds once.
+// With any beta and any C: the library's thread-map epilogue, which reads C and rounds once.
 class BlendingStore {
  public:
   static_assert(kPieceBytes >= TENON_EPILOGUE_SCRATCH_BYTES);
+  static constexpr int32_t kMostSteps = DeferredStore::kMostSteps;
 
   TENON_INLINE BlendingStore(const Block& block, uint32_t warp)
       : output_(block.params.output), scratch_(block.Pieces(warp)) {}

@@ -1,6 +1,7 @@
 // The warp-specialised, persistent GEMM. The build compiles it once for each tile width.
 #include "tests/gemm/device/consumer.h"
 #include "tests/gemm/device/gather.h"
+#include "tests/gemm/device/update.h"
 
 namespace tenon::gemm {
 
@@ -42,6 +43,8 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(kThreads, 1) gemm(const TENON_GRID_CONSTAN
     tenon_setmaxnreg_inc(kConsumerRegisters);
     if constexpr (kBlend) {
       Consume<BlendingStore>(block, warp - kProducerWarps);
+    } else if constexpr (kUpdate) {
+      Consume<UpdatingStore>(block, warp - kProducerWarps);
     } else {
       Consume<DeferredStore>(block, warp - kProducerWarps);
     }

@@ -1,4 +1,4 @@
-// Copies operands to an aligned pitch, which TMA needs.
+// Copies operands to an aligned pitch, which TMA and the mma.sync kernel need.
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
 #include "tenon/tiles.h"
@@ -8,7 +8,9 @@ namespace tenon::gemm {
 
 TENON_KERNEL void TENON_LAUNCH_BOUNDS(kRepackThreads, 8)
     repack(const TENON_GRID_CONSTANT RepackParams params) {
+#ifndef TENON_GEMM_PORTABLE
   tenon_griddepcontrol_launch_dependents();
+#endif
   const bool second = tenon_ctaid_x() >= params.first_job_tiles;
   const RepackJob& job = params.jobs[second];
   const uint32_t index = tenon_ctaid_x() - (second ? params.first_job_tiles : 0);
