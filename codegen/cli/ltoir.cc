@@ -39,9 +39,18 @@ std::string Source(std::span<const Function* const> functions) {
 
 std::string CompileLtoIr(const Catalog& catalog, const Target& target,
                          std::span<const Function* const> functions, const std::string& cuda_path) {
-  void* nvrtc = dlopen(ToolkitLibrary(cuda_path, "libnvrtc.so.13", "LTO-IR").c_str(), RTLD_LAZY);
-  if (!nvrtc) Fail("cannot load ", dlerror());
+  const auto load = [&](const std::string& name) {
+    void* library = dlopen(ToolkitLibrary(cuda_path, name.c_str(), "LTO-IR").c_str(), RTLD_LAZY);
+    if (!library) Fail("cannot load ", dlerror());
+    return library;
+  };
+  void* nvrtc = load("libnvrtc.so.13");
 #define NVRTC(name) reinterpret_cast<decltype(&(name))>(dlsym(nvrtc, #name))
+  // NVRTC opens this by its bare name, and the Toolkit need not be on the loader's path.
+  int major = 0;
+  int minor = 0;
+  NVRTC(nvrtcVersion)(&major, &minor);
+  load(Cat("libnvrtc-builtins.so.", major, ".", minor));
 
   const Files headers = Emitter::All().at("cuda")->emit(catalog);
   std::vector<const char*> names;

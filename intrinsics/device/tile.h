@@ -138,12 +138,15 @@ template <typename Index>
 struct IndexedRows {
   const Index* indices;
   int64_t count;
+  int32_t first = 0;  // kept apart from `indices`, which may be null when none is read
 
-  TENON_INLINE IndexedRows Below(int32_t rows) const { return {indices + rows, count - rows}; }
+  TENON_INLINE IndexedRows Below(int32_t rows) const {
+    return {indices, count - rows, first + rows};
+  }
   TENON_INLINE MatrixRow operator()(const MatrixWindow& window, uint32_t /*pass*/, uint32_t row,
                                     uint32_t below) const {
     const bool listed = static_cast<int32_t>(row + below) < Clamp(count, 0xffff);
-    const auto index = static_cast<uint64_t>(listed ? (indices + row)[below] : -1);
+    const auto index = static_cast<uint64_t>(listed ? (indices + first + row)[below] : -1);
     return {static_cast<int64_t>(index * window.pitch), index < static_cast<uint64_t>(window.rows)};
   }
 };

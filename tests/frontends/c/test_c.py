@@ -59,6 +59,7 @@ def nvcc(source, target, folder):
 
 
 def nvrtc_compile(source, target, output, *options):
+    ctypes.CDLL(str(CUDA / "lib64/libnvrtc-builtins.so"))  # NVRTC opens it by its bare name
     library = ctypes.CDLL(str(CUDA / "lib64/libnvrtc.so"))
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
     library.nvrtcCreateProgram(
