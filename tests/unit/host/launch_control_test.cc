@@ -44,6 +44,7 @@ TEST(LaunchControl, StreamsShareNoStateAndReuseTheirOwn) {
   std::vector<std::set<void*>> by_stream(100);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (size_t first = 0; first < 4; ++first) {
       threads.emplace_back([&, first] {
         for (size_t i = first; i < 100; i += 4) by_stream[i] = Take(device, i, 1000);

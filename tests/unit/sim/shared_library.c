@@ -14,7 +14,7 @@ int main(int argc, char** argv) {
   tenon_kernel* kernel;
   void* count;
   const tenon_launch_config config = {.grid = {5}, .block = {64}, .shared_bytes = 256};
-  const tenon_arg arg = {&count, sizeof count};
+  const tenon_arg arg = {(const void*)&count, sizeof count};
   if (CALL(tenon_sim_open, NULL, &device) ||
       CALL(tenon_module_load_file, device, argv[2], &module) ||
       CALL(tenon_module_get_kernel, module, "count_blocks", &kernel) ||
