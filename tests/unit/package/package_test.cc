@@ -67,8 +67,11 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
   fs::remove_all(dir.Path("packed"));
   const bool is_hidden = HideCheckout();
 
-  // No text file and no search path leads back to this checkout or its build tree.
-  EXPECT_EQ(dir.Run({"grep", "-rlFI", "-e", SourceDir() / "", "-e", BuildDir() / "", prefix}).out,
+  // No text file and no search path leads back to this checkout or its build tree. The manual is
+  // left out, since its "share/tenon/" would match a checkout at /tenon.
+  EXPECT_EQ(dir.Run({"grep", "-rlFI", "--exclude-dir=doc", "-e", SourceDir() / "", "-e",
+                     BuildDir() / "", prefix})
+                .out,
             "");
   EXPECT_THAT(Tool({"sh", "-c", R"(readelf -d "$0"/bin/* "$0"/lib/*.so)", prefix}),
               ::testing::Not(::testing::ContainsRegex("PATH\\)|libLLVM")));

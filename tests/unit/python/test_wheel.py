@@ -42,7 +42,9 @@ def install_and_use(folder, *requirement):
 
 
 def test_wheel_of_this_build(tmp_path):
-    install_and_use(tmp_path, SOURCE, "-Ccmake.source-dir=tests/unit/python/prebuilt")
+    install_and_use(
+        tmp_path, SOURCE, "--config-settings=cmake.source-dir=tests/unit/python/prebuilt"
+    )
 
 
 @pytest.mark.skipif(not EXHAUSTIVE, reason="builds the last commit from nothing")
