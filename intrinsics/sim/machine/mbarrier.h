@@ -1,0 +1,82 @@
+// An mbarrier object in shared memory.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "intrinsics/sim/machine/memory.h"
+#include "intrinsics/sim/machine/report.h"
+
+namespace tenon::sim {
+
+class Mbarrier final : public Waitable {
+ public:
+  // ---- For asynchronous operations ----
+
+  // An operation that `thread` starts will complete `bytes` here, late. Gives its completion.
+  Epoch CompleteLater(Thread thread, uint32_t bytes);
+  // One arrival, late, that tells its waiters of `completions` at `levels`.
+  void ArriveLater(Thread thread, std::span<const Epoch> completions, LevelSet levels);
+  // cp.async.mbarrier.arrive without .noinc.
+  void AddPending(Thread thread);
+
+  // ---- For the mbarrier instructions ----
+
+  void Init(Thread thread, const Span& place, uint32_t count);
+  void Invalidate(Thread thread);
+  // Fails unless it is initialised, as far as `lanes` can know.
+  void Use(Warp& warp, Lanes lanes);
+  void Release(Warp& warp, Lanes lanes, Scope scope, bool relaxed);
+  void Arrive(const Origin& origin, uint32_t count, bool drop);
+  void ExpectBytes(const Origin& origin, uint32_t bytes);
+  void CompleteBytes(const Origin& origin, uint32_t bytes);
+  // Whether the phase of that parity is over. If it is, `lanes` acquire it.
+  bool Test(Warp& warp, Lanes lanes, uint32_t parity, Scope scope, bool relaxed);
+  void CheckAtExit() const;
+
+  uint32_t phase() const { return phase_; }
+  uint32_t pending() const { return pending_; }
+  Block& block() const { return *place_.region->block; }
+  std::string Describe() const override;
+
+ private:
+  // The completion of the current phase.
+  Epoch PhaseOver() const { return {agent_, first_time_ + phase_}; }
+  bool CouldPassEarly(const Ordering& order, const View& view, Lanes lanes) const;
+  void Advance(const Origin& origin);
+  void CheckCount(const Origin& origin, const char* what, uint32_t count, uint32_t least) const;
+  [[noreturn]] void Fail(const Origin& origin, Fault fault, const std::string& cause) const;
+  std::string Name() const;
+
+  struct Phase {
+    Channel channel;
+    Clock completions;            // of asynchronous operations
+    std::vector<Epoch> arrivals;  // by threads
+    bool asynchronous = false;
+    bool narrow = false, relaxed = false;  // some arrival was
+    Origin weak_arrival;
+  };
+
+  Span place_;
+  Stamp init_ = {};
+  Agent agent_ = 0;
+  uint32_t first_time_ = 1;
+  uint32_t phase_ = 0;
+  uint32_t expected_ = 0, pending_ = 0;
+  int64_t bytes_expected_ = 0, bytes_completed_ = 0, bytes_in_flight_ = 0;
+  uint32_t arrivals_in_flight_ = 0;
+  Origin last_bytes_;
+  Phase current_, last_, before_last_;
+};
+
+// Fails unless an initialised mbarrier is there. `lanes` all name it.
+Mbarrier& MbarrierAt(Warp& warp, Lanes lanes, Space space, uint64_t address);
+inline Mbarrier& MbarrierAt(Thread thread, Space space, uint64_t address) {
+  return MbarrierAt(thread.warp, LaneBit(thread.lane), space, address);
+}
+
+void InitMbarrier(Thread thread, Space space, uint64_t address, uint32_t count);
+// fence.mbarrier_init
+void ReleaseMbarrierInits(Warp& warp, Lanes lanes);
+
+}  // namespace tenon::sim
