@@ -1,6 +1,17 @@
 # The simulator. docs/simulator.md says what each folder does.
+
+# The table of targets is read here, so that the simulator builds without the generator or LLVM.
+set(targets_file ${PROJECT_SOURCE_DIR}/abi/targets.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${targets_file})
+file(STRINGS ${targets_file} targets REGEX "^  sm_")
+list(TRANSFORM targets REPLACE "^  (sm_([0-9]+)[a-z]?):.* shared_bytes: ([0-9]+).*"
+  "    {\"\\1\", \\2, \\3},\n")
+list(JOIN targets "" targets)
+configure_file(sim_targets.h.in sim_targets.h @ONLY)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(tenon_sim_objects OBJECT ${sources})
+target_include_directories(tenon_sim_objects PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 # Rows of registers are read as several types, and a fused multiply-add rounds differently.
 target_compile_options(tenon_sim_objects PRIVATE -fno-strict-aliasing -ffp-contract=off
   -fno-math-errno $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-march=x86-64-v3>)
