@@ -39,7 +39,6 @@ functions:
     result: i32
     constant: shared_bytes
     targets: all
-    model: TargetSharedBytes()
     contract: The most shared memory that one block can have on the target. Beyond 49152 bytes it must be dynamic.
 
   - name: block_sync_lds
@@ -74,7 +73,6 @@ functions:
     result: u64
     ptx: cvta.to.const.u64 $result, $pointer;
     targets: all
-    model: ConstantAddress(pointer)
     contract: >
       The address in the constant bank of a generic pointer to a constant variable. Unlike on AMD, a pointer to global memory
       is invalid here: read that with `tenon_ld_global_nc_*`.
@@ -84,7 +82,6 @@ functions:
     result: const_ptr
     ptx: cvta.const.u64 $result, $address;
     targets: all
-    model: ConstantPointer(address)
     contract: The generic pointer for an address in the constant bank.
 
   - name: ld_const_${type}
@@ -93,7 +90,6 @@ functions:
     result: ${type.register}
     ptx: ld.const.${type} $result, [$address];
     targets: all
-    model: Load<${type.c}>(ConstantPointer(address))
     contract: Loads one value from the constant bank; a narrow one is extended with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_global_nc_${type}
@@ -103,7 +99,6 @@ functions:
     ptx: ld.global.nc.${type} $result, [$address];
     effects: [volatile]
     targets: all
-    model: Load<${type.c}>(address)
     contract: >
       Loads one value that nothing writes while the kernel runs; a narrow one is extended with zeros. The address is aligned
       to ${type.bytes}.
@@ -115,5 +110,4 @@ functions:
     ptx: ld.global.nc.v${count}.${type} {$values}, [$address];
     effects: [volatile]
     targets: all
-    model: LoadVector(values, ${count}, address)
     contract: Loads ${count} values that nothing writes while the kernel runs. The address is aligned to ${count * type.bytes}.

@@ -12,30 +12,30 @@ define:
     - {name: peer, ptx: "relaxed.cluster.shared::cluster", targets: clusters, ptx_version: 7.8}
   # `takes` has a bit for each `kind` of type that the operation accepts, and `peer_lacks` for those that need a loop in another block.
   - &operation
-    - {name: add, model: kAdd, takes: 0x77, peer_lacks: 0x40, bits: 0, effect: Adds `value`}
-    - {name: min, model: kMin, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the smaller of itself and `value`}
-    - {name: max, model: kMax, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the larger of itself and `value`}
-    - {name: inc, model: kIncrement, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts up, and becomes 0 after reaching `value`"}
-    - {name: dec, model: kDecrement, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts down, and becomes `value` from 0 or from above it"}
-    - {name: and, model: kAnd, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Keeps the bits that `value` has}
-    - {name: or, model: kOr, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Sets the bits of `value`}
-    - {name: xor, model: kXor, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Flips the bits of `value`}
-    - {name: exch, model: kExchange, takes: 0x03, peer_lacks: 0x00, bits: 1, effect: Becomes `value`}
+    - {name: add, takes: 0x77, peer_lacks: 0x40, bits: 0, effect: Adds `value`}
+    - {name: min, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the smaller of itself and `value`}
+    - {name: max, takes: 0x0f, peer_lacks: 0x0a, bits: 0, effect: Keeps the larger of itself and `value`}
+    - {name: inc, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts up, and becomes 0 after reaching `value`"}
+    - {name: dec, takes: 0x01, peer_lacks: 0x00, bits: 0, effect: "Counts down, and becomes `value` from 0 or from above it"}
+    - {name: and, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Keeps the bits that `value` has}
+    - {name: or, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Sets the bits of `value`}
+    - {name: xor, takes: 0x03, peer_lacks: 0x02, bits: 1, effect: Flips the bits of `value`}
+    - {name: exch, takes: 0x03, peer_lacks: 0x00, bits: 1, effect: Becomes `value`}
   - &type
-    - {name: u32, kind: 0x01, register: u32, ptx: u32, bits: b32, model: kU32}
-    - {name: u64, kind: 0x02, register: u64, ptx: u64, bits: b64, model: kU64}
-    - {name: i32, kind: 0x04, register: i32, ptx: s32, model: kI32}
-    - {name: i64, kind: 0x08, register: i64, ptx: s64, bits: b64, model: kI64}
-    - {name: f32, kind: 0x10, register: f32, ptx: f32, model: kF32}
-    - {name: f64, kind: 0x10, register: f64, ptx: f64, model: kF64}
-    - {name: f16, kind: 0x20, register: b16, ptx: noftz.f16, model: kF16}
-    - {name: f16x2, kind: 0x40, register: u32, ptx: noftz.f16x2, bits: b32, model: kF16x2}
-    - {name: bf16, kind: 0x20, register: b16, ptx: noftz.bf16, model: kBf16, targets: clusters, ptx_version: 7.8}
-    - {name: bf16x2, kind: 0x40, register: u32, ptx: noftz.bf16x2, bits: b32, model: kBf16x2, targets: clusters, ptx_version: 7.8}
+    - {name: u32, kind: 0x01, register: u32, ptx: u32, bits: b32}
+    - {name: u64, kind: 0x02, register: u64, ptx: u64, bits: b64}
+    - {name: i32, kind: 0x04, register: i32, ptx: s32}
+    - {name: i64, kind: 0x08, register: i64, ptx: s64, bits: b64}
+    - {name: f32, kind: 0x10, register: f32, ptx: f32}
+    - {name: f64, kind: 0x10, register: f64, ptx: f64}
+    - {name: f16, kind: 0x20, register: b16, ptx: noftz.f16}
+    - {name: f16x2, kind: 0x40, register: u32, ptx: noftz.f16x2, bits: b32}
+    - {name: bf16, kind: 0x20, register: b16, ptx: noftz.bf16, targets: clusters, ptx_version: 7.8}
+    - {name: bf16x2, kind: 0x40, register: u32, ptx: noftz.bf16x2, bits: b32, targets: clusters, ptx_version: 7.8}
   - &vector_operation
-    - {name: add, model: kAdd, effect: adds its part of the operand}
-    - {name: min, model: kMin, effect: "keeps the smaller of itself and its part of the operand, or the one that is not a NaN"}
-    - {name: max, model: kMax, effect: "keeps the larger of itself and its part of the operand, or the one that is not a NaN"}
+    - {name: add, effect: adds its part of the operand}
+    - {name: min, effect: "keeps the smaller of itself and its part of the operand, or the one that is not a NaN"}
+    - {name: max, effect: "keeps the larger of itself and its part of the operand, or the one that is not a NaN"}
 functions:
   - name: atom_${space}_${operation}_${type}
     axes: {space: *space, operation: *operation, type: *type}
@@ -45,7 +45,6 @@ functions:
     ptx: "atom.${space.ptx}.${operation}.${operation.bits ? type.bits : type.ptx} $result, [$address], $value;"
     effects: [memory]
     targets: all
-    model: Atom({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, value)
     contract: Gives the ${type} at `address`, and updates it. ${operation.effect}.
 
   - name: atom_${space}_cas_${type}
@@ -60,7 +59,6 @@ functions:
     ptx: atom.${space.ptx}.cas.${type.ptx} $result, [$address], $expected, $value;
     effects: [memory]
     targets: all
-    model: CompareAndSwap<${type.c}>(address, expected, value)
     contract: Gives the ${type} at `address`, and replaces it with `value` if it equals `expected`.
 
   - name: red_${space}_${operation}_${type}
@@ -70,7 +68,6 @@ functions:
     ptx: "red.${space.ptx}.${operation}.${operation.bits ? type.bits : type.ptx} [$address], $value;"
     effects: [memory]
     targets: all
-    model: Red({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, &value, 1)
     contract: Updates the ${type} at `address`. ${operation.effect}.
 
   # For these, in another block, ptxas 13.0 emits a load and a store that are not atomic, and adds a pair as one integer.
@@ -97,11 +94,10 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: Atom({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, value)
     contract: ${instruction.verb}. ${operation.effect}. It is a compare-and-swap loop, since ptxas miscompiles the instruction.
 
   - name: red_global_${operation}_${type}x2
-    axes: {operation: *vector_operation, type: [{name: f16, model: kF16x2}, {name: bf16, model: kBf16x2}]}
+    axes: {operation: *vector_operation, type: [{name: f16}, {name: bf16}]}
     where: operation != 'add'
     params: global address, u32 value
     ptx: |
@@ -111,7 +107,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: Red({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, &value, 1)
     contract: Each of two elements ${operation.effect}. Each is atomic by itself.
 
   - name: red_global_${operation}_v${count}_${type}
@@ -119,16 +114,15 @@ functions:
       operation: *vector_operation
       count: [2, 4]
       type:
-        - {name: f32, register: f32, rounding: "", model: kF32}
-        - {name: f16x2, register: u32, rounding: .noftz, model: kF16x2}
-        - {name: bf16x2, register: u32, rounding: .noftz, model: kBf16x2}
+        - {name: f32, register: f32, rounding: ""}
+        - {name: f16x2, register: u32, rounding: .noftz}
+        - {name: bf16x2, register: u32, rounding: .noftz}
     where: operation == 'add' || type != 'f32'
     params: global address, in ${type.register}[${count}] values
     ptx: red.relaxed.gpu.global.${operation}${type.rounding}.v${count}.${type} [$address], {$values};
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: Red({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, values, ${count})
     contract: Each element of ${4 * count} bytes ${operation.effect}. Each is atomic by itself.
 
   - name: red_async_${operation}_${type}
@@ -142,7 +136,6 @@ functions:
     targets: clusters
     ptx_version: 8.1
     predicated: true
-    model: ReduceAsync({AtomicOp::${operation.model}, AtomicType::${type.model}}, address, value, mbarrier)
     contract: >
       Starts updating the ${type} at `address`, and completes its bytes on `mbarrier`, which is in the same block. ${operation.effect}.
       The launch needs a cluster attribute.

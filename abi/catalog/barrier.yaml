@@ -7,7 +7,6 @@ functions:
     ptx: bar.sync 0;
     effects: [convergent, memory]
     targets: all
-    model: SyncThreads()
     contract: >
       Waits for every thread of the block, and orders their earlier memory accesses before their later ones. All execute this
       same call: warps in different branches meet with `tenon_barrier_sync`.
@@ -17,7 +16,6 @@ functions:
     ptx: bar.sync $id, $threads;
     effects: [convergent, memory]
     targets: all
-    model: BarSync(id, threads)
     contract: Waits until `threads` threads, a multiple of 32, have arrived at barrier `id`, and orders their memory accesses.
 
   - name: bar_arrive
@@ -25,14 +23,12 @@ functions:
     ptx: bar.arrive $id, $threads;
     effects: [convergent, memory]
     targets: all
-    model: BarArrive(id, threads)
     contract: Counts this warp towards barrier `id` without waiting. `threads` is the total that the waiting warps name.
 
   - name: barrier_${action}
-    axes: {action: [{name: sync, model: BarSync}, {name: arrive, model: BarArrive}]}
+    axes: {action: [{name: sync}, {name: arrive}]}
     params: u32 id, u32 threads
     ptx: barrier.${action} $id, $threads;
     effects: [convergent, memory]
     targets: all
-    model: ${action.model}(id, threads)
     contract: As `tenon_bar_${action}`, but the lanes of a warp may make the call from different places.

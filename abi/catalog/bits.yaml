@@ -18,7 +18,6 @@ functions:
     result: u32
     ptx: bfind${.form}.${sign}${bits} $result, $a;
     targets: all
-    model: "FindTopBit(${sign == 's' ? 'a < 0 ? ~a : a' : 'a'}, ${bits}, /*as_shift=*/${form != ''})"
     contract: "${form.what} the highest bit that ${sign == 's' ? 'differs from the sign' : 'is set'}, or 0xffffffff if there is none."
 
   - name: bmsk_${overflow}_b32
@@ -28,7 +27,6 @@ functions:
     ptx: bmsk.${overflow}.b32 $result, $a, $b;
     targets: all
     ptx_version: 7.6
-    model: BitMask(a, b, /*wrap=*/${overflow == 'wrap'})
     contract: A run of `b` ones from bit `a`, cut off at bit 31. An operand ${overflow.what}.
 
   - name: prmt_b32${_mode}
@@ -45,21 +43,19 @@ functions:
     result: u32
     ptx: prmt.b32${.mode} $result, $a, $b, $c;
     targets: all
-    model: "PermuteBytes(a, b, ${mode == '' ? 'c' : mode.table}${mode == '' ? '' : ' >> c % 4 * 16'})"
     contract: Picks four of the bytes 0 to 3 of `a` and 4 to 7 of `b`. ${mode.what}.
 
   - name: ${operation}_b${bits}
     axes:
       operation:
-        - {name: popc, model: "std::popcount", what: The number of ones in `a`}
-        - {name: clz, model: "std::countl_zero", what: The number of zeros above the highest one in `a`}
-        - {name: brev, model: ReverseBits, what: "`a` with its bits in reverse order"}
+        - {name: popc, what: The number of ones in `a`}
+        - {name: clz, what: The number of zeros above the highest one in `a`}
+        - {name: brev, what: "`a` with its bits in reverse order"}
       bits: [32, 64]
     params: u${bits} a
     result: "u${operation == 'brev' ? bits : 32}"
     ptx: ${operation}.b${bits} $result, $a;
     targets: all
-    model: ${operation.model}(a)
     contract: ${operation.what}.
 
   - name: bfe_${sign}32
@@ -68,7 +64,6 @@ functions:
     result: ${sign.register}32
     ptx: bfe.${sign}32 $result, $a, $b, $c;
     targets: all
-    model: ExtractBits(a, b, c, /*is_signed=*/${sign == 's'})
     contract: "The `c` bits of `a` from bit `b`, extended with ${sign == 's' ? 'their sign' : 'zeros'}. Both are 0 to 255."
 
   - name: bfi_b32
@@ -76,7 +71,6 @@ functions:
     result: u32
     ptx: bfi.b32 $result, $a, $b, $c, $d;
     targets: all
-    model: InsertBits(a, b, c, d)
     contract: "`b` with its `d` bits from bit `c` replaced by the low bits of `a`. Both are 0 to 255."
 
   - name: shf_${direction}_${overflow}_b32
@@ -87,7 +81,6 @@ functions:
     result: u32
     ptx: shf.${direction}.${overflow}.b32 $result, $a, $b, $c;
     targets: all
-    model: FunnelShift(a, b, c, /*left=*/${direction == 'l'}, /*wrap=*/${overflow == 'wrap'})
     contract: The ${direction.what} half of `b << 32 | a` shifted ${direction.way} by `c`. A shift ${overflow.what}.
 
   - name: dp4a_${sign}32
@@ -96,5 +89,4 @@ functions:
     result: ${sign.register}32
     ptx: dp4a.${sign}32.${sign}32 $result, $a, $b, $c;
     targets: all
-    model: DotBytes(a, b, c, /*is_signed=*/${sign == 's'})
     contract: "`c` plus the dot product of the four ${sign == 's' ? 'signed' : 'unsigned'} bytes of `a` and of `b`."

@@ -8,14 +8,14 @@ library: bulk
 define:
   # `global` and `peer` have the bits of the types that each destination allows.
   - &operation
-    - {name: add, model: kAdd, global: 0x1ed, peer: 0x0d, what: the sum of the two}
-    - {name: min, model: kMin, global: 0x07d, peer: 0x05, what: the smaller of the two}
-    - {name: max, model: kMax, global: 0x07d, peer: 0x05, what: the larger of the two}
-    - {name: inc, model: kIncrement, global: 0x001, peer: 0x01, what: "0 if it is at least the source's, or else one more"}
-    - {name: dec, model: kDecrement, global: 0x001, peer: 0x01, what: "the source's if it is 0 or above that, or else one less"}
-    - {name: and, model: kAnd, global: 0x202, peer: 0x02, what: the bitwise and of the two}
-    - {name: or, model: kOr, global: 0x202, peer: 0x02, what: the bitwise or of the two}
-    - {name: xor, model: kXor, global: 0x202, peer: 0x02, what: the bitwise exclusive or of the two}
+    - {name: add, global: 0x1ed, peer: 0x0d, what: the sum of the two}
+    - {name: min, global: 0x07d, peer: 0x05, what: the smaller of the two}
+    - {name: max, global: 0x07d, peer: 0x05, what: the larger of the two}
+    - {name: inc, global: 0x001, peer: 0x01, what: "0 if it is at least the source's, or else one more"}
+    - {name: dec, global: 0x001, peer: 0x01, what: "the source's if it is 0 or above that, or else one less"}
+    - {name: and, global: 0x202, peer: 0x02, what: the bitwise and of the two}
+    - {name: or, global: 0x202, peer: 0x02, what: the bitwise or of the two}
+    - {name: xor, global: 0x202, peer: 0x02, what: the bitwise exclusive or of the two}
   - &type
     - {name: u32, bit: 0x001, element: U32}
     - {name: b32, bit: 0x002, element: U32}
@@ -39,7 +39,6 @@ functions:
     ptx: >
       cp.async.bulk.shared::${newer ? 'cta' : space.ptx}.global.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$source], $bytes, [$mbarrier]${hint.ptx};
-    model: BulkLoad(destination, source, bytes, mbarrier)
     contract: Starts copying from global to shared memory. ${space.note} ${hint.contract}
 
   - like: tma.bulk
@@ -48,7 +47,6 @@ functions:
     ptx: >
       cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$source], $bytes, [$mbarrier], $mask${hint.ptx};
-    model: BulkLoadMulticast(destination, source, bytes, mbarrier, mask)
     contract: >
       Starts copying into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every receiver has
       initialised its mbarrier and freed its buffer before this call. ${hint.contract}
@@ -57,7 +55,6 @@ functions:
     name: cp_async_bulk_store${_hint}
     params: global destination, shared source, u32 bytes${hint.params}
     ptx: cp.async.bulk.global.shared::cta.bulk_group${hint.qualifier} [$destination], [$source], $bytes${hint.ptx};
-    model: BulkStore(destination, source, bytes)
     contract: Starts copying from shared to global memory. ${hint.contract}
 
   - name: cp_async_bulk_store_cp_mask
@@ -67,7 +64,6 @@ functions:
     targets: blackwell
     ptx_version: 8.6
     predicated: true
-    model: BulkStore(destination, source, bytes, mask)
     contract: Starts copying from shared to global memory. Of each 16 bytes, it writes those whose bit is set in `mask`.
 
   - like: tma.bulk
@@ -75,7 +71,6 @@ functions:
     params: const_global source, u32 bytes${hint.params}
     ptx: cp.async.bulk.prefetch.L2.global${hint.qualifier} [$source], $bytes${hint.ptx};
     effects: [volatile]
-    model: BulkPrefetch(source, bytes)
     contract: Starts fetching the bytes into L2. Nothing reports its completion. ${hint.contract}
 
   - like: tma.bulk
@@ -86,7 +81,6 @@ functions:
     ptx: >
       cp.reduce.async.bulk.global.shared::cta.bulk_group${hint.qualifier}.${operation}${operation == 'add' && type.bit & 0x60 ? '.noftz' : ''}.${type}
       [$destination], [$source], $bytes${hint.ptx};
-    model: BulkReduce({AtomicOp::${operation.model}, AtomicType::k${type.element}}, destination, source, bytes)
     contract: Starts replacing each ${type} in global memory, atomically, with ${operation.what}. ${hint.contract}
 
   - name: cp_reduce_async_bulk_${operation}_${type}_peer
@@ -100,7 +94,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: CopyToPeer(destination, source, bytes, mbarrier, AtomicUpdate{AtomicOp::${operation.model}, AtomicType::k${type.element}})
     contract: >
       Starts replacing each ${type} in another block's shared memory, atomically, with ${operation.what}. It completes the bytes on
       `mbarrier`, which is in that block. This block keeps the source, and does not exit, until then.
@@ -112,5 +105,4 @@ functions:
     targets: blackwell
     ptx_version: 8.6
     predicated: true
-    model: BulkZero(destination, bytes)
     contract: Zeroes shared memory, as ordinary stores would. The address and `bytes` are multiples of 8.

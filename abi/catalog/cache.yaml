@@ -70,7 +70,6 @@ functions:
     params: const_global address${extra.params}
     result: ${type.register}
     ptx: ld.global${.path}${qualifier.ptx}.${type} $result, [$address]${extra.operands};
-    model: Load<${type.c}>(address)
     contract: Loads one value and extends it with zeros. ${qualifier.what}
 
   - like: cache.access
@@ -78,7 +77,6 @@ functions:
     axes: {path: *path, count: *vector}
     params: out u32[${count}] values, const_global address${extra.params}
     ptx: ld.global${.path}${qualifier.ptx}.v${count}.u32 {$values}, [$address]${extra.operands};
-    model: LoadVector(values, ${count}, address)
     contract: Loads ${count} values in one access. ${qualifier.what}
 
   - like: cache.access
@@ -86,7 +84,6 @@ functions:
     axes: {type: *scalar}
     params: global address, ${type.register} value${extra.params}
     ptx: st.global${qualifier.ptx}.${type} [$address], $value${extra.operands};
-    model: Store<${type.c}>(address, value)
     contract: Stores `value` as a ${type}. ${qualifier.what}
 
   - like: cache.access
@@ -94,7 +91,6 @@ functions:
     axes: {count: *vector}
     params: global address, in u32[${count}] values${extra.params}
     ptx: st.global${qualifier.ptx}.v${count}.u32 [$address], {$values}${extra.operands};
-    model: StoreVector(address, values, ${count})
     contract: Stores ${count} values in one access. ${qualifier.what}
 
   - like: cache.access
@@ -103,7 +99,6 @@ functions:
     params: shared destination, const_global source, u32 source_bytes
     ptx: cp.async.cg.shared.global${qualifier.ptx} [$destination], [$source], 16, $source_bytes;
     predicated: true
-    model: CpAsync(destination, source, 16, source_bytes)
     contract: As `tenon_cp_async_cg_16_zfill`. ${qualifier.what}
 
   # When part of the address is the same in every lane, ptxas 13.0 encodes this copy as an illegal instruction. It cannot tell
@@ -120,7 +115,6 @@ functions:
     targets: all
     ptx_version: 7.4
     predicated: true
-    model: CpAsync(destination, source, 16, source_bytes)
     contract: As `tenon_cp_async_cg_16_zfill`, under the L2 cache policy `policy`.
 
   - name: createpolicy_fractional_${priority}${_others}
@@ -131,7 +125,6 @@ functions:
     ptx: "createpolicy.fractional.L2::${priority}${others == '' ? '' : '.L2::evict_first'}.b64 $result, $fraction;"
     targets: all
     ptx_version: 7.4
-    model: FractionalPolicy(fraction)
     contract: An L2 policy under which this fraction of lines, above 0 and at most 1, ${priority.what}. The others ${others.what}.
 
   - name: createpolicy_range_${priority}${_others}
@@ -142,7 +135,6 @@ functions:
     ptx: "createpolicy.range.global.L2::${priority}${others == '' ? '' : '.L2::evict_first'}.b64 $result, [$address], $bytes, $total_bytes;"
     targets: all
     ptx_version: 7.4
-    model: RangePolicy(bytes, total_bytes)
     contract: >
       An L2 policy under which the lines of the first `bytes` at `address` ${priority.what}. The others, up to `total_bytes`,
       ${others.what}.
@@ -158,7 +150,6 @@ functions:
     ptx: prefetch.global.${level.ptx} [$address];
     effects: [volatile]
     targets: all
-    model: Global(address, 0, 1)
     contract: Starts fetching the line that holds `address` into ${level.what}.
 
   - name: applypriority_l2_evict_normal
@@ -167,7 +158,6 @@ functions:
     effects: [volatile]
     targets: all
     ptx_version: 7.4
-    model: Global(address, 128, 128)
     contract: Returns 128 bytes, aligned to 128, to L2's usual eviction order.
 
   - name: discard_l2
@@ -176,5 +166,4 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 7.4
-    model: DiscardLine(address)
     contract: Lets L2 drop 128 bytes, aligned to 128, without writing them back. They are indeterminate until they are written again.

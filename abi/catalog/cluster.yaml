@@ -9,7 +9,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 8.0
-    model: ClusterArrive(/*release=*/false)
     contract: Arrives at the cluster barrier without waiting. It orders no memory access.
 
   - name: cluster_arrive
@@ -17,7 +16,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: ClusterArrive(/*release=*/true)
     contract: Arrives at the cluster barrier without waiting, and releases this thread's earlier writes to the cluster.
 
   - name: cluster_wait
@@ -25,7 +23,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: ClusterWait()
     contract: Waits until every thread of the cluster that has not exited has arrived, and acquires what they released.
 
   - name: cluster_sync
@@ -35,7 +32,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: (ClusterArrive(/*release=*/true), ClusterWait())
     contract: "`tenon_cluster_arrive`, then `tenon_cluster_wait`."
 
   - name: block_rank_in_cluster
@@ -43,7 +39,6 @@ functions:
     ptx: mov.u32 $result, %cluster_ctarank;
     targets: clusters
     ptx_version: 7.8
-    model: Ids().cluster_ctarank
     contract: This block's rank in its cluster, with x running fastest.
 
   - name: map_shared_rank
@@ -52,7 +47,6 @@ functions:
     ptx: mapa.shared::cluster.u32 $result, $address, $rank;
     targets: clusters
     ptx_version: 7.8
-    model: MapSharedRank(address, rank)
     contract: The address of the same shared location in block `rank` of the cluster.
 
   - name: map_shared_rank_generic
@@ -61,7 +55,6 @@ functions:
     ptx: mapa.u64 $result, $pointer, $rank;
     targets: clusters
     ptx_version: 7.8
-    model: MapSharedRankGeneric(pointer, rank)
     contract: For a generic pointer to shared memory, the generic pointer to the same location in block `rank`.
 
   - name: query_shared_rank
@@ -70,7 +63,6 @@ functions:
     ptx: getctarank.shared::cluster.u32 $result, $address;
     targets: clusters
     ptx_version: 7.8
-    model: QuerySharedRank(address)
     contract: The rank of the block that owns this address.
 
   - name: query_shared_rank_generic
@@ -79,5 +71,4 @@ functions:
     ptx: getctarank.u64 $result, $pointer;
     targets: clusters
     ptx_version: 7.8
-    model: QuerySharedRank(tenon_peer_t{SharedAddress(pointer)})
     contract: The rank of the block whose shared memory this generic pointer points to.

@@ -13,7 +13,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: ClusterArrive(/*release=*/${order == ''}, /*aligned=*/false)
     contract: Arrives at the cluster barrier without waiting, ${order.effect}. Unlike on AMD, it is not a block barrier.
 
   - name: cluster_group_barrier_wait
@@ -21,7 +20,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: ClusterWait(/*aligned=*/false)
     contract: Waits until every thread of the cluster that has not exited has arrived, and acquires what they released.
 
   - name: cluster_group_sync

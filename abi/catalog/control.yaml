@@ -11,7 +11,6 @@ functions:
     effects: [convergent, memory]
     targets: sm_90a blackwell_specific
     ptx_version: 8.0
-    model: SetMaxRegisters(/*increase=*/${action == 'inc'}, registers)
     contract: >
       ${action.effect}. The whole warpgroup calls it with one constant. The kernel needs launch bounds with a block
       count, or ptxas drops the instruction.
@@ -21,19 +20,16 @@ functions:
     ptx: nanosleep.u32 $nanoseconds;
     effects: [volatile]
     targets: all
-    model: Sleep(nanoseconds)
     contract: Suspends the thread for between zero and twice this time, and at most a millisecond.
 
   - name: trap
     ptx: trap;
     effects: [memory]
     targets: all
-    model: Trap()
     contract: Ends the kernel with an error that the host sees.
 
   - name: exit
     ptx: exit;
     effects: [memory]
     targets: all
-    model: ExitThread()
     contract: Ends this thread, as a return from the kernel does. Barriers over the whole block or cluster no longer count it.

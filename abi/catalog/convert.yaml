@@ -3,7 +3,7 @@ summary: >
   Narrow floats travel as their bits in the low end of a `uint32_t`. A pair is given in memory order, low half
   first, which is the reverse of PTX's operand order.
 define:
-  - &half [{name: f16, model: F16}, {name: bf16, model: Bf16}]
+  - &half [{name: f16}, {name: bf16}]
 functions:
   - name: cvt_rn_${type}_f32
     axes: {type: *half}
@@ -11,7 +11,6 @@ functions:
     result: b16
     ptx: cvt.rn.${type}.f32 $result, $value;
     targets: all
-    model: To${type.model}(value)
     contract: Rounds to the nearest ${type}, ties to even.
 
   - name: cvt_rn_${type}x2_f32
@@ -20,15 +19,13 @@ functions:
     result: u32
     ptx: cvt.rn.${type}x2.f32 $result, $high, $low;
     targets: all
-    model: To${type.model}(low) | uint32_t{To${type.model}(high)} << 16
     contract: Rounds two values to the nearest ${type}, ties to even, and packs them.
 
   - name: cvt_f32_${type}
     axes:
-      type: [{name: f16, model: F16}, {name: bf16, model: Bf16, ptx_version: 7.1}]
+      type: [{name: f16}, {name: bf16, ptx_version: 7.1}]
     params: b16 value
     result: f32
     ptx: cvt.f32.${type} $result, $value;
     targets: all
-    model: From${type.model}(value)
     contract: Widens the ${type} in the low half of `value`, exactly.

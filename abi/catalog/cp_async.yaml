@@ -13,7 +13,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: CpAsync(destination, source, ${bytes}, ${bytes})
     contract: Starts a copy of ${bytes} bytes. Both addresses are aligned to that size.
 
   - name: cp_async_${cache}_${bytes}_zfill
@@ -24,7 +23,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: CpAsync(destination, source, ${bytes}, source_bytes)
     contract: >
       Starts writing ${bytes} bytes: the first `source_bytes` (0 to ${bytes}) from `source`, and zeros after them.
       Both addresses are aligned to ${bytes}.
@@ -33,7 +31,6 @@ functions:
     ptx: cp.async.commit_group;
     effects: [memory]
     targets: all
-    model: CpAsyncCommitGroup()
     contract: Makes a group of this thread's copies since the last commit. The group may be empty.
 
   - name: cp_async_wait_group
@@ -41,14 +38,12 @@ functions:
     ptx: cp.async.wait_group ${pending};
     effects: [memory]
     targets: all
-    model: CpAsyncWaitGroup(pending)
     contract: Waits for all but the newest `pending` of this thread's groups. It ignores copies that are not committed.
 
   - name: cp_async_wait_all
     ptx: cp.async.wait_all;
     effects: [memory]
     targets: all
-    model: (CpAsyncCommitGroup(), CpAsyncWaitGroup(0))
     contract: Waits for all of this thread's copies, committed or not.
 
   - name: cp_async_mbarrier_arrive${_count}
@@ -61,5 +56,4 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: CpAsyncMbarrierArrive(mbarrier, /*increment=*/${count == ''})
     contract: Arrives on the mbarrier when all of this thread's earlier copies have completed. ${count.effect}.

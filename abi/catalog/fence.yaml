@@ -14,7 +14,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
-    model: FenceProxyAsync(/*shared=*/${space != 'global'}, /*global=*/${space == '' || space == 'global'})
     contract: >
       Orders this thread's ordinary accesses to ${space.what} against asynchronous ones. Each thread that wrote
       calls it, before the barrier that hands the data to TMA or wgmma.
@@ -24,7 +23,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
-    model: FenceMbarrierInit()
     contract: Releases this thread's earlier `tenon_mbarrier_init` calls to the cluster. A relaxed cluster arrival may follow.
 
   - name: fence_${order}_${scope}
@@ -38,5 +36,4 @@ functions:
     ptx: fence.${order}.${scope};
     effects: [memory]
     targets: all
-    model: Fence()
     contract: ${order.meaning} fence over the ${scope.reach}.

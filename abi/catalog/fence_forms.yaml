@@ -16,7 +16,6 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 8.6
-    model: Fence()
     contract: Makes ${order.what}, over the ${scope.reach}.
 
   - name: fence${_proxy}_${order}_sync_restrict
@@ -31,7 +30,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.6
-    model: "${proxy == '' ? 'Fence()' : 'FenceProxyAsync()'}"
     contract: ${order.what}${proxy.what}. A relaxed cluster barrier or mbarrier goes between the release and the acquire.
 
   - name: fence_proxy_alias
@@ -39,5 +37,4 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 7.5
-    model: Fence()
     contract: Orders this thread's accesses to one location through two virtual addresses, such as a multimem one and a plain one.

@@ -16,7 +16,6 @@ functions:
     ptx: ld.global.${type} $result, [$address];
     effects: [memory]
     targets: all
-    model: Load<${type.c}>(address)
     contract: Loads one value and extends it with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_global_v4_u32
@@ -24,7 +23,6 @@ functions:
     ptx: ld.global.v4.u32 {$values}, [$address];
     effects: [memory]
     targets: all
-    model: LoadVector(values, 4, address)
     contract: Loads four values in one access. The address is aligned to 16.
 
   - name: st_global_${type}
@@ -33,7 +31,6 @@ functions:
     ptx: st.global.${type} [$address], $value;
     effects: [memory]
     targets: all
-    model: Store<${type.c}>(address, value)
     contract: Stores the low ${8 * type.bytes} bits of `value`. The address is aligned to ${type.bytes}.
 
   - name: st_global_v4_u32
@@ -41,5 +38,4 @@ functions:
     ptx: st.global.v4.u32 [$address], {$values};
     effects: [memory]
     targets: all
-    model: StoreVector(address, values, 4)
     contract: Stores four values in one access. The address is aligned to 16.

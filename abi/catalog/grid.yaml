@@ -8,7 +8,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: Fence()
     contract: >
       Waits until the grids that this one depends on have ended and their writes are visible. In any other launch it returns
       at once.
@@ -18,7 +17,6 @@ functions:
     effects: [volatile]
     targets: clusters
     ptx_version: 7.8
-    model: Fence()
     contract: Lets the next grid start once every block has called this or exited. It orders no memory.
 
   - name: atom_inc_acq_rel_gpu_u32
@@ -27,7 +25,6 @@ functions:
     ptx: atom.acq_rel.gpu.global.inc.u32 $result, [$counter], $last;
     effects: [memory]
     targets: all
-    model: AtomicIncrement(counter, last)
     contract: Adds one to the counter, or sets it to 0 if it has reached `last`, and returns its old value.
 
   - name: warp_arrive_last

@@ -17,7 +17,6 @@ functions:
       %value = call i32 @llvm.nvvm.read.ptx.sreg.${register}.${axis}()
       ret i32 %value
     targets: all
-    model: Ids().${register}.${axis}
     contract: ${register.meaning}, along ${axis}.
 
   - name: ${register}_${axis}
@@ -32,7 +31,6 @@ functions:
     ptx: mov.u32 $result, %${register}.${axis};
     targets: clusters
     ptx_version: 7.8
-    model: Ids().${register}.${axis}
     contract: ${register.meaning}, along ${axis}. A launch without clusters has one block in each.
 
   - name: ${register}
@@ -44,7 +42,6 @@ functions:
     ptx: mov.u32 $result, %${register};
     targets: clusters
     ptx_version: 7.8
-    model: Ids().${register}
     contract: ${register.meaning}.
 
   - name: laneid
@@ -54,14 +51,12 @@ functions:
       %value = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
       ret i32 %value
     targets: all
-    model: Ids().laneid
     contract: This thread's index in its warp, 0 to 31.
 
   - name: dynamic_smem_size
     result: u32
     ptx: mov.u32 $result, %dynamic_smem_size;
     targets: all
-    model: Ids().dynamic_smem_size
     contract: The bytes of dynamic shared memory that the launch gave each block.
 
   - name: smid
@@ -69,7 +64,6 @@ functions:
     ptx: mov.u32 $result, %smid;
     effects: [volatile]
     targets: all
-    model: Ids().smid
     contract: The multiprocessor that runs this thread now. It can change when the block is preempted.
 
   - name: ${timer}
@@ -81,12 +75,10 @@ functions:
     ptx: mov.u64 $result, %${timer};
     effects: [volatile]
     targets: all
-    model: Clock()
     contract: ${timer.meaning}.
 
   - name: target_sm
     result: u32
     constant: sm
     targets: all
-    model: TargetSm()
     contract: The number in the target's name, such as 90 for sm_90a. It is a constant after inlining.

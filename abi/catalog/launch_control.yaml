@@ -118,7 +118,6 @@ functions:
       add.u64 step, stamp, 1;
       ${word.add_step}
       mov.u64 $result, old;
-    model: TakeTicket(state)
     contract: >
       A part of the software form. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
       number of clusters that have left, or an arbitrary one if another launch has taken a ticket.
@@ -137,7 +136,6 @@ functions:
       add.u32 left, left, 1;
       setp.eq.u32 last, left, $clusters;
       @last st.relaxed.gpu.global.u64 [$state], 0;
-    model: LeaveState(state, clusters)
     contract: A part of the software form. Says once that this cluster takes no more tickets. The last of `clusters` makes the state zeros.
 
   - name: clusterlaunchcontrol_try_cancel${_delivery}
@@ -150,7 +148,6 @@ functions:
     targets: blackwell
     ptx_version: 8.6
     predicated: true
-    model: TryCancel(response, mbarrier, /*multicast=*/${delivery != ''})
     contract: The instruction alone, under the rules of `tenon_clc_try_cancel${_delivery}`. `response` is 16 bytes, aligned to 16.
 
   - name: clusterlaunchcontrol_query_cancel_is_canceled
@@ -162,7 +159,6 @@ functions:
       clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 $result, response;
     targets: blackwell
     ptx_version: 8.6
-    model: IsCanceled(low, high)
     contract: Whether the response with these two halves is a success.
 
   - name: clusterlaunchcontrol_query_cancel_get_first_ctaid_${axis}
@@ -175,7 +171,6 @@ functions:
       clusterlaunchcontrol.query_cancel.get_first_ctaid::${axis}.b32.b128 $result, response;
     targets: blackwell
     ptx_version: 8.6
-    model: FirstCtaid(low, high).${axis}
     contract: The index along ${axis} of the first block of the cancelled cluster. The response is a success.
 
   - name: clusterlaunchcontrol_query_cancel_get_first_ctaid_v4
@@ -186,5 +181,4 @@ functions:
       clusterlaunchcontrol.query_cancel.get_first_ctaid.v4.b32.b128 {$ctaid, _}, response;
     targets: blackwell
     ptx_version: 8.6
-    model: FirstCtaid(ctaid, low, high)
     contract: The x, y and z of the first block of the cancelled cluster. The response is a success.

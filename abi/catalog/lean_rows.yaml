@@ -9,7 +9,6 @@ functions:
     ptx: mov.u32 $result, %laneid;
     effects: [volatile]
     targets: all
-    model: Ids().laneid
     contract: >
       As `tenon_laneid`, but read where the call stands. The optimiser then cannot hoist addresses made from it out of a loop that
       has no registers to keep them in.
@@ -20,7 +19,6 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 7.5
-    model: "CpAsync(destination, source, 16, zeros ? 0 : 16)"
     contract: >
       Starts copying 16 aligned bytes, or with `zeros` writing that many zeros and reading nothing. It is one machine
       instruction, where a run-time `source_bytes` takes six. A miss brings the whole 256 bytes around it into L2.

@@ -25,7 +25,6 @@ functions:
     ptx: ldmatrix.sync.aligned.m8n8.x${count}${.trans}.shared.b16 {$fragment}, [$row];
     effects: [convergent, memory]
     targets: all
-    model: Ldmatrix(fragment, row, ${count}, ${trans != ''})
     contract: Loads ${count} of these matrices. Every lane's address is valid, used or not.
 
   - name: stmatrix_m8n8_x${count}${_trans}_b16
@@ -36,7 +35,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 7.8
-    model: Stmatrix(row, fragment, ${count}, ${trans != ''})
     contract: Stores ${count} of these matrices.
 
   - name: movmatrix_m8n8_trans_b16
@@ -46,7 +44,6 @@ functions:
     effects: [convergent]
     targets: all
     ptx_version: 7.8
-    model: Movmatrix(pair)
     contract: Transposes one matrix that the warp holds in registers.
 
   - name: ldmatrix_m${rows}n16_x${count}${_trans}_${type}

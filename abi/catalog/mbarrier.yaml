@@ -25,7 +25,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: MbarrierInit(mbarrier, arrivals)
     contract: >
       One thread starts phase 0, with 1 to 1048575 arrivals a phase. Before any other use comes a block barrier; before
       use by a peer or by TMA, `tenon_fence_mbarrier_init` and then a barrier over all its users.
@@ -36,7 +35,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: MbarrierInval(mbarrier)
     contract: Ends the mbarrier's life, so that its memory can be used for something else.
 
   - name: mbarrier_arrive${_scope}
@@ -47,7 +45,6 @@ functions:
     targets: all
     ptx_version: 7.1
     predicated: true
-    model: MbarrierArrive(mbarrier, 1, 0)
     contract: One arrival, which releases this thread's earlier writes to the ${scope.reach}.
 
   - name: mbarrier_arrive_expect_tx${_scope}
@@ -58,7 +55,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: MbarrierArrive(mbarrier, 1, bytes)
     contract: Makes the phase wait for `bytes` more bytes (under 2^20 in all), then arrives once.
 
   - name: mbarrier_arrive_${scope}_peer
@@ -69,7 +65,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: MbarrierArrive(mbarrier, 1, 0)
     contract: One arrival on an mbarrier in any block of the cluster. ${scope.effect}
 
   - name: mbarrier_arrive_expect_tx_${scope}_peer
@@ -80,21 +75,19 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: MbarrierArrive(mbarrier, 1, bytes)
     contract: Makes an mbarrier in any block of the cluster wait for `bytes` more bytes, then arrives once. ${scope.effect}
 
   - name: mbarrier_${operation}
     axes:
       operation:
-        - {name: expect_tx, model: MbarrierExpectTx, effect: Makes the phase wait for `bytes` more bytes}
-        - {name: complete_tx, model: MbarrierCompleteTx, effect: Counts `bytes` bytes as delivered}
+        - {name: expect_tx, effect: Makes the phase wait for `bytes` more bytes}
+        - {name: complete_tx, effect: Counts `bytes` bytes as delivered}
     params: shared mbarrier, u32 bytes
     ptx: mbarrier.${operation}.relaxed.cta.shared.b64 [$mbarrier], $bytes;
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: ${operation.model}(mbarrier, bytes)
     contract: ${operation.effect}. It neither arrives nor orders memory.
 
   - name: mbarrier_${wait}_parity${_scope}
@@ -105,7 +98,6 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 7.1
-    model: MbarrierTestParity(mbarrier, parity)
     contract: >
       Whether the phase with this parity (0 or 1) has completed. ${wait.manner}. On success it acquires
       what the ${scope.reach} released.
@@ -121,7 +113,6 @@ functions:
     effects: [memory]
     targets: all
     ptx_version: 7.1
-    model: MbarrierWaitParity(mbarrier, parity)
     contract: Repeats `tenon_mbarrier_${wait}_parity${_scope}` until it succeeds.
 
   - name: mbarrier_wait_parity${_scope}

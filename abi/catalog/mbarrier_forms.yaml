@@ -9,10 +9,10 @@ define:
     - {name: arrive, drop: "false", note: ""}
     - {name: arrive_drop, drop: "true", note: Later phases need that many fewer.}
   - &operand
-    - {name: "", qualifier: "", params: "", ptx: "", model: "1, 0", what: Arrives once}
-    - {name: count, qualifier: "", params: ", u32 count", ptx: ", $count", model: "count, 0", what: Arrives `count` times,
+    - {name: "", qualifier: "", params: "", ptx: "", what: Arrives once}
+    - {name: count, qualifier: "", params: ", u32 count", ptx: ", $count", what: Arrives `count` times,
        targets: clusters, ptx_version: 7.8}
-    - {name: expect_tx, qualifier: .expect_tx, params: ", u32 bytes", ptx: ", $bytes", model: "1, bytes",
+    - {name: expect_tx, qualifier: .expect_tx, params: ", u32 bytes", ptx: ", $bytes",
        what: "Makes the phase wait for `bytes` more bytes, then arrives once", targets: clusters, ptx_version: 8.0}
   - &order
     - {name: "", arrive: "", wait: ""}
@@ -20,8 +20,8 @@ define:
     - {name: relaxed, arrive: .relaxed.cta, wait: .relaxed.cta, targets: clusters, ptx_version: 8.6}
     - {name: relaxed_cluster, arrive: .relaxed.cluster, wait: .relaxed.cluster, targets: clusters, ptx_version: 8.6}
   - &transaction
-    - {name: expect_tx, model: ExpectBytes, what: Makes the phase wait for `bytes` more bytes}
-    - {name: complete_tx, model: CompleteBytes, what: Counts `bytes` bytes as delivered}
+    - {name: expect_tx, what: Makes the phase wait for `bytes` more bytes}
+    - {name: complete_tx, what: Counts `bytes` bytes as delivered}
 functions:
   - name: mbarrier_${action}${_operand}${_order}
     axes: {action: *action, operand: *operand, order: *order}
@@ -32,7 +32,6 @@ functions:
     targets: all
     ptx_version: 7.1
     predicated: true
-    model: MbarrierArrive(mbarrier, ${operand.model}, /*drop=*/${action.drop})
     contract: ${operand.what}. ${action.note}
 
   - name: mbarrier_${action}${_operand}${_order}_state
@@ -42,7 +41,6 @@ functions:
     ptx: mbarrier.${action}${operand.qualifier}${order.arrive}.shared.b64 $result, [$mbarrier]${operand.ptx};
     effects: [memory]
     targets: all
-    model: MbarrierArrive(mbarrier, ${operand.model}, /*drop=*/${action.drop})
     contract: ${operand.what}, and gives the state. ${action.note}
 
   - name: mbarrier_${action}${_operand}${_order}_${scope}_peer
@@ -58,7 +56,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: MbarrierArrive(mbarrier, ${operand.model}, /*drop=*/${action.drop})
     contract: >
       ${operand.what}, on an mbarrier in any block of the cluster. ${action.note}
       ${order == '' && scope == 'cluster' ? 'It releases earlier writes to the cluster' : 'It publishes no write to the peer'}.
@@ -70,7 +67,6 @@ functions:
     ptx: mbarrier.${action}.noComplete.shared.b64 $result, [$mbarrier], $count;
     effects: [memory]
     targets: all
-    model: MbarrierArriveNoComplete(mbarrier, count, /*drop=*/${action.drop})
     contract: Arrives `count` times, which must leave the phase incomplete, and gives the state. ${action.note}
 
   - name: mbarrier_pending_count
@@ -78,7 +74,6 @@ functions:
     result: u32
     ptx: mbarrier.pending_count.b64 $result, $state;
     targets: all
-    model: MbarrierPendingCount(state)
     contract: The arrivals that the phase lacked before the `no_complete` arrival that gave this state.
 
   - name: mbarrier_${transaction}_${place}
@@ -94,7 +89,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: MbarrierAt(mbarrier).${transaction.model}(bytes)
     contract: ${transaction.what}, on an mbarrier in ${place.what}. It neither arrives nor orders memory.
 
   - name: mbarrier_${wait}${_phase}${_order}${_limit}
@@ -113,7 +107,6 @@ functions:
     ptx: mbarrier.${wait}${.phase}${order.wait}.shared.b64 $result, [$mbarrier], $${phase.operand}${limit.ptx};
     effects: [memory]
     targets: all
-    model: "MbarrierTestParity(mbarrier, ${phase == '' ? 'state % 2' : 'parity'})"
     contract: >
       Whether the phase ${phase.what}, which is the current one or the one before, has completed.
       ${wait == 'test_wait' ? 'It returns at once' : 'It may first suspend the thread for '}${wait == 'test_wait' ? '' : limit.what}.

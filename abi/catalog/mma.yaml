@@ -4,19 +4,19 @@ summary: >
   A whole warp computes D += A B at once, on fragments in registers. A is M x K, B is K x N and N is 8. Elements narrower than a
   register are packed from its low end. `tenon_fragment_a_row` and its kin say where each one lies.
 define:
-  - &f32 {name: f32, model: kF32, register: f32, count: "${m / 4}"}
-  - &f16 {name: f16, model: kF16, register: u32, count: "${m / 8}"}
-  - &s32 [{name: s32, model: kS32, register: i32, count: "${m / 4}"}]
+  - &f32 {name: f32, register: f32, count: "${m / 4}"}
+  - &f16 {name: f16, register: u32, count: "${m / 8}"}
+  - &s32 [{name: s32, register: i32, count: "${m / 4}"}]
   - &wide
-    - {name: f16, model: kF16, bits: 16}
-    - {name: bf16, model: kBf16, bits: 16}
-    - {name: tf32, model: kTf32, bits: 32}
-  - &fp8 [{name: e4m3, model: kE4m3, bits: 8}, {name: e5m2, model: kE5m2, bits: 8}]
+    - {name: f16, bits: 16}
+    - {name: bf16, bits: 16}
+    - {name: tf32, bits: 32}
+  - &fp8 [{name: e4m3, bits: 8}, {name: e5m2, bits: 8}]
   - &integer
-    - {name: s8, model: kS8, bits: 8}
-    - {name: u8, model: kU8, bits: 8}
-    - {name: s4, model: kS4, bits: 4}
-    - {name: u4, model: kU4, bits: 4}
+    - {name: s8, bits: 8}
+    - {name: u8, bits: 8}
+    - {name: s4, bits: 4}
+    - {name: u4, bits: 4}
   - &narrow
     - {name: e4m3, bits: 8, small: 0}
     - {name: e5m2, bits: 8, small: 0}
@@ -24,13 +24,13 @@ define:
     - {name: e2m3, bits: 8, small: 1}
     - {name: e2m1, bits: "${256 / k}", small: 1}
   - &byte_each "Each element has a byte: a 6-bit one lies in bits 0 to 5, and a 4-bit one in bits 2 to 5."
-  - &bit [{name: b1, model: kB1, bits: 1}]
+  - &bit [{name: b1, bits: 1}]
   - &f64 [{name: f64, bits: 32, register: f64, count: "${m / 4}"}] # one to a register, as tf32 is
 templates:
   # An entry supplies `m`, `k` and the types `d`, `a` and `b`.
   multiply:
     name: mma_m${m}n8k${k}_${d}_${a}_${b}${_mode}
-    axes: {mode: [{name: "", before: "", after: "", model: kPlain, what: ""}]}
+    axes: {mode: [{name: "", before: "", after: "", what: ""}]}
     params: >
       inout ${d.register}[${d.count}] d, in ${a == 'f64' ? a : 'u32'}[${m * k * a.bits / 1024}] a,
       in ${a == 'f64' ? a : 'u32'}[${k * a.bits / 128}] b
@@ -56,7 +56,6 @@ templates:
     ptx: mma.sync.aligned.m${m}n8k${k}.row.col${mode.before}.${d}.${a}.${b}.${d}${mode.after} {$d}, {$a}, {$b}, {$d};
     effects: [convergent]
     targets: all
-    model: Mma({${m}, ${k}, Element::${d.model}, Element::${a.model}, Element::${b.model}, MmaMode::${mode.model}}, d, a, b)
     contract: D += A B. ${mode.what}
 functions:
   - like: mma.multiply
@@ -68,7 +67,6 @@ functions:
     where: m == 16 || k == 4
     targets: "${m == 8 ? 'all' : 'clusters'}"
     ptx_version: "${m == 8 ? '7.0' : '7.8'}"
-    model: MmaF64(${m}, ${k}, d, a, b)
 
   - like: mma.multiply
     axes: {a: *fp8, b: *fp8, d: [*f32, *f16], m: [16], k: [16, 32]}
@@ -83,8 +81,8 @@ functions:
       m: [8, 16]
       k: [16, 32, 64]
       mode:
-        - {name: "", before: "", after: "", model: kPlain, what: The sum wraps.}
-        - {name: satfinite, before: .satfinite, after: "", model: kSaturate, what: The sum is clamped.}
+        - {name: "", before: "", after: "", what: The sum wraps.}
+        - {name: satfinite, before: .satfinite, after: "", what: The sum is clamped.}
     where: a.bits == b.bits && (k * a.bits == 128 || m == 16 && k * a.bits == 256)
 
   - like: mma.multiply
@@ -95,8 +93,8 @@ functions:
       m: [8, 16]
       k: [128, 256]
       mode:
-        - {name: and_popc, before: "", after: .and.popc, model: kPlain, what: It counts the bits set in both., ptx_version: 7.1}
-        - {name: xor_popc, before: "", after: .xor.popc, model: kXor, what: It counts the bits that differ.}
+        - {name: and_popc, before: "", after: .and.popc, what: It counts the bits set in both., ptx_version: 7.1}
+        - {name: xor_popc, before: "", after: .xor.popc, what: It counts the bits that differ.}
     where: m == 16 || k == 128
 
   - like: mma.multiply
@@ -110,7 +108,6 @@ functions:
     where: a.small || b.small
     targets: sm_120a sm_121a
     ptx_version: 8.7
-    model: ""
 
   - like: mma.multiply
     axes:
@@ -132,7 +129,6 @@ functions:
       {$d}, {$a}, {$b}, {$d}, $scale_a, {$byte_a, $thread_a}, $scale_b, {$byte_b, $thread_b};
     targets: sm_120a sm_121a
     ptx_version: 8.7
-    model: ""
     contract: >
       D += A B, with ${mode.vector} ${mode.scale} factors for each row of A and column of B. They start at byte `byte_a` of `scale_a` in
       pair `thread_a` (0 or 1) of each quad, and at byte `byte_b` of `scale_b` in thread `thread_b` (0 to 3). ${mode.what}

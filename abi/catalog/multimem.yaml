@@ -6,12 +6,12 @@ summary: >
 library: multimem
 define:
   - &integer_operation
-    - {name: add, model: kAdd, kinds: 1}
-    - {name: min, model: kMin, kinds: 3}
-    - {name: max, model: kMax, kinds: 3}
-    - {name: and, model: kAnd, kinds: 4}
-    - {name: or, model: kOr, kinds: 4}
-    - {name: xor, model: kXor, kinds: 4}
+    - {name: add, kinds: 1}
+    - {name: min, kinds: 3}
+    - {name: max, kinds: 3}
+    - {name: and, kinds: 4}
+    - {name: or, kinds: 4}
+    - {name: xor, kinds: 4}
   - &scalar
     - {name: u32, kind: 1, register: u32, c: uint32_t, element: U32}
     - {name: s32, kind: 1, register: i32, c: int32_t, element: I32}
@@ -35,7 +35,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: (Poll(), Load<${type.c}>(address))
     contract: The `${operation}` of the location on every GPU, loaded with ${order} order.
 
   - name: multimem_ld_reduce_relaxed_sys_${operation}_v4_${type}
@@ -46,7 +45,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: (Poll(), LoadVector(values, 4, address))
     contract: "The `${operation}` of each element on every GPU. ${operation == 'add' ? 'Sums are formed in f32.' : ''}"
 
   - name: multimem_st_${order}${_scope}_b${bits}
@@ -58,7 +56,6 @@ functions:
     targets: clusters
     ptx_version: 8.1
     predicated: true
-    model: Store(address, value)
     contract: Stores to the location on every GPU, with ${order} order.
 
   - name: multimem_st_relaxed_sys_v4_${type}
@@ -68,7 +65,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: StoreVector(address, values, 4)
     contract: Stores 16 bytes to the location on every GPU.
 
   - name: multimem_red_${order}_${scope}_${operation}_${type}
@@ -80,7 +76,6 @@ functions:
     targets: clusters
     ptx_version: 8.1
     predicated: true
-    model: Red({AtomicOp::${operation.model}, AtomicType::k${type.element}}, address, &value, 1)
     contract: An atomic `${operation}` on the location on every GPU, with ${order} order.
 
   - name: multimem_red_relaxed_sys_add_v4_${type}
@@ -90,5 +85,4 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: Red({AtomicOp::kAdd, AtomicType::k${type.element}}, address, values, 4)
     contract: Adds each element, atomically, to the location on every GPU.

@@ -6,7 +6,7 @@ summary: >
   A NaN gives a NaN, or the largest value in fp6 and fp4, which have none.
 library: numeric
 define:
-  - &rounding [{name: rn, model: kNearestEven}, {name: rz, model: kTowardZero}]
+  - &rounding [{name: rn}, {name: rz}]
   - &relu ["", relu]
   - &saturation ["", {name: satfinite, ptx_version: 8.1}]
   - &fp8
@@ -29,15 +29,14 @@ functions:
     result: u32
     ptx: cvt.${rounding}${.relu}${.saturation}.${type}x2.f32 $result, $high, $low;
     targets: all
-    model: Conversion{Element::${type.element}, Rounding::${rounding.model}, ${relu != ''}, ${saturation != ''}}.Pair(low, high)
     contract: Rounds two values to ${type}, and packs them.
 
   - name: cvt_${rounding}${_relu}${_saturation}_tf32_f32
     axes:
       rounding:
-        - {name: rna, model: kNearestAway}
-        - {name: rn, model: kNearestEven, targets: clusters, ptx_version: 7.8}
-        - {name: rz, model: kTowardZero, targets: clusters, ptx_version: 7.8}
+        - {name: rna}
+        - {name: rn, targets: clusters, ptx_version: 7.8}
+        - {name: rz, targets: clusters, ptx_version: 7.8}
       relu: *relu
       saturation: *saturation
     where: "rounding == 'rna' ? relu == '' : saturation == ''"
@@ -45,7 +44,6 @@ functions:
     result: u32
     ptx: cvt.${rounding}${.relu}${.saturation}.tf32.f32 $result, $value;
     targets: all
-    model: Conversion{Element::kTf32, Rounding::${rounding.model}, ${relu != ''}, ${saturation != ''}}.One(value)
     contract: Rounds to tf32, for a matrix instruction, which ignores the low 13 bits.
 
   - name: cvt_rn${_relu}_satfinite_${type}x2_f32
@@ -54,7 +52,6 @@ functions:
     result: b16
     ptx: cvt.rn.satfinite${.relu}.${type}x2.f32 $result, $high, $low;
     targets: all
-    model: Conversion{Element::${type.element}, Rounding::kNearestEven, ${relu != ''}, true}.Pair(low, high)
     contract: Rounds two values to ${type}, and packs them in two bytes.
 
   - name: cvt_rn${_relu}_satfinite_${type}x2_f16x2
@@ -63,7 +60,6 @@ functions:
     result: b16
     ptx: cvt.rn.satfinite${.relu}.${type}x2.f16x2 $result, $pair;
     targets: all
-    model: Conversion{Element::${type.element}, Rounding::kNearestEven, ${relu != ''}, true}.From(Element::kF16, pair)
     contract: Rounds two f16 values to ${type}, and packs them in two bytes.
 
   - name: cvt_rn${_relu}_f16x2_${type}x2
@@ -72,7 +68,6 @@ functions:
     result: u32
     ptx: cvt.rn${.relu}.f16x2.${type}x2 $result, $pair;
     targets: all
-    model: Conversion{Element::kF16, Rounding::kNearestEven, ${relu != ''}, false}.From(Element::${type.element}, pair)
     contract: Widens the two ${type} values in the low two bytes, exactly.
 
   # An fp4 pair is an 8-bit register, which no inline-assembly constraint has.
@@ -86,7 +81,6 @@ functions:
       cvt.u32.u8 $result, byte;
     targets: blackwell_specific
     ptx_version: 8.6
-    model: Conversion{Element::kE2m1, Rounding::kNearestEven, ${relu != ''}, true}.Pair(low, high)
     contract: Rounds two values to e2m1, and packs them in one byte.
 
   - name: cvt_rn${_relu}_f16x2_e2m1x2
@@ -99,7 +93,6 @@ functions:
       cvt.rn${.relu}.f16x2.e2m1x2 $result, byte;
     targets: blackwell_specific
     ptx_version: 8.6
-    model: Conversion{Element::kF16, Rounding::kNearestEven, ${relu != ''}, false}.From(Element::kE2m1, pair)
     contract: Widens the two e2m1 values in the low byte, exactly.
 
   - name: cvt_${rounding}_satfinite_ue8m0x2_f32
@@ -109,7 +102,6 @@ functions:
     ptx: cvt.${rounding}.satfinite.ue8m0x2.f32 $result, $high, $low;
     targets: blackwell_specific
     ptx_version: 8.6
-    model: ToScale(low, /*up=*/${rounding == 'rp'}) | ToScale(high, /*up=*/${rounding == 'rp'}) << 8
     contract: Rounds two magnitudes to block scales, which are powers of two from 2^-127 to 2^127, and packs them in two bytes.
 
   - name: cvt_rn_bf16x2_ue8m0x2
@@ -118,5 +110,4 @@ functions:
     ptx: cvt.rn.bf16x2.ue8m0x2 $result, $pair;
     targets: blackwell_specific
     ptx_version: 8.6
-    model: ScaleToBf16(pair) | ScaleToBf16(pair >> 8) << 16
     contract: Widens the two block scales in the low two bytes, exactly.

@@ -18,7 +18,6 @@ functions:
     ptx: ld.${order}.${scope}.global.${type} $result, [$address];
     effects: [memory]
     targets: all
-    model: (Poll(), Load<${type.c}>(address))
     contract: An atomic load with ${order} order over the ${scope.reach}. The address is aligned to its size.
 
   - name: st_${order}_${scope}_global_${type}
@@ -28,5 +27,4 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: (Yield(), Store(address, value))
     contract: An atomic store with ${order} order over the ${scope.reach}. The address is aligned to its size.

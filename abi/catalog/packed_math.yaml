@@ -6,9 +6,9 @@ library: numeric
 define:
   - &half [{name: f16x2, element: kF16}, {name: bf16x2, element: kBf16}]
   - &arithmetic
-    - {name: add, model: kAdd, what: "`a + b`"}
-    - {name: sub, model: kSubtract, what: "`a - b`"}
-    - {name: mul, model: kMultiply, what: "`a * b`"}
+    - {name: add, what: "`a + b`"}
+    - {name: sub, what: "`a - b`"}
+    - {name: mul, what: "`a * b`"}
 functions:
   - name: ${operation}_rn_${type}
     axes:
@@ -21,52 +21,48 @@ functions:
     result: ${type.register}
     ptx: ${operation}.rn.${type} $result, $a, $b;
     targets: all
-    model: Pairwise(Arithmetic::${operation.model}, Element::${type.element}, a, b)
     contract: ${operation.what}. It is never fused with another operation.
 
   - name: fma_rn${_relu}_${type}
     axes:
       relu:
-        - {name: "", model: kFma, what: ""}
-        - {name: relu, model: kFmaRelu, what: A negative result becomes 0.}
+        - {name: "", what: ""}
+        - {name: relu, what: A negative result becomes 0.}
       type: [{name: f16x2, element: kF16, register: u32}, {name: bf16x2, element: kBf16, register: u32}, *f32x2]
     where: relu == '' || type != 'f32x2'
     params: ${type.register} a, ${type.register} b, ${type.register} c
     result: ${type.register}
     ptx: fma.rn${.relu}.${type} $result, $a, $b, $c;
     targets: all
-    model: Pairwise(Arithmetic::${relu.model}, Element::${type.element}, a, b, c)
     contract: "`a * b + c`, rounded once. ${relu.what}"
 
   - name: ${operation}_${type}
     axes:
       operation:
-        - {name: min, ptx: min, model: kMin, what: smaller, nan: only if both are}
-        - {name: max, ptx: max, model: kMax, what: larger, nan: only if both are}
-        - {name: min_nan, ptx: min.NaN, model: kMinKeepNan, what: smaller, nan: if either is}
-        - {name: max_nan, ptx: max.NaN, model: kMaxKeepNan, what: larger, nan: if either is}
+        - {name: min, ptx: min, what: smaller, nan: only if both are}
+        - {name: max, ptx: max, what: larger, nan: only if both are}
+        - {name: min_nan, ptx: min.NaN, what: smaller, nan: if either is}
+        - {name: max_nan, ptx: max.NaN, what: larger, nan: if either is}
       type: *half
     params: u32 a, u32 b
     result: u32
     ptx: ${operation.ptx}.${type} $result, $a, $b;
     targets: all
-    model: Pairwise(Arithmetic::${operation.model}, Element::${type.element}, a, b)
     contract: The ${operation.what} of the two, with -0 below +0. It is a NaN ${operation.nan}.
 
   - name: ${operation}_${type}
     axes:
-      operation: [{name: neg, model: kNegate, what: "`-a`"}, {name: abs, model: kAbsolute, what: The magnitude of `a`}]
+      operation: [{name: neg, what: "`-a`"}, {name: abs, what: The magnitude of `a`}]
       type: *half
     params: u32 a
     result: u32
     ptx: ${operation}.${type} $result, $a;
     targets: all
-    model: Pairwise(Arithmetic::${operation.model}, Element::${type.element}, a)
     contract: ${operation.what}. A NaN gives some NaN.
 
   - name: ${function}_approx${_ftz}_${type}
     axes:
-      function: [{name: ex2, model: kExp2, what: 2 to the power of `a`}, {name: tanh, model: kTanh, what: The hyperbolic tangent of `a`}]
+      function: [{name: ex2, what: 2 to the power of `a`}, {name: tanh, what: The hyperbolic tangent of `a`}]
       ftz: ["", ftz]
       type: [{name: f16x2, element: kF16}, {name: bf16x2, element: kBf16, targets: clusters, ptx_version: 7.8}]
     where: (ftz != '') == (function == 'ex2' && type == 'bf16x2')
@@ -74,5 +70,4 @@ functions:
     result: u32
     ptx: ${function}.approx${.ftz}.${type} $result, $a;
     targets: all
-    model: ApproximatePair(Curve::${function.model}, Element::${type.element}, a, /*flush=*/${ftz != ''})
     contract: "${function.what}, within 2 units in the last place. ${ftz == '' ? '' : 'Subnormal inputs and results are taken as zero.'}"

@@ -21,7 +21,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: Load<${type.c}>(address)
     contract: Loads one value; a narrow one is extended with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_peer_v${count}_${type}
@@ -32,7 +31,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: LoadVector(values, ${count}, address)
     contract: Loads ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_peer_${type}
@@ -43,7 +41,6 @@ functions:
     targets: clusters
     ptx_version: 7.8
     predicated: true
-    model: Store<${type.c}>(address, value)
     contract: Stores the low ${8 * type.bytes} bits of `value`. The address is aligned to ${type.bytes}.
 
   - name: st_peer_v${count}_${type}
@@ -54,7 +51,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 7.8
-    model: StoreVector(address, values, ${count})
     contract: Stores ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_async_${type}
@@ -66,7 +62,6 @@ functions:
     targets: clusters
     ptx_version: 8.1
     predicated: true
-    model: StoreAsync(address, &value, ${type.bytes}, mbarrier)
     contract: Starts storing one value, and completes ${type.bytes} bytes on `mbarrier`. The address is aligned to that size.
 
   - name: st_async_v${count}_${type}
@@ -77,7 +72,6 @@ functions:
     effects: [memory]
     targets: clusters
     ptx_version: 8.1
-    model: StoreAsync(address, values, ${count * type.bytes}, mbarrier)
     contract: Starts storing ${count} values, and completes ${count * type.bytes} bytes on `mbarrier`. The address is aligned to that size.
 
   - name: cp_async_bulk_shared_to_peer
@@ -87,7 +81,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: CopyToPeer(destination, source, bytes, mbarrier)
     contract: >
       Starts copying to another block, and completes `bytes` on `mbarrier`. The size and both addresses are multiples of 16. The threads
       that wrote `source` call `tenon_fence_proxy_async_shared` and then a barrier first. This block neither changes `source` nor

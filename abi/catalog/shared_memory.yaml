@@ -29,7 +29,6 @@ functions:
       asm("mov.u32 %0, %0;" : "+r"(base));
       return (base + alignment - 1) & (0 - alignment);
     targets: all
-    model: DynamicShared(alignment)
     contract: >
       The start of the block's dynamic shared memory, rounded up to `alignment`, a power of two. The
       start is aligned to 16, so launch with `alignment - 16` bytes more than the kernel uses.
@@ -43,7 +42,6 @@ functions:
       ret i32 %address
     cuda: return (uint32_t)__cvta_generic_to_shared(pointer);
     targets: all
-    model: SharedAddress(pointer)
     contract: The shared address of a generic pointer into this block's shared memory.
 
   - name: shared_pointer
@@ -55,7 +53,6 @@ functions:
       ret ptr %pointer
     cuda: return __cvta_shared_to_generic(address);
     targets: all
-    model: SharedPointer(address)
     contract: The generic pointer for an address in this block's shared memory.
 
   - name: ld_shared_${type}
@@ -65,7 +62,6 @@ functions:
     ptx: ld.shared.${type} $result, [$address];
     effects: [memory]
     targets: all
-    model: LoadShared<${type.c}>(address)
     contract: Loads one value. The address is aligned to ${type.bytes}.
 
   - name: ld_shared_${type}
@@ -75,7 +71,6 @@ functions:
     ptx: ld.shared.${type} $result, [$address];
     effects: [memory]
     targets: all
-    model: LoadShared<${type.c}>(address)
     contract: Loads one value and extends it with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_shared_v${count}_${type}
@@ -85,7 +80,6 @@ functions:
     ptx: ld.shared.v${count}.${type} {$values}, [$address];
     effects: [memory]
     targets: all
-    model: LoadShared(values, address, ${count * type.bytes})
     contract: Loads ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_shared_${type}
@@ -95,7 +89,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: StoreShared(address, &value, ${type.bytes})
     contract: Stores one value. The address is aligned to ${type.bytes}.
 
   - name: st_shared_${type}
@@ -105,7 +98,6 @@ functions:
     effects: [memory]
     targets: all
     predicated: true
-    model: StoreShared(address, &value, ${type.bytes})
     contract: Stores the low ${8 * type.bytes} bits of `value`. The address is aligned to ${type.bytes}.
 
   - name: st_shared_v${count}_${type}
@@ -115,5 +107,4 @@ functions:
     ptx: st.shared.v${count}.${type} [$address], {$values};
     effects: [memory]
     targets: all
-    model: StoreShared(address, values, ${count * type.bytes})
     contract: Stores ${count} values in one access. The address is aligned to ${count * type.bytes}.

@@ -21,16 +21,15 @@ functions:
     targets: &targets sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
-    model: EditTensorMap(map)->base = reinterpret_cast<uintptr_t>(base)
     contract: Sets the tensor's address.
 
   - name: tensormap_replace_${field}_${space}
     axes:
       field:
-        - {name: global_dim, last: 4, bits: 32, model: sizes, what: "the tensor's size along `axis`, in elements"}
-        - {name: global_stride, last: 3, bits: 64, model: pitches, what: "the bytes from one index of axis `axis + 1` to the next"}
-        - {name: box_dim, last: 4, bits: 32, model: box, what: "the box's size along `axis`, in elements"}
-        - {name: element_stride, last: 4, bits: 32, model: element_strides, what: "the step between copied elements along `axis`"}
+        - {name: global_dim, last: 4, bits: 32, what: "the tensor's size along `axis`, in elements"}
+        - {name: global_stride, last: 3, bits: 64, what: "the bytes from one index of axis `axis + 1` to the next"}
+        - {name: box_dim, last: 4, bits: 32, what: "the box's size along `axis`, in elements"}
+        - {name: element_stride, last: 4, bits: 32, what: "the step between copied elements along `axis`"}
       space: *space
     params: ${space} map, imm(0..${field.last}) axis, u${field.bits} value
     ptx: tensormap.replace.tile.${field}.${space.ptx}.b1024.b${field.bits} [$map], ${axis}, $value;
@@ -38,7 +37,6 @@ functions:
     targets: *targets
     ptx_version: 8.3
     predicated: true
-    model: EditTensorMap(map)->${field.model}[axis] = value
     contract: Sets ${field.what}.
 
   # PTX numbers ranks and elements differently from the host API, so both go in the name.
@@ -50,7 +48,6 @@ functions:
     targets: *targets
     ptx_version: 8.3
     predicated: true
-    model: EditTensorMap(map)->rank = ${rank}
     contract: Sets the number of axes to ${rank}.
 
   - name: tensormap_replace_elemtype_${element}_${space}
@@ -79,7 +76,6 @@ functions:
     targets: *targets
     ptx_version: 8.3
     predicated: true
-    model: EditTensorMap(map)->element = TENON_ELEMENT_${element.host}
     contract: Sets the element to the host API's `TENON_ELEMENT_${element.host}`.
 
   - name: tensormap_replace_${field}_${space}
@@ -88,24 +84,20 @@ functions:
         - name: swizzle_mode
           values: 0 32 64 128
           ptx: "${setting == 128 ? 3 : setting / 32}"
-          model: swizzle_bytes
           what: the swizzle's span in bytes, or 0 for none
         - name: swizzle_atomicity
           values: 16 32 64
           ptx: "${setting == 64 ? 3 : setting / 32}"
-          model: swizzle_atom_bytes
           what: the bytes that the 128-byte swizzle keeps together
           targets: blackwell_specific
           ptx_version: 8.6
         - name: interleave_layout
           values: 0 16 32
           ptx: ${setting / 16}
-          model: interleave_bytes
           what: the interleave in bytes, or 0 for none
         - name: fill_mode
           values: 0 1
           ptx: ${setting}
-          model: nan_fill
           what: "what loads outside the tensor give: 0 for zeros, 1 for NaNs"
       space: *space
     params: ${space} map, imm(${field.values}) setting
@@ -114,7 +106,6 @@ functions:
     targets: *targets
     ptx_version: 8.3
     predicated: true
-    model: EditTensorMap(map)->${field.model} = setting
     contract: Sets ${field.what}.
 
   - name: tensormap_cp_fenceproxy_${scope}
@@ -124,7 +115,6 @@ functions:
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 8.3
-    model: PublishTensorMap(destination, source)
     contract: >
       Copies a map from shared to global memory, and releases it to the ${scope.reach}'s TMA copies. The whole warp calls it with
       the same addresses, after a `tenon_bar_warp_sync` that follows the edits.
@@ -136,7 +126,6 @@ functions:
     targets: clusters
     ptx_version: 8.3
     predicated: true
-    model: ReleaseTensorMaps()
     contract: Releases earlier writes of maps in global memory to the ${scope.reach}'s TMA copies.
 
   - name: fence_proxy_tensormap_acquire_${scope}
@@ -147,7 +136,6 @@ functions:
     targets: clusters
     ptx_version: 8.3
     predicated: true
-    model: AcquireTensorMap(map)
     contract: >
       Makes later TMA copies see the map as the ${scope.reach} last released it. The thread that copies calls it, or another of
       its block before a barrier. A map that the host wrote to global memory needs the `sys` form.

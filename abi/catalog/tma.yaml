@@ -6,11 +6,11 @@ summary: >
   aligned to 128. A swizzle acts on the address's own bits, so its pattern starts at a multiple of eight times its span.
 define:
   - &rank
-    - {name: 1, params: "i32 x", ptx: "$x", model: "x"}
-    - {name: 2, params: "i32 x, i32 y", ptx: "$x, $y", model: "x, y"}
-    - {name: 3, params: "i32 x, i32 y, i32 z", ptx: "$x, $y, $z", model: "x, y, z"}
-    - {name: 4, params: "i32 x, i32 y, i32 z, i32 w", ptx: "$x, $y, $z, $w", model: "x, y, z, w"}
-    - {name: 5, params: "i32 x, i32 y, i32 z, i32 w, i32 v", ptx: "$x, $y, $z, $w, $v", model: "x, y, z, w, v"}
+    - {name: 1, params: "i32 x", ptx: "$x"}
+    - {name: 2, params: "i32 x, i32 y", ptx: "$x, $y"}
+    - {name: 3, params: "i32 x, i32 y, i32 z", ptx: "$x, $y, $z"}
+    - {name: 4, params: "i32 x, i32 y, i32 z, i32 w", ptx: "$x, $y, $z, $w"}
+    - {name: 5, params: "i32 x, i32 y, i32 z, i32 w, i32 v", ptx: "$x, $y, $z, $w, $v"}
   - &hint
     - {name: "", qualifier: "", params: "", ptx: "", contract: ""}
     - name: cache_hint
@@ -45,7 +45,6 @@ functions:
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::${newer ? 'cta' : 'cluster'}.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
-    model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
     contract: >
       Starts loading a box. It completes the whole box's bytes on `mbarrier`, which must expect them; elements outside
       the tensor arrive as zeros and count. ${hint.contract}
@@ -56,7 +55,6 @@ functions:
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::cluster.global.tile.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], $mask${hint.ptx};
-    model: TmaLoadMulticast(destination, map, {${rank.model}}, mbarrier, mask)
     contract: >
       Starts loading a box into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every
       receiver expects the bytes on its own mbarrier, and has initialised it and freed its buffer before this call. ${hint.contract}
@@ -67,7 +65,6 @@ functions:
     ptx: >
       cp.async.bulk.tensor.${rank}d.global.shared::cta.tile.bulk_group${hint.qualifier}
       [$map, {${rank.ptx}}], [$source]${hint.ptx};
-    model: TmaStore(map, {${rank.model}}, source)
     contract: >
       Starts storing a box, as part of this thread's next bulk group. The threads that wrote `source` call
       `tenon_fence_proxy_async_shared` and then a barrier first. Coordinates are not negative. Elements outside the tensor are
@@ -79,7 +76,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: BulkCommitGroup()
     contract: Makes a group of this thread's bulk stores since the last commit. The group may be empty.
 
   - name: cp_async_bulk_wait_group${_until}
@@ -93,7 +89,6 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: BulkWaitGroup(pending, /*read_only=*/${until == 'read'})
     contract: Waits until all but the newest `pending` of this thread's bulk groups ${until.done}.
 
   - name: prefetch_tensormap
@@ -103,5 +98,4 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: PrefetchTensorMap(map)
     contract: Starts fetching a tensor map, so that the first copy does not wait for it.

@@ -8,20 +8,19 @@ functions:
     name: cp_reduce_async_bulk_tensor_${rank}d_${operation}${_hint}
     axes:
       operation:
-        - {name: add, model: kAdd, types: "u32, i32, u64, f16, bf16, f32 or f64"}
-        - {name: min, model: kMin, types: "u32, i32, u64, i64, f16 or bf16"}
-        - {name: max, model: kMax, types: "u32, i32, u64, i64, f16 or bf16"}
-        - {name: inc, model: kIncrement, types: u32}
-        - {name: dec, model: kDecrement, types: u32}
-        - {name: and, model: kAnd, types: "u32, i32 or u64"}
-        - {name: or, model: kOr, types: "u32, i32 or u64"}
-        - {name: xor, model: kXor, types: "u32, i32 or u64"}
+        - {name: add, types: "u32, i32, u64, f16, bf16, f32 or f64"}
+        - {name: min, types: "u32, i32, u64, i64, f16 or bf16"}
+        - {name: max, types: "u32, i32, u64, i64, f16 or bf16"}
+        - {name: inc, types: u32}
+        - {name: dec, types: u32}
+        - {name: and, types: "u32, i32 or u64"}
+        - {name: or, types: "u32, i32 or u64"}
+        - {name: xor, types: "u32, i32 or u64"}
     where: hint == '' || operation == 'add'
     params: tensor_map map, ${rank.params}, shared source${hint.params}
     ptx: >
       cp.reduce.async.bulk.tensor.${rank}d.global.shared::cta.${operation}.tile.bulk_group${hint.qualifier}
       [$map, {${rank.ptx}}], [$source]${hint.ptx};
-    model: TmaStore(map, {${rank.model}}, source, ReduceElements<AtomicOp::${operation.model}>)
     contract: >
       As `tenon_cp_async_bulk_tensor_${rank}d_store`, but each element of the tensor gets an atomic `${operation}` with the box's.
       The map's element is ${operation.types}. ${hint.contract}
@@ -31,7 +30,6 @@ functions:
     params: tensor_map map, ${rank.params}${hint.params}
     ptx: cp.async.bulk.prefetch.tensor.${rank}d.L2.global.tile${hint.qualifier} [$map, {${rank.ptx}}]${hint.ptx};
     effects: [volatile]
-    model: PrefetchRows(TiledRows(map, {${rank.model}}))
     contract: Starts fetching a box into L2. Nothing reports its completion. ${hint.contract}
 
   - like: tma.box
@@ -41,7 +39,6 @@ functions:
       cp.async.bulk.tensor.${rank}d.shared::cta.global.tile.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
     ptx_version: 8.6
-    model: TmaLoad(destination, map, {${rank.model}}, mbarrier)
     contract: >
       As `tenon_cp_async_bulk_tensor_${rank}d_load`, but it names `shared::cta` on every target. ${hint.contract}
 
@@ -54,7 +51,6 @@ functions:
       [$destination], [$map, {${rank.ptx}}], [$mbarrier]${hint.ptx};
     targets: blackwell_datacenter
     ptx_version: 8.6
-    model: LoadRowsInPair(TiledRows(map, {${rank.model}}), tenon_peer_t{destination}, mbarrier)
     contract: As `tenon_cp_async_bulk_tensor_${rank}d_load${_space}`, but `mbarrier` is in either block of this one's pair. ${hint.contract}
 
   - like: tma.box
@@ -65,7 +61,6 @@ functions:
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], $mask${hint.ptx};
     targets: blackwell_datacenter
     ptx_version: 8.6
-    model: LoadRowsMulticastInPairs(TiledRows(map, {${rank.model}}), destination, mbarrier, mask)
     contract: >
       As `tenon_cp_async_bulk_tensor_${rank}d_load_multicast`, but each receiver's bytes complete in the even block of its pair if
       `mbarrier` is in an even block, and otherwise in the odd one. ${hint.contract}
@@ -78,7 +73,6 @@ functions:
       [$destination], [$map, {$column, $row0, $row1, $row2, $row3}], [$mbarrier]${hint.ptx};
     targets: blackwell_datacenter
     ptx_version: 8.6
-    model: LoadRowsInPair(ListedRows(map, {column, row0, row1, row2, row3}), tenon_peer_t{destination}, mbarrier)
     contract: As `tenon_cp_async_bulk_tensor_2d_gather4`, but `mbarrier` is in either block of this one's pair. ${hint.contract}
 
   - like: tma.bulk
@@ -91,5 +85,4 @@ functions:
       [$destination], [$map, {$column, $row0, $row1, $row2, $row3}], [$mbarrier], $mask${hint.ptx};
     targets: blackwell_datacenter
     ptx_version: 8.6
-    model: LoadRowsMulticastInPairs(ListedRows(map, {column, row0, row1, row2, row3}), destination, mbarrier, mask)
     contract: Starts loading four rows, by the rules of `tenon_cp_async_bulk_tensor_2d_load_multicast_cta_group_2`. ${hint.contract}

@@ -10,26 +10,20 @@ define:
     - name: 3
       params: i32 channel, i32 w, i32 image
       ptx: $channel, $w, $image
-      model: channel, w, image
       offset_params: b16 w_offset
       offset_ptx: $w_offset
-      offset_model: w_offset
       offset_limit: 65535
     - name: 4
       params: i32 channel, i32 w, i32 h, i32 image
       ptx: $channel, $w, $h, $image
-      model: channel, w, h, image
       offset_params: b16 w_offset, b16 h_offset
       offset_ptx: $w_offset, $h_offset
-      offset_model: w_offset, h_offset
       offset_limit: 255
     - name: 5
       params: i32 channel, i32 w, i32 h, i32 d, i32 image
       ptx: $channel, $w, $h, $d, $image
-      model: channel, w, h, d, image
       offset_params: b16 w_offset, b16 h_offset, b16 d_offset
       offset_ptx: $w_offset, $h_offset, $d_offset
-      offset_model: w_offset, h_offset, d_offset
       offset_limit: 31
 functions:
   - like: tma.bulk
@@ -40,7 +34,6 @@ functions:
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::${newer ? 'cta' : 'cluster'}.global.im2col.mbarrier::complete_tx::bytes${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], {${rank.offset_ptx}}${hint.ptx};
-    model: LoadRows(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), tenon_peer_t{destination}, tenon_peer_t{mbarrier})
     contract: >
       Starts loading the pixels, each moved by the offsets (0 to ${rank.offset_limit}), which name one tap of the filter. It completes
       all their bytes on `mbarrier`; what lies outside the tensor arrives as zeros. ${hint.contract}
@@ -52,7 +45,6 @@ functions:
     ptx: >
       cp.async.bulk.tensor.${rank}d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
       [$destination], [$map, {${rank.ptx}}], [$mbarrier], {${rank.offset_ptx}}, $mask${hint.ptx};
-    model: LoadRowsMulticast(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), destination, mbarrier, mask)
     contract: As `tenon_cp_async_bulk_tensor_${rank}d_load_im2col`, into each block whose rank's bit is set in `mask`. ${hint.contract}
 
   - name: cp_async_bulk_tensor_${rank}d_load_im2col_cta_group_2
@@ -65,7 +57,6 @@ functions:
     targets: blackwell_datacenter
     ptx_version: 8.6
     predicated: true
-    model: LoadRowsInPair(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}), tenon_peer_t{destination}, mbarrier)
     contract: As `tenon_cp_async_bulk_tensor_${rank}d_load_im2col`, but `mbarrier` is in either block of this one's pair.
 
   - name: cp_async_bulk_tensor_${rank}d_load_im2col_${mode}
@@ -94,20 +85,18 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: StoreRows(Im2colRows(map, {${rank.model}}), source)
     contract: Starts storing the pixels, as part of this thread's next bulk group. The window lies inside the tensor.
 
   - name: cp_reduce_async_bulk_tensor_${rank}d_${operation}_im2col
     axes:
       rank: *rank
-      operation: [{name: add, model: kAdd}, {name: min, model: kMin}, {name: max, model: kMax}]
+      operation: [{name: add}, {name: min}, {name: max}]
     params: tensor_map map, ${rank.params}, shared source
     ptx: cp.reduce.async.bulk.tensor.${rank}d.global.shared::cta.${operation}.im2col_no_offs.bulk_group [$map, {${rank.ptx}}], [$source];
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: StoreRows(Im2colRows(map, {${rank.model}}), source, ReduceElements<AtomicOp::${operation.model}>)
     contract: >
       As `tenon_cp_async_bulk_tensor_${rank}d_store_im2col`, but with an atomic `${operation}` on each element, of a type that
       `tenon_cp_reduce_async_bulk_tensor_${rank}d_${operation}` allows.
@@ -120,5 +109,4 @@ functions:
     targets: clusters
     ptx_version: 8.0
     predicated: true
-    model: PrefetchRows(Im2colRows(map, {${rank.model}}, {${rank.offset_model}}))
     contract: Starts fetching into L2 what `tenon_cp_async_bulk_tensor_${rank}d_load_im2col` would load.

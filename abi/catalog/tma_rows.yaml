@@ -23,7 +23,6 @@ functions:
     targets: blackwell
     ptx_version: 8.6
     predicated: true
-    model: TmaGather4(destination, map, {column, row0, row1, row2, row3}, mbarrier)
     contract: Starts loading four rows. It completes all their bytes on `mbarrier`, which must expect them. ${hint.contract}
 
   - name: cp_async_bulk_tensor_2d_gather4_multicast${_hint}
@@ -38,7 +37,6 @@ functions:
     targets: blackwell_datacenter
     ptx_version: 8.6
     predicated: true
-    model: TmaGather4Multicast(destination, map, {column, row0, row1, row2, row3}, mbarrier, mask)
     contract: >
       Starts loading four rows into each block whose rank's bit is set in `mask`, by the rules of
       `tenon_cp_async_bulk_tensor_2d_load_multicast`. ${hint.contract}
@@ -53,7 +51,6 @@ functions:
     targets: blackwell_datacenter
     ptx_version: 8.6
     predicated: true
-    model: TmaScatter4(map, {column, row0, row1, row2, row3}, source)
     contract: >
       Starts storing four rows, by the rules of `tenon_cp_async_bulk_tensor_2d_store`: no coordinate is negative. A row that
       repeats has no defined winner. ${hint.contract}

@@ -4,56 +4,53 @@ summary: >
   the same call with the same mask. A lane that has exited takes no part.
 define:
   - &barrier_vote
-    - {name: popc, type: u32, ptx: u32, model: ayes, what: how many of them have a `predicate` that is not zero}
-    - {name: and, type: bool, ptx: pred, model: all(), what: whether every `predicate` is not zero}
-    - {name: or, type: bool, ptx: pred, model: any(), what: whether any `predicate` is not zero}
+    - {name: popc, type: u32, ptx: u32, what: how many of them have a `predicate` that is not zero}
+    - {name: and, type: bool, ptx: pred, what: whether every `predicate` is not zero}
+    - {name: or, type: bool, ptx: pred, what: whether any `predicate` is not zero}
 functions:
   - name: activemask
     result: u32
     ptx: activemask.b32 $result;
     effects: [convergent, volatile]
     targets: all
-    model: 1U << Ids().laneid
     contract: The lanes that happen to execute this call together. That may be the caller alone, even where no branch has parted them.
 
   - name: vote_sync_${mode}
     axes:
       mode:
-        - {name: ballot, type: u32, ptx: b32, model: ayes, what: A bit for each lane whose `predicate` is not zero}
-        - {name: all, type: bool, ptx: pred, model: all(), what: Whether every lane's `predicate` is not zero}
-        - {name: any, type: bool, ptx: pred, model: any(), what: Whether any lane's `predicate` is not zero}
-        - {name: uni, type: bool, ptx: pred, model: unanimous(), what: Whether all lanes' `predicate`s are zero or none is}
+        - {name: ballot, type: u32, ptx: b32, what: A bit for each lane whose `predicate` is not zero}
+        - {name: all, type: bool, ptx: pred, what: Whether every lane's `predicate` is not zero}
+        - {name: any, type: bool, ptx: pred, what: Whether any lane's `predicate` is not zero}
+        - {name: uni, type: bool, ptx: pred, what: Whether all lanes' `predicate`s are zero or none is}
     params: u32 mask, bool predicate
     result: ${mode.type}
     ptx: vote.sync.${mode}.${mode.ptx} $result, $predicate, $mask;
     effects: [convergent]
     targets: all
-    model: WarpVote(mask, predicate).${mode.model}
     contract: ${mode.what}.
 
   - name: match_${mode}_sync_b${bits}
     axes:
       mode:
-        - {name: any, model: ayes, what: The lanes whose `value` equals this one's}
-        - {name: all, model: all_or_none(), what: "The lanes that take part if all have the same `value`, and otherwise 0"}
+        - {name: any, what: The lanes whose `value` equals this one's}
+        - {name: all, what: "The lanes that take part if all have the same `value`, and otherwise 0"}
       bits: [32, 64]
     params: u32 mask, u${bits} value
     result: u32
     ptx: match.${mode}.sync.b${bits} $result, $value, $mask;
     effects: [convergent]
     targets: all
-    model: WarpMatch(mask, value).${mode.model}
     contract: ${mode.what}.
 
   - name: redux_sync_${operation}_${type}
     axes:
       operation:
-        - {name: add, model: kAdd, bitwise: 0}
-        - {name: min, model: kMin, bitwise: 0}
-        - {name: max, model: kMax, bitwise: 0}
-        - {name: and, model: kAnd, bitwise: 1}
-        - {name: or, model: kOr, bitwise: 1}
-        - {name: xor, model: kXor, bitwise: 1}
+        - {name: add, bitwise: 0}
+        - {name: min, bitwise: 0}
+        - {name: max, bitwise: 0}
+        - {name: and, bitwise: 1}
+        - {name: or, bitwise: 1}
+        - {name: xor, bitwise: 1}
       type:
         - {name: u32, register: u32, element: U32}
         - {name: s32, register: i32, element: I32}
@@ -64,12 +61,11 @@ functions:
     ptx: redux.sync.${operation}.${type} $result, $value, $mask;
     effects: [convergent]
     targets: all
-    model: WarpRedux({AtomicOp::${operation.model}, AtomicType::k${type.element}}, mask, value)
     contract: Gives each lane the `${operation}` of all their values.
 
   - name: redux_sync_${operation}${_abs}${_nan}_f32
     axes:
-      operation: [{name: min, model: kMin}, {name: max, model: kMax}]
+      operation: [{name: min}, {name: max}]
       abs: ["", abs]
       nan: [{name: "", ptx: "", what: only if all are}, {name: nan, ptx: .NaN, what: if any is}]
     params: u32 mask, f32 value
@@ -78,7 +74,6 @@ functions:
     effects: [convergent]
     targets: sm_100a sm_100f sm_103a
     ptx_version: 8.6
-    model: "WarpRedux(Arithmetic::${operation.model}${nan == '' ? '' : 'KeepNan'}, mask, value, /*absolute=*/${abs != ''})"
     contract: "Gives each lane the `${operation}` of all their ${abs == '' ? 'values' : 'magnitudes'}. It is a NaN ${nan.what}."
 
   - name: bar_red_${vote}
@@ -88,7 +83,6 @@ functions:
     ptx: bar.red.${vote}.${vote.ptx} $result, $id, $threads, $predicate;
     effects: [convergent, memory]
     targets: all
-    model: BarReduce(id, threads, predicate).${vote.model}
     contract: >
       As `tenon_bar_sync`, and tells each thread ${vote.what}. No warp meets this phase of the barrier with any other call.
 
@@ -99,5 +93,4 @@ functions:
     ptx: bar.red.${vote}.${vote.ptx} $result, 0, $predicate;
     effects: [convergent, memory]
     targets: all
-    model: BarReduce(0, 0, predicate).${vote.model}
     contract: As `tenon_sync_threads`, and tells each thread ${vote.what}.

@@ -8,7 +8,6 @@ functions:
     effects: [convergent]
     targets: clusters
     ptx_version: 8.0
-    model: ElectSync(mask)
     contract: 1 in one lane of the mask and 0 in the others. The same mask always elects the same lane.
 
   - name: bar_warp_sync
@@ -16,23 +15,21 @@ functions:
     ptx: bar.warp.sync $mask;
     effects: [convergent, memory]
     targets: all
-    model: WarpSync(mask)
     contract: Waits for the lanes of the mask, and orders their memory accesses.
 
   - name: shfl_sync_${mode}_${type}
     axes:
       mode: &mode
-        - {name: idx, clamp: 31, model: kIndex, source: "lane `lane % 32`"}
-        - {name: up, clamp: 0, model: kUp, source: "the lane `lane` below, or its own where there is none"}
-        - {name: down, clamp: 31, model: kDown, source: "the lane `lane` above, or its own where there is none"}
-        - {name: bfly, clamp: 31, model: kButterfly, source: "the lane whose index is its own xor `lane`"}
+        - {name: idx, clamp: 31, source: "lane `lane % 32`"}
+        - {name: up, clamp: 0, source: "the lane `lane` below, or its own where there is none"}
+        - {name: down, clamp: 31, source: "the lane `lane` above, or its own where there is none"}
+        - {name: bfly, clamp: 31, source: "the lane whose index is its own xor `lane`"}
       type: [u32, f32]
     params: u32 mask, ${type} value, u32 lane
     result: ${type}
     ptx: shfl.sync.${mode}.b32 $result, $value, $lane, ${mode.clamp}, $mask;
     effects: [convergent]
     targets: all
-    model: Shuffle(ShuffleMode::${mode.model}, mask, value, lane)
     contract: Gives each lane the `value` of ${mode.source}. That lane must be in the mask.
 
   - name: shfl_sync_${mode}_b32
@@ -42,7 +39,6 @@ functions:
     ptx: shfl.sync.${mode}.b32 $result, $value, $lane, $control, $mask;
     effects: [convergent]
     targets: all
-    model: ShuffleBits(ShuffleMode::${mode.model}, mask, value, lane, control).value
     contract: >
       As `tenon_shfl_sync_${mode}_u32`, with PTX's operand for segments and clamping. For separate groups of `n` lanes, a power
       of two, `control` is `(32 - n) << 8 | ${mode.clamp}`.
@@ -54,5 +50,4 @@ functions:
     ptx: shfl.sync.${mode}.b32 $shuffled|$result, $value, $lane, $control, $mask;
     effects: [convergent]
     targets: all
-    model: ShuffleBits(ShuffleMode::${mode.model}, mask, value, lane, control).Into(shuffled)
     contract: As `tenon_shfl_sync_${mode}_b32`, into `shuffled`. It tells whether the source lane was in range.

@@ -12,15 +12,15 @@ constants:
   - {name: WGMMA_SATURATE, value: 8, meaning: Clamp an integer sum instead of wrapping it.}
 define:
   - &register [f32, u32, i32]
-  - &half [{name: bf16, model: kBf16, bits: 16}, {name: f16, model: kF16, bits: 16}]
+  - &half [{name: bf16, bits: 16}, {name: f16, bits: 16}]
 templates:
   # An entry supplies the types `a` and `b`, and a `kind` that says what `options` does.
   multiply:
     name: wgmma_mma_async_m64n${n}k${256 / a.bits}_${d}_${a}_${b}_${form}
     axes:
       d:
-        - {name: f32, model: kF32, register: f32, count: "${n / 2}"}
-        - {name: f16, model: kF16, register: u32, count: "${n / 4}"}
+        - {name: f32, register: f32, count: "${n / 2}"}
+        - {name: f16, register: u32, count: "${n / 4}"}
       form:
         - {name: ss, a: u64 a, ptx: $a, what: "`a` and `b` are descriptors"}
         - {name: rs, a: "in u32[4] a", ptx: "{$a}", what: "`a` is an A fragment, unchanged until the wait, and `b` a descriptor"}
@@ -46,8 +46,6 @@ templates:
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    model: >
-      Wgmma({${n}, Element::${d.model}, Element::${a.model}, Element::${b.model}, (options & 8) != 0}, d, a, b, accumulate, options)
     contract: >
       Starts D = A B, plus D if `accumulate`. ${form.what}. `options` is a constant sum of the `TENON_WGMMA_` flags.
 functions:
@@ -66,7 +64,6 @@ functions:
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    model: WgmmaFence()
     contract: The bare instruction. It holds no register in place, so pin each fragment first, or use `tenon_wgmma_fence_f32`.
 
   - name: wgmma_fence_${type}
@@ -84,7 +81,6 @@ functions:
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    model: WgmmaCommitGroup()
     contract: Makes a group of the multiplies since the last commit. The whole warpgroup calls it.
 
   - name: wgmma_wait_group_${type}
@@ -94,7 +90,6 @@ functions:
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    model: WgmmaWaitGroup(fragment, count, pending)
     contract: >
       Waits for all but the newest `pending` groups, and keeps every use of the `count` registers of `fragment` below the
       wait. Those groups' shared tiles are then free, as far as this warp is concerned. Pin any other fragment that they used.
@@ -105,7 +100,6 @@ functions:
     ptx: ""
     effects: [memory]
     targets: sm_90a
-    model: WgmmaPin(fragment, count)
     contract: >
       Emits nothing, but no access to the `count` registers of `fragment` moves across it. Call it after a wait for each
       further accumulator or register operand, and before a fence for each one that was written.

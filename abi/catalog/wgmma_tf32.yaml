@@ -4,7 +4,7 @@ summary: >
   Both tiles run along K. An element is an f32 whose low 13 bits are ignored. The fence, commit, wait and descriptors are in the
   `wgmma` library.
 define:
-  - &tf32 [{name: tf32, model: kTf32, bits: 32}]
+  - &tf32 [{name: tf32, bits: 32}]
 functions:
   - like: wgmma.multiply
     axes:

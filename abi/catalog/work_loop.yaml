@@ -86,7 +86,6 @@ functions:
       sub.u32 last, last, 1;
       setp.eq.u32 is_last, $result, last;
       @is_last st.relaxed.gpu.global.u64 [$state], 0;
-    model: TakeWorkTicket(state, pieces, clusters)
     contract: >
       A part of the software form. Gives the next ticket. Each of `clusters` takes exactly one that is not below `pieces`, and
       the last of those makes the state zeros. It gives 2^32 - 1 if another launch has taken a ticket.
