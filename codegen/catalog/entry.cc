@@ -138,7 +138,6 @@ void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
   function.llvm_globals = Expand(entry.Text("llvm_globals"), bindings);
   function.cuda = Expand(entry.Text("cuda"), bindings);
   function.constant = entry.Text("constant");
-  function.model = Expand(entry.Text("model"), bindings);
   const bool has_ptx = entry.Find("ptx") != nullptr;
   const bool spelled_out = !has_ptx && !function.llvm.empty() && !function.cuda.empty();
   const bool composite = entry.Flag("composite");
@@ -149,10 +148,7 @@ void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
       function.constant != "shared_bytes") {
     Fail("unknown constant '", function.constant, "'");
   }
-  if (composite) {
-    function.kind = Kind::kComposite;
-    if (!function.model.empty()) Fail("a composite has no model: the simulator runs its source");
-  }
+  if (composite) function.kind = Kind::kComposite;
   if (entry.Find("newer_from")) {
     ReadPtxByTarget(entry, bindings, function);
   } else if (has_ptx) {
@@ -197,10 +193,9 @@ bool MayDefineAny(const std::string& pattern, const NameSet& wanted) {
 
 void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& sets,
                  const NameSet* wanted, Family& family) {
-  entry.AllowOnly({"name",  "axes",      "where",    "params",      "result",
-                   "ptx",   "composite", "constant", "llvm",        "llvm_globals",
-                   "cuda",  "effects",   "targets",  "ptx_version", "predicated",
-                   "model", "contract",  "matrices", "like",        "newer_from"});
+  entry.AllowOnly({"name", "axes", "where", "params", "result", "ptx", "composite", "constant",
+                   "llvm", "llvm_globals", "cuda", "effects", "targets", "ptx_version",
+                   "predicated", "contract", "matrices", "like", "newer_from"});
   const std::string pattern = "tenon_" + entry.RequiredText("name");
   if (wanted && !MayDefineAny(pattern, *wanted)) return;
 

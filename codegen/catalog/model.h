@@ -93,7 +93,6 @@ struct Function {
   std::string llvm_globals;  // module-level IR that `llvm` needs
   std::string cuda;          // a C++ body that replaces the inline PTX under nvcc
   std::string constant;      // the Target field that it returns: "sm" or "shared_bytes"
-  std::string model;         // the simulator's C++ expression; empty when it is not modelled
   std::string guarded;
 
   bool is_pure() const { return !convergent && !memory && !is_volatile; }

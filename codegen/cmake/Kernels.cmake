@@ -18,26 +18,36 @@ function(tenon_device_bitcode output source arch)
     VERBATIM)
 endfunction()
 
-# tenon_nvcc_cubin(<output.cubin> <source> <target> [<nvcc option>...])
-function(tenon_nvcc_cubin output source arch)
+# tenon_nvcc_kernel(<output.cubin or output.ptx> <source> <target> [<nvcc option>...])
+function(tenon_nvcc_kernel output source arch)
+  set(format -cubin)
+  if(output MATCHES "\\.ptx$")
+    set(format -ptx -lineinfo)
+  endif()
   find_program(TENON_NVCC nvcc REQUIRED
     HINTS ${TENON_CUDA_DIR} ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
   add_custom_command(OUTPUT ${output}
-    COMMAND ${TENON_NVCC} -cubin -arch=${arch} -std=c++20 -I${PROJECT_SOURCE_DIR}
+    COMMAND ${TENON_NVCC} ${format} -arch=${arch} -std=c++20 -I${PROJECT_SOURCE_DIR}
       -I${TENON_INCLUDE_DIR} ${ARGN} -MD -MF ${output}.d ${source} -o ${output}
     DEPENDS ${source} tenon_headers
     DEPFILE ${output}.d
     VERBATIM)
 endfunction()
 
-# tenon_add_kernel(<name> SOURCE <file> ARCH <target> [OPTIONS <compiler option>...]
-#                  [LINK_OPTIONS <tenon link option>...])
-# Adds a target that makes <name>.cubin in the current binary folder. A .cu file goes to nvcc,
+# tenon_add_kernel(<name> SOURCE <file> ARCH <target> [FORMAT cubin|ptx]
+#                  [OPTIONS <compiler option>...] [LINK_OPTIONS <tenon link option>...])
+# Adds a target that makes <name>.cubin in the current binary folder, or <name>.ptx, which has source
+# lines and is what the simulator runs. A .cu file goes to nvcc,
 # a .bc or .ll file to `tenon link`, and any other to Clang, as CUDA C++, and then to `tenon link`.
 function(tenon_add_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS;LINK_OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH;FORMAT" "OPTIONS;LINK_OPTIONS")
   if(NOT arg_SOURCE OR NOT arg_ARCH OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tenon_add_kernel(${name}) takes one SOURCE and one ARCH")
+  endif()
+  if(NOT arg_FORMAT)
+    set(arg_FORMAT cubin)
+  elseif(NOT arg_FORMAT MATCHES "^(cubin|ptx)$")
+    message(FATAL_ERROR "tenon_add_kernel(${name}): FORMAT is cubin or ptx, not ${arg_FORMAT}")
   endif()
   cmake_path(ABSOLUTE_PATH arg_SOURCE OUTPUT_VARIABLE input)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${name})
@@ -45,18 +55,18 @@ function(tenon_add_kernel name)
     if(arg_LINK_OPTIONS)
       message(FATAL_ERROR "tenon_add_kernel(${name}): nvcc builds a .cu file, with no LINK_OPTIONS")
     endif()
-    tenon_nvcc_cubin(${stem}.cubin ${input} ${arg_ARCH} ${arg_OPTIONS})
+    tenon_nvcc_kernel(${stem}.${arg_FORMAT} ${input} ${arg_ARCH} ${arg_OPTIONS})
   else()
     if(NOT input MATCHES "\\.(bc|ll)$")
       tenon_device_bitcode(${stem}.bc ${input} ${arg_ARCH} ${arg_OPTIONS})
       set(input ${stem}.bc)
     endif()
-    add_custom_command(OUTPUT ${stem}.cubin
-      COMMAND tenon::cli link ${input} --arch ${arg_ARCH} ${arg_LINK_OPTIONS} -o ${stem}.cubin
+    add_custom_command(OUTPUT ${stem}.${arg_FORMAT}
+      COMMAND tenon::cli link ${input} --arch ${arg_ARCH} ${arg_LINK_OPTIONS} -o ${stem}.${arg_FORMAT}
       DEPENDS ${input} tenon::cli
       VERBATIM)
   endif()
-  add_custom_target(${name} ALL DEPENDS ${stem}.cubin)
+  add_custom_target(${name} ALL DEPENDS ${stem}.${arg_FORMAT})
 endfunction()
 
 # tenon_kernel(<output.cubin> SOURCE <file> ARCH <target> [OPTIONS <Clang option>...])

@@ -39,7 +39,7 @@ endforeach()
 # The generated files that live in git.
 add_custom_target(tenon_update COMMAND tenon-gen snapshot reference ${PROJECT_SOURCE_DIR} VERBATIM)
 
-# One translation unit with every composite, for the bitcode and for the simulator.
+# One translation unit with every composite, for the bitcode.
 file(GLOB composites CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/intrinsics/device/*.h)
 list(TRANSFORM composites REPLACE ".+" "#include \"\\0\"\n")

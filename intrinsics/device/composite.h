@@ -13,7 +13,7 @@
 #define TENON_COMPOSITE TENON_API
 #define TENON_SM TENON_CUDA_SM
 #else
-// These files are the one definition of their symbols, in the bitcode and in the simulator.
+// These files are the one definition of their symbols in the bitcode.
 #define TENON_COMPOSITE extern "C" TENON_DEVICE __attribute__((used, visibility("default"))) inline
 #define TENON_SM tenon_target_sm()
 #endif

@@ -32,8 +32,7 @@ T Read(std::string_view image, uint64_t offset) {
 void CheckCubin(std::string_view image) {
   const auto header = Read<Elf64_Ehdr>(image, 0);
   if (header.e_machine != EM_CUDA) {
-    Fail(TENON_ERROR_INVALID_MODULE,
-         "the module is code for a CPU, which only the simulator runs; a GPU takes PTX or a cubin");
+    Fail(TENON_ERROR_INVALID_MODULE, "the module is code for a CPU; a GPU takes PTX or a cubin");
   }
   RequireInside(image, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr));
   for (uint64_t i = 0; i < header.e_shnum; ++i) {

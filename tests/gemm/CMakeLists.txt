@@ -12,9 +12,8 @@ target_link_libraries(tenon_gemm PUBLIC tenon_host)
 
 macro(add_image name source)
   tenon_kernel(${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin SOURCE ${source} ARCH sm_90a OPTIONS ${ARGN})
-  tenon_sim_kernel(${CMAKE_CURRENT_BINARY_DIR}/${name}.so SOURCE ${source} OPTIONS ${ARGN})
   list(APPEND gpu_images ${CMAKE_CURRENT_BINARY_DIR}/${name}.cubin)
-  list(APPEND sim_images ${CMAKE_CURRENT_BINARY_DIR}/${name}.so)
+  list(APPEND sim_images ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
 endmacro()
 
 foreach(kind PLAIN UPDATE BLEND PROMOTE PROMOTE_BLEND)
@@ -33,6 +32,7 @@ foreach(name repack mma_sync)
   set(portable ${CMAKE_CURRENT_BINARY_DIR}/${name}_portable)
   tenon_kernel(${portable}.cubin SOURCE device/${name}.cc ARCH sm_80 OPTIONS -DTENON_GEMM_PORTABLE)
   list(APPEND gpu_images ${portable}.ptx)
+  list(APPEND sim_images ${portable}.ptx)
 endforeach()
 
 tenon_embed(tenon_gemm GemmForGpu BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${gpu_images})

@@ -201,8 +201,7 @@ tenon_kernel* Gemm::Kernel(const std::string& image, const std::string& name) {
 }
 
 tenon_kernel* Gemm::PortableKernel(const std::string& image, const std::string& name) {
-  const bool built = machine_.has_wgmma || host::GetInfo(device_).is_simulator;
-  return Kernel(built ? image : image + "_portable", name);
+  return Kernel(machine_.has_wgmma ? image : image + "_portable", name);
 }
 
 void Gemm::Redirect(Problem& problem, const Plan& plan, RepackJob (&jobs)[2]) {

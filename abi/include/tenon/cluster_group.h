@@ -1,4 +1,4 @@
-// HIP's and CUDA's cluster_group for C++ kernels, under Clang, nvcc, NVRTC and the simulator.
+// HIP's and CUDA's cluster_group for C++ kernels, under Clang, nvcc and NVRTC.
 #ifndef TENON_CLUSTER_GROUP_H_
 #define TENON_CLUSTER_GROUP_H_
 

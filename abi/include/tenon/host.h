@@ -141,7 +141,7 @@ tenon_status tenon_tensor_map_encode(tenon_device* device, const tenon_tensor_ma
 typedef struct tenon_module tenon_module;
 typedef struct tenon_kernel tenon_kernel;
 
-/* PTX, a cubin or a fat binary for a GPU; a shared object for the simulator. The bytes are not
+/* PTX, a cubin or a fat binary for a GPU; PTX for the simulator. The bytes are not
    kept, and PTX needs no final zero. */
 tenon_status tenon_module_load(tenon_device* device, const void* image, size_t bytes,
                                tenon_module** module);

@@ -1,4 +1,4 @@
-/* Kernel attributes, spelled once for Clang, nvcc, NVRTC and the simulator. */
+/* Kernel attributes, spelled once for Clang, nvcc and NVRTC. */
 #ifndef TENON_KERNEL_H_
 #define TENON_KERNEL_H_
 
@@ -22,9 +22,7 @@
 #elif defined(__NVPTX__) /* Clang's C has neither attribute: `tenon link` has options for both. */
 #define TENON_KERNEL TENON_EXTERN_C __attribute__((nvptx_kernel))
 #else
-#define TENON_KERNEL TENON_EXTERN_C __attribute__((visibility("default")))
-#define TENON_LAUNCH_BOUNDS(threads, blocks)
-#define TENON_GRID_CONSTANT
+#define TENON_KERNEL _Pragma("GCC error \"compile kernels for a GPU: the simulator runs PTX\"")
 #endif
 
 /* A kernel's helper function. */

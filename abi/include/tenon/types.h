@@ -13,7 +13,7 @@ typedef unsigned long uint64_t;
 #include <stdint.h>
 #endif
 
-/* Marks a function that kernels call. Empty in C and in a build for the simulator. */
+/* Marks a function that kernels call. Empty in C and in host code. */
 #if defined(__CUDACC__)
 #define TENON_DEVICE __device__
 #define TENON_HOST_DEVICE __host__ __device__

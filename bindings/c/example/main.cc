@@ -21,11 +21,10 @@ host::Device OpenHopperOrSimulator() {
   return host::Device(simulator);
 }
 
-bool Run(const char* cubin, const char* shared_object) {
+bool Run(const char* ptx) {
   const host::Device device = OpenHopperOrSimulator();
   const tenon_device_info info = host::GetInfo(device.get());
-  const host::Module module =
-      host::LoadModuleFile(device.get(), info.is_simulator ? shared_object : cubin);
+  const host::Module module = host::LoadModuleFile(device.get(), ptx);
   const auto buffer = host::Allocate<uint32_t>(device.get(), kBlocks);
   host::Launch(host::GetKernel(module.get(), "ring"),
                {.grid = {kBlocks}, .block = {32}, .cluster = {kCluster}, .shared_bytes = 4},
@@ -46,8 +45,8 @@ bool Run(const char* cubin, const char* shared_object) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::invalid_argument("usage: tenon-demo RING.cubin RING.so");
-  return Run(argv[1], argv[2]) ? 0 : 1;
+  if (argc != 2) throw std::invalid_argument("usage: tenon-demo RING.ptx");
+  return Run(argv[1]) ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tenon-demo: %s\n", error.what());
   return 1;

@@ -27,14 +27,8 @@ function scatter_rows(source, indices, result, state)
 end
 
 kernel = scatter_rows => (Ptr{TensorMap}, Ptr{Int32}, Ptr{Float32}, Ptr{UInt64})
-image = Tenon.compile(kernel; arch = "sm_90a")
-if "--simulate" in ARGS
-    write("kernels.ll", Tenon.llvm_ir(kernel))
-    run(`clang-22 -O1 -shared -fPIC -Wno-override-module kernels.ll -o kernels.so`)
-    device, image = Host.simulator(), read("kernels.so")
-else
-    device = Host.gpu()
-end
+image = Tenon.compile(kernel; arch = "sm_90a", format = "ptx")
+device = "--simulate" in ARGS ? Host.simulator() : Host.gpu()
 
 values = reshape(collect(1f0:ROWS*COLUMNS), COLUMNS, ROWS)
 rows = Int32.((0:ROWS-1) .* 7 .% ROWS)

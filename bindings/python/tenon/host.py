@@ -13,7 +13,7 @@ from .installation import target_of
 from .linker import unsigned
 from .prefix import PREFIX
 
-# It has both back ends. `_native` and the simulator's modules take their symbols from it.
+# It has both back ends. `_native` takes its symbols from it.
 _c = ctypes.CDLL(f"{PREFIX}/lib/libtenon_sim.so", ctypes.RTLD_GLOBAL)
 _c.tenon_last_error.restype = c_char_p
 
@@ -255,7 +255,7 @@ class Device:
         return buffer
 
     def load(self, image: bytes | str | os.PathLike[str]) -> Module:
-        """PTX or a cubin, or for the simulator a shared object, as its contents or a `Path`."""
+        """PTX, or for a GPU a cubin, as its contents or a `Path`."""
         return Module(self, image)
 
     def clc_state(self, stream: object = None) -> int:

@@ -6,11 +6,10 @@ pub fn build(b: *std.Build) void {
     const prefix = b.option([]const u8, "tenon", "Where Tenon is installed");
     const tenon = b.dependency("tenon", .{ .target = target, .prefix = prefix });
 
-    const source = b.path("kernels.zig");
-    const image = if (simulate)
-        @import("tenon").addSimulatorKernels(b, tenon, .{ .root_source_file = source, .optimize = .debug })
-    else
-        @import("tenon").addKernels(b, tenon, "sm_90a", .{ .root_source_file = source });
+    const image = @import("tenon").addKernels(b, tenon, "sm_90a", .{
+        .root_source_file = b.path("kernels.zig"),
+        .format = if (simulate) .ptx else .cubin,
+    });
 
     const main = b.createModule(.{ .root_source_file = b.path("main.zig"), .target = target });
     main.addImport("host", tenon.module(if (simulate) "simulator" else "host"));

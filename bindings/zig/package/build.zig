@@ -29,6 +29,7 @@ pub const KernelOptions = struct {
     optimize: std.lang.Optimize = .fast,
     /// Other than `tenon`. Leave their targets null.
     imports: []const std.Build.Module.Import = &.{},
+    /// The simulator runs `.ptx`.
     format: enum { cubin, ptx, bc, ll } = .cubin,
     /// More options of `tenon link`, such as "--launch-bounds=384,1".
     link_options: []const []const u8 = &.{},
@@ -53,13 +54,6 @@ pub fn addKernels(b: *std.Build, tenon: *std.Build.Dependency, arch: []const u8,
     link.addFileArg(b.addObject(.{ .name = "kernels", .root_module = root }).getEmittedLlvmBc());
     link.addArg("-o");
     return link.addOutputFileArg2(b.fmt("kernels.{t}", .{options.format}), .{});
-}
-
-/// Builds the same kernels as a shared object for the simulator.
-pub fn addSimulatorKernels(b: *std.Build, tenon: *std.Build.Dependency, options: KernelOptions) std.Build.LazyPath {
-    const root = kernelModule(b, tenon, options);
-    root.resolved_target = b.graph.host;
-    return b.addLibrary(.{ .name = "kernels", .linkage = .dynamic, .root_module = root }).getEmittedBin();
 }
 
 fn kernelModule(b: *std.Build, tenon: *std.Build.Dependency, options: KernelOptions) *std.Build.Module {

@@ -59,8 +59,7 @@ TENON_CASE(cluster, cluster_values, "Each thread writes every value of its clust
 }
 
 TENON_CASE(cluster, cluster_values_match_cuda,
-           "One kernel writes the values of Tenon's cluster_group and of cooperative_groups'.",
-           .backends = kGpuOnly) {
+           "One kernel writes the values of Tenon's cluster_group and of cooperative_groups'.") {
   ForEachClusterShape(c, [&](const tenon_launch_config& config) {
     const std::vector<uint32_t> expected = ExpectedClusterValues(config);
     const auto ours = c.Output<uint32_t>(expected.size());

@@ -1,9 +1,6 @@
 #include "tests/conformance/kernels/support.h"
 
-#ifdef __CUDA__
-__attribute__((constant))
-#endif
-uint64_t constant_words[2] = {0x4142434445464748, 0x3132333435363738};
+__attribute__((constant)) uint64_t constant_words[2] = {0x4142434445464748, 0x3132333435363738};
 
 // Each block has 70 x 2 threads.
 TENON_KERNEL void arch_ids(int32_t* out) {

@@ -34,6 +34,7 @@ void Apply(const std::string& option, const std::string& value, CommandLine& lin
   if (option == "filter") line.filter = value;
   if (option == "junit") line.junit = value;
   if (option == "json") line.json = value;
+  options.fatal_warnings |= option == "fatal-warnings";
   line.list |= option == "list";
   line.verbose |= option == "verbose";
   line.help |= option == "help";
@@ -46,8 +47,8 @@ const char kUsage[] = R"(Usage: tenon-conform [OPTION...]
 
 Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
 
-  --backend gpu|sim   Default: what the module is for; with none, a GPU if there is one
-  --module FILE       Run the cases that this PTX, cubin or host .so defines. Repeatable
+  --backend gpu|sim   Default: a GPU if there is one
+  --module FILE       Run the cases that this PTX, or on a GPU this cubin, defines. Repeatable
   --filter PATTERNS   Choose by family.name: 'tma.*:*gemm*', or '-hazards.*' to leave out
   --list              Print each case's argument convention, and run nothing
   --seed N            Chooses the inputs and the simulator's schedule. Default 1
@@ -56,6 +57,7 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
   --device N          Which GPU. Default 0
   --jobs N            Worker processes. Default: 1 on a GPU, one a core in the simulator
   --timeout SECONDS   For each case and seed. Default: 10 on a GPU, 60 in the simulator
+  --fatal-warnings    Fail a module's case on a warning from the simulator
   --junit FILE        Write JUnit XML
   --json FILE         Write JSON; - is standard output
   --verbose           Print a line for every case
@@ -78,7 +80,7 @@ CommandLine ParseCommandLine(int argc, char** argv) {
                            "timeout", "filter", "junit", "json"}) {
     options.push_back({name, required_argument});
   }
-  for (const char* name : {"list", "verbose", "help", "version"})
+  for (const char* name : {"fatal-warnings", "list", "verbose", "help", "version"})
     options.push_back({name, no_argument});
   options.push_back({});
 

@@ -22,9 +22,6 @@ std::unique_ptr<Worker> StartOn(Options& options, const std::string& backend) {
 
 std::unique_ptr<Worker> StartFirst(Options& options) {
   if (!options.backend.empty()) return StartOn(options, options.backend);
-  if (!options.modules.empty()) {
-    return StartOn(options, options.modules.front().ends_with(".so") ? "sim" : "gpu");
-  }
   const Options asked = options;
   try {
     return StartOn(options, "gpu");

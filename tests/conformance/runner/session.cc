@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <random>
 
@@ -23,11 +24,18 @@ tenon_kernel_info InfoOf(tenon_kernel* kernel) {
   return info;
 }
 
-host::Device OpenSimulator(const std::string& target, uint64_t seed) {
-  const tenon_sim_options options = {.target = target.c_str(), .seed = seed};
+host::Device OpenSimulator(const std::string& target) {
+  const tenon_sim_options options = {.target = target.c_str()};
   tenon_device* device = nullptr;
   host::Check(tenon_sim_open(&options, &device));
   return host::Device(device);
+}
+
+// The PTX that the suite's cubin of this name was assembled from.
+std::string_view PtxOf(const std::string& cubin) {
+  const std::string name = std::filesystem::path(cubin).replace_extension(".ptx");
+  const auto files = embedded::ConformanceKernels();
+  return std::ranges::find(files, name, &EmbeddedFile::name)->contents;
 }
 
 std::vector<std::string> CalledFunctions(tenon_device* simulator) {
@@ -59,11 +67,14 @@ class CaseRun final : public Context {
       if (session_.has_frontend_modules()) Skip("no module defines " + name);
       const tenon_device_info info = host::GetInfo(device());
       // The suite's own kernels are built for Hopper, unless the case names another target.
-      if (!info.is_simulator && info.sm != 90) Skip(Text(name, " is not built for sm_", info.sm));
+      if (info.sm != 90 && test_.target.empty()) {
+        Skip(Text(name, " is not built for sm_", info.sm));
+      }
       Fail("the suite has no kernel named " + name);
     }
     const tenon_kernel_info info = InfoOf(found.kernel);
-    Check(info.stack_bytes == 0 || test_.allow_stack, name, " has ", info.stack_bytes,
+    Check(info.stack_bytes == 0 || test_.allow_stack || simulated(), name, " has ",
+          info.stack_bytes,
           " bytes of stack: a call was not inlined, a fragment is in memory, or registers spilled");
     return found.kernel;
   }
@@ -140,31 +151,36 @@ class CaseRun final : public Context {
 
 }  // namespace
 
-Session::Session(const Options& options) : options_(options) { Open(options.arch, options.seed); }
+Session::Session(const Options& options) : options_(options) { Use(options.arch); }
 
-void Session::Open(const std::string& target, uint64_t seed) {
-  sources_.clear();
-  device_ =
-      options_.backend == "gpu" ? host::OpenDevice(options_.device) : OpenSimulator(target, seed);
+void Session::Use(const std::string& target) {
+  machine_ = &machines_[target];
+  if (machine_->device) return;
+  machine_->device = simulated() ? OpenSimulator(target) : host::OpenDevice(options_.device);
+  if (simulated() && (options_.fatal_warnings || !has_frontend_modules())) {
+    const auto keep = [](const tenon_sim_report* report, void* warnings) {
+      if (!report->is_error) *static_cast<std::string*>(warnings) += report->text;
+    };
+    host::Check(tenon_sim_set_report_handler(device(), keep, &warnings_));
+  }
   for (const std::string& path : options_.modules) {
-    sources_.push_back({.name = path, .module = host::LoadModuleFile(device(), path)});
+    machine_->sources.push_back({.name = path, .module = host::LoadModuleFile(device(), path)});
   }
   if (has_frontend_modules()) return;
-  const tenon_device_info info = host::GetInfo(device());
   for (const auto& [name, image] : embedded::ConformanceKernels()) {
-    if (info.is_simulator ? name.starts_with("host/") : IsFor(name, info)) {
-      sources_.push_back({.name = std::string(name), .image = image});
+    if (name.ends_with(".cubin") && IsFor(name, host::GetInfo(device()))) {
+      machine_->sources.push_back({.name = std::string(name), .cubin = image});
     }
   }
 }
 
 Session::Found Session::FindKernel(const std::string& name) {
-  for (Source& source : sources_) {
+  for (Source& source : machine_->sources) {
     if (!source.module) {
       // Only a module whose symbol table has the name is worth loading.
-      if (!memmem(source.image.data(), source.image.size(), name.c_str(), name.size() + 1))
+      if (!memmem(source.cubin.data(), source.cubin.size(), name.c_str(), name.size() + 1))
         continue;
-      source.module = host::LoadModule(device(), source.image);
+      source.module = host::LoadModule(device(), simulated() ? PtxOf(source.name) : source.cubin);
     }
     tenon_kernel* kernel = nullptr;
     const tenon_status status = tenon_module_get_kernel(source.module.get(), name.c_str(), &kernel);
@@ -176,27 +192,31 @@ Session::Found Session::FindKernel(const std::string& name) {
 }
 
 Result Session::Run(const Case& test, uint64_t seed, std::span<char> note) {
-  const bool simulated = options_.backend == "sim";
-  if (test.backends == (simulated ? kGpuOnly : kSimOnly)) {
-    return {Outcome::kSkipped, simulated ? "it needs a GPU" : "it needs the simulator"};
+  if (test.backends == (simulated() ? kGpuOnly : kSimOnly)) {
+    return {Outcome::kSkipped, simulated() ? "it needs a GPU" : "it needs the simulator"};
   }
-  if (!simulated && !test.target.empty() && !IsFor(test.target, host::GetInfo(device()))) {
+  // A frontend's modules are for one target, as a GPU is.
+  const bool can_change_target = simulated() && !has_frontend_modules();
+  if (!can_change_target && !test.target.empty() && !IsFor(test.target, host::GetInfo(device()))) {
     return {Outcome::kSkipped, "it needs " + test.target};
   }
   Result result;
+  warnings_.clear();
   try {
-    if (simulated) Open(test.target.empty() ? options_.arch : test.target, seed);
+    if (can_change_target) Use(test.target.empty() ? options_.arch : test.target);
+    if (simulated()) host::Check(tenon_sim_set_seed(device(), seed));
     CaseRun run(*this, test, seed, note);
     test.run(run);
     run.CheckGuards();
     result.kernels = run.KernelNames();
-    if (simulated) result.functions = CalledFunctions(device());
+    if (!warnings_.empty()) result = {Outcome::kFailed, warnings_};
   } catch (const Verdict& verdict) {
-    result = {verdict.outcome, verdict.message};
+    result = {verdict.outcome, warnings_ + verdict.message};
   } catch (const std::exception& error) {
-    result = {Outcome::kFailed, error.what()};
+    result = {Outcome::kFailed, warnings_ + error.what()};
   }
-  result.device_lost = !simulated && tenon_device_synchronize(device()) != TENON_OK;
+  if (simulated()) result.functions = CalledFunctions(device());
+  result.device_lost = !simulated() && tenon_device_synchronize(device()) != TENON_OK;
   return result;
 }
 

@@ -1,6 +1,7 @@
 // A worker process's device and modules, on which it runs one case after another.
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "tests/conformance/runner/suite.h"
@@ -12,7 +13,8 @@ class Session {
   // Throws host::Error if there is no such device, or a frontend's module does not load.
   explicit Session(const Options& options);
 
-  tenon_device* device() const { return device_.get(); }
+  tenon_device* device() const { return machine_->device.get(); }
+  bool simulated() const { return options_.backend == "sim"; }
   bool has_frontend_modules() const { return !options_.modules.empty(); }
 
   struct Found {
@@ -27,15 +29,22 @@ class Session {
  private:
   struct Source {
     std::string name;
-    std::string_view image;  // empty for a frontend's file
+    std::string_view cubin;  // empty for a frontend's file
     host::Module module;
   };
 
-  void Open(const std::string& target, uint64_t seed);
+  struct Machine {
+    host::Device device;
+    std::vector<Source> sources;
+  };
+
+  void Use(const std::string& target);
 
   const Options& options_;
-  host::Device device_;
-  std::vector<Source> sources_;
+  std::string warnings_;  // of the case that is running
+  // The simulator has one for each target, and keeps it so that each module is decoded once.
+  std::map<std::string, Machine> machines_;
+  Machine* machine_ = nullptr;
 };
 
 }  // namespace tenon::conform

@@ -9,7 +9,7 @@
 #include "tests/conformance/case.h"
 
 namespace tenon::embedded {
-// "host/<target>/<name>.so" and "<target>/<name>.cubin"
+// "<target>/<name>.cubin", and beside each the PTX that it was assembled from
 std::span<const EmbeddedFile> ConformanceKernels();
 }  // namespace tenon::embedded
 
@@ -26,7 +26,8 @@ struct Options {
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator
   uint64_t seed = 1;
   uint64_t seeds = 1;
-  int timeout_seconds = 0;  // 0 is the back end's default
+  int timeout_seconds = 0;      // 0 is the back end's default
+  bool fatal_warnings = false;  // as they always are for the suite's own kernels
 };
 
 enum class Outcome : char { kPassed, kFailed, kSkipped };

@@ -1,5 +1,5 @@
 //! The conformance cases in Rust. `tenon-conform --list` has their conventions.
-#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![no_std]
 
 use tenon::{Cluster, Matrix, TensorMap, Tile, WorkLoop};
 

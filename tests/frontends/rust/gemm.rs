@@ -1,5 +1,5 @@
 //! The algorithm of tests/frontends/gemm.cc. Link it with `--launch-bounds=384,1`.
-#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![no_std]
 
 use tenon::{Shared, TensorMap};
 

@@ -21,12 +21,12 @@ def results(program, *options):
 
 
 def test_any_file_name_stays_text_in_json(tmp_path):
-    module = tmp_path / os.fsdecode('é "<&\\\n'.encode() + b"\xe8.so")
-    module.symlink_to(KERNELS / "host" / "sm_90a" / "cluster.so")
+    module = tmp_path / os.fsdecode('é "<&\\\n'.encode() + b"\xe8.ptx")
+    module.symlink_to(KERNELS / "sm_90a" / "cluster.ptx")
     output = tmp_path / "out.json"
     options = ["--module", module, "--filter=*.ring_exchange", "--json", output]
     assert attempt(CONFORM, *options, errors="replace").returncode == 0
-    assert json.loads(output.read_bytes())["modules"] == [f'{tmp_path}/é "<&\\\nè.so']
+    assert json.loads(output.read_bytes())["modules"] == [f'{tmp_path}/é "<&\\\nè.ptx']
 
 
 @pytest.mark.parametrize("jobs", [1, 3])
@@ -68,7 +68,7 @@ def test_the_reported_seed_replays_a_failure():
 
 def test_a_copy_runs_what_modules_define_and_lists_the_rest(tmp_path):
     program = shutil.copy(CONFORM, tmp_path)
-    modules = [f"--module={KERNELS}/host/sm_90a/{name}.so" for name in ("frontend", "pipeline")]
+    modules = [f"--module={KERNELS}/sm_90a/{name}.ptx" for name in ("frontend", "pipeline")]
     done, report, cases = results(program, *modules, "--filter=*gemm_tile:pipeline.*:warp.*")
     assert done.returncode == 0 and report["backend"] == "sim"
     assert set(cases) == {"wgmma_gemm_tile", "pipeline_multicast", "pipeline_stamps"}
@@ -79,10 +79,11 @@ def test_a_copy_runs_what_modules_define_and_lists_the_rest(tmp_path):
     "options, code, message",
     [
         (["--backend", "gpu"], 3, "no GPU"),
-        (["--module", KERNELS / "sm_90a/frontend.ptx"], 3, "no GPU"),
-        (["--module", "absent.so"], 4, "absent.so: No such file"),
-        (["--backend=sim", "--module", KERNELS / "sm_90a/frontend.ptx"], 4, "frontend.ptx"),
-        (["--module", BUILD / "tests/unit/conformance/host/fixture_kernels.so"], 5, "no cases"),
+        (["--backend=gpu", "--module", KERNELS / "sm_90a/frontend.ptx"], 3, "no GPU"),
+        (["--module", "absent.ptx"], 4, "absent.ptx: No such file"),
+        (["--module", KERNELS / "sm_90a/frontend.cubin"], 4, "a cubin, and the simulator runs PTX"),
+        (["--module", shutil.which("true")], 4, "code for a CPU"),
+        (["--module", BUILD / "tests/unit/conformance/sm_90a/fixture_kernels.ptx"], 5, "no cases"),
         (["--filter", "nothing"], 5, "no case ran"),
         (["--backend", "cpu"], 2, "gpu or sim"),
         (["--arch", "sm_1"], 2, "sm_90a"),

@@ -18,7 +18,7 @@ TENON_KERNEL void shape(uint32_t* out) {
 }
 
 // One thread copies out the box of 32 words at column 4, row 1, plane 1.
-TENON_KERNEL void load_box(const tenon_tensor_map map, uint32_t* out) {
+TENON_KERNEL void load_box(const TENON_GRID_CONSTANT tenon_tensor_map map, uint32_t* out) {
   const tenon_shared_t box = tenon_dynamic_shared(128);
   const tenon_shared_t mbarrier = box + 128;
   tenon_mbarrier_init(mbarrier, 1);

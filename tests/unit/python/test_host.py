@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import tenon
-from built import run
+from built import CLANG, TENON, run
 
 ECHO = "ptr, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64"
 EXTREMES = (-128, 255, -(2**15), 2**16 - 1, -(2**31), 2**32 - 1, -(2**63), 2**64 - 2**11, 0.5, 0.1)
@@ -17,19 +17,10 @@ EXTREMES = (-128, 255, -(2**15), 2**16 - 1, -(2**31), 2**32 - 1, -(2**63), 2**64
 
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
-    path = tmp_path_factory.mktemp("kernels") / "kernels.so"
-    source = Path(__file__).with_name("kernels.cc")
-    run(
-        "clang++-22",
-        "-std=c++20",
-        "-shared",
-        "-fPIC",
-        "-I",
-        tenon.include_dir(),
-        source,
-        "-o",
-        path,
-    )
+    path = tmp_path_factory.mktemp("kernels") / "kernels.ptx"
+    source, bitcode = Path(__file__).with_name("kernels.cc"), path.with_suffix(".bc")
+    run(*CLANG, "-I", tenon.include_dir(), source, "-o", bitcode)
+    run(TENON, "link", bitcode, "--arch=sm_90a", "-o", path)
     return path
 
 

@@ -44,7 +44,6 @@ end
     llvm_ir(kernel => argument_types, ...) -> String
 
 The kernels as unoptimised LLVM IR for no particular machine, in which a `throw` is a trap.
-Clang turns it into a shared object for the simulator.
 """
 llvm_ir(@nospecialize(kernels::Pair...)) = llvm_ir(collect(Pair, kernels))
 

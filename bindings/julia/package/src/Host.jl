@@ -106,7 +106,7 @@ function tensor_map(device::Device, element::Symbol, base::Ptr; sizes, pitches =
     return map[]
 end
 
-"Loads PTX or a cubin, or a shared object for the simulator, and gives the named kernels."
+"Loads PTX, or on a GPU a cubin, and gives the named kernels."
 function load(device::Device, image::Vector{UInt8}, names...)
     mod, kernel = Ref(C_NULL), Ref(C_NULL)
     @api device tenon_module_load(

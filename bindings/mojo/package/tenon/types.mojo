@@ -23,7 +23,7 @@ struct Peer(TrivialRegisterPassable):
 
 @always_inline("nodebug")
 def require[name: StaticString, targets: StaticString]():
-    """Stops the build if the target lacks a function. The simulator checks at run time."""
+    """Stops the build if the target lacks a function."""
     comptime if is_nvidia_gpu():
         comptime arch = CompilationTarget._arch()
         comptime assert String(arch, ",") in String(targets, ","), String(

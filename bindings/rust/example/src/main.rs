@@ -1,20 +1,13 @@
 use tenon::host::{Device, Element, LaunchConfig, TensorMapDesc};
 
 const ROWS: u32 = 1000;
-
-#[cfg(not(feature = "simulator"))]
-fn open() -> std::io::Result<(Device, Vec<u8>)> {
-    Ok((Device::open(0)?, include_bytes!(concat!(env!("OUT_DIR"), "/kernels.cubin")).into()))
-}
-
-#[cfg(feature = "simulator")]
-fn open() -> std::io::Result<(Device, Vec<u8>)> {
-    let path = std::env::args_os().nth(1).expect("give the path of libkernels.so");
-    Ok((Device::simulator(0)?, std::fs::read(path)?))
-}
+const KERNELS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/kernels.ptx"));
 
 fn main() -> std::io::Result<()> {
-    let (device, image) = open()?;
+    #[cfg(not(feature = "simulator"))]
+    let device = Device::open(0)?;
+    #[cfg(feature = "simulator")]
+    let device = Device::simulator(0)?;
     let values: Vec<[f32; 64]> =
         (0..ROWS).map(|row| std::array::from_fn(|i| (64 * row + i as u32) as f32)).collect();
     let rows: Vec<i32> = (0..ROWS).map(|row| (row * 7 % ROWS) as i32).collect();
@@ -31,7 +24,7 @@ fn main() -> std::io::Result<()> {
         ..Default::default()
     })?])?;
 
-    let module = unsafe { device.load(&image)? };
+    let module = unsafe { device.load(KERNELS)? };
     let kernel = module.kernel("scatter_rows")?;
     let mut config = LaunchConfig {
         block: [128, 1, 1],

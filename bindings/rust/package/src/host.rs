@@ -155,7 +155,7 @@ impl Device {
         check(unsafe { tenon_tensor_map_encode(self.0, desc, &mut map) }).map(|()| map)
     }
 
-    /// PTX or a cubin for a GPU. The simulator takes a shared object, whose code it runs.
+    /// PTX, or for a GPU a cubin.
     pub unsafe fn load(&self, image: &[u8]) -> Result<Module<'_>> {
         create(|module| unsafe { tenon_module_load(self.0, image.as_ptr(), image.len(), module) })
             .map(|handle| Module(handle, PhantomData))

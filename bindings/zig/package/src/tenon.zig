@@ -8,8 +8,8 @@ comptime {
     }
 }
 
-/// A kernel's calling convention, on a GPU or in the simulator: `callconv(tenon.kernel)`.
-pub const kernel: @import("std").lang.CallingConvention = if (on_gpu) .nvptx_kernel else .c;
+/// A kernel's calling convention: `callconv(tenon.kernel)`.
+pub const kernel: @import("std").lang.CallingConvention = .nvptx_kernel;
 
 /// An address in this block's shared memory.
 pub const Shared = u32;

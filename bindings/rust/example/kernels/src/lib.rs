@@ -1,5 +1,5 @@
 //! Clusters take tiles from a work loop, load them by TMA and scatter their rows.
-#![cfg_attr(target_arch = "nvptx64", no_std)]
+#![no_std]
 
 use tenon::{Cluster, Matrix, TensorMap, Tile, WorkLoop};
 

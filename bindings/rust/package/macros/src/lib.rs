@@ -6,8 +6,8 @@ fn parse(source: &str) -> TokenStream {
     source.parse().expect("the source is this file's own")
 }
 
-/// Makes a function a kernel under its own name: a PTX entry on a GPU, and a C function in a build
-/// for the simulator.
+/// Makes a function a kernel under its own name: a PTX entry. For the host's target it is a C
+/// function, so that `cargo check` and editors can read it.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     let tokens: Vec<TokenTree> = item.into_iter().collect();
