@@ -136,18 +136,4 @@ uint32_t Encode(Element element, double value, Rounding rounding, bool saturate)
   return (sign | EncodeMagnitude(layout, value, rounding, saturate)) << layout.unused_bits;
 }
 
-double SumToOdd(double a, double b) {
-  const double sum = a + b;
-  const double part = sum - a;
-  const double error = (a - (sum - part)) + (b - part);
-  const uint64_t bits = std::bit_cast<uint64_t>(sum);
-  if (!std::isfinite(sum) || error == 0 || (bits & 1) != 0) return sum;
-  return std::bit_cast<double>(std::signbit(error) == std::signbit(sum) ? bits + 1 : bits - 1);
-}
-
-double Smaller(double a, double b) {
-  if (a == b) return std::signbit(a) ? a : b;
-  return a < b || std::isnan(b) ? a : b;
-}
-
 }  // namespace tenon::sim

@@ -1,6 +1,8 @@
 // The element types of conversions and matrix instructions.
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -46,10 +48,23 @@ uint32_t Encode(Element element, double value, Rounding rounding = Rounding::kNe
                 bool saturate = false);
 
 // The sum rounded to odd, so that rounding it again to a narrower type rounds the exact sum.
-double SumToOdd(double a, double b);
+inline double SumToOdd(double a, double b) {
+  const double sum = a + b;
+  const double part = sum - a;
+  const double error = (a - (sum - part)) + (b - part);  // a NaN if the sum is not finite
+  const uint64_t bits = std::bit_cast<uint64_t>(sum);
+  const uint64_t toward_zero = bits - (std::signbit(error) != std::signbit(sum));
+  return std::bit_cast<double>(error < 0 || error > 0 ? toward_zero | 1 : bits);
+}
 
 // As min and max: a number wins over a NaN, and -0 is less than +0.
-double Smaller(double a, double b);
-inline double Larger(double a, double b) { return -Smaller(-a, -b); }
+template <class T>
+T Smaller(T a, T b) {
+  return a < b || std::isnan(b) || (a == b && std::signbit(a)) ? a : b;
+}
+template <class T>
+T Larger(T a, T b) {
+  return -Smaller(-a, -b);
+}
 
 }  // namespace tenon::sim
