@@ -33,6 +33,7 @@ void Load(const Issuers& issuers, const Instruction& instruction) {
   const Span from = LocateRun(issuers, Space::kGlobal, instruction[3], bytes, Use::kRead);
   const Receivers receivers(issuers, instruction, instruction.Detail<Bulk>().route, bytes,
                             kPieceBytes, bytes);
+  if (receivers.empty()) return;
   Access(issuers.warp, issuers.lanes, receivers.source_read(), Proxy::kAsync).Read(from);
   for (const auto& [to, done] : receivers) Writer(issuers, done, nullptr).Write(to, from.data);
 }

@@ -114,6 +114,7 @@ void Box::CheckWindow(Thread thread) const {
 }
 
 uint32_t Box::Steps(uint32_t axis) const {
+  if (map_.interleave != 0 && axis == map_.rank() - 2) return 1;
   return (map_.box(axis) + map_.stride(axis) - 1) / map_.stride(axis);
 }
 
@@ -199,11 +200,15 @@ void Box::AddTileRows(std::vector<Row>& rows) const {
   const auto& first = request_.coordinates;
   Point at;
   std::ranges::copy(first, at.begin());
+  Point end = at;
+  for (uint32_t axis = 0; axis < map_.rank(); ++axis) {
+    end[axis] += int64_t{Steps(axis)} * map_.stride(axis);
+  }
   while (rows.size() < rows_) {
     rows.push_back(Clip(at));
     for (uint32_t axis = map_.interleave != 0 ? 0 : 1; axis < map_.rank(); ++axis) {
       at[axis] += map_.stride(axis);
-      if (static_cast<uint64_t>(at[axis] - first[axis]) < map_.box(axis)) break;
+      if (at[axis] < end[axis]) break;
       at[axis] = first[axis];
     }
   }

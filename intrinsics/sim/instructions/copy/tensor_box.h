@@ -21,6 +21,10 @@ struct BoxRequest {
 };
 
 // A box is a sequence of rows, each of them contiguous in the tensor.
+//
+// An interleaved tensor's axes are the spatial ones, the groups of channels, and the images. As
+// measured on an H200, axis 0 counts slices of 16 or 32 bytes, and a copy takes one group whatever
+// the box says. Each slice is a row here.
 class Box {
  public:
   // The part of a row that lies inside the tensor.
@@ -77,7 +81,7 @@ class Box {
   void LayOutShared(Thread thread, uint32_t columns);
 
   // An im2col map's spatial axes, and the window on each.
-  uint32_t first_spatial_axis() const { return 1; }
+  uint32_t first_spatial_axis() const { return map_.interleave != 0 ? 0 : 1; }
   int64_t WindowStart(uint32_t axis) const;
   int64_t WindowEnd(uint32_t axis) const;
 

@@ -96,6 +96,7 @@ void Load(const Issuers& issuers, const Instruction& instruction) {
   const uint32_t start = issuers.Address(instruction[0]);
   const Receivers receivers(issuers, instruction, copy.route, box.Extent(start), kSharedAlignment,
                             box.bytes());
+  if (receivers.empty()) return;
   HoldTensorMap(issuers, transfer.place, receivers.source_read());
   for (const Receivers::Receiver& receiver : receivers) {
     Access access(issuers.warp, issuers.lanes, receiver.done, Proxy::kAsync);
@@ -155,6 +156,8 @@ Combiner CombinerFor(Thread thread, std::string_view operation, const TensorMap&
       {Element::kBf16, adds || compares, "bf16"},
       {Element::kF32, adds, "f32"},
       {Element::kF32Ftz, adds, "f32"},
+      {Element::kTf32, adds, "f32"},
+      {Element::kTf32Ftz, adds, "f32"},
       {Element::kF64, adds, "f64"},
   };
   for (const auto& [element, allowed, type] : choices) {
@@ -180,7 +183,7 @@ void Store(const Issuers& issuers, const Instruction& instruction) {
   box.ForEachRun(start,
                  [&](uint32_t offset, uint32_t bytes) { source.Read(from.Part(offset, bytes)); });
   Writer writer(issuers, BulkWritten(issuers), reduces ? &combiner : nullptr,
-                transfer.map.element == Element::kF32Ftz);
+                transfer.map.element == Element::kF32Ftz || transfer.map.element == Element::kTf32Ftz);
   std::byte gathered[kLongestRow];
   const std::vector<Box::Row>& rows = box.Rows();
   for (uint32_t index = 0; index < rows.size(); ++index) {

@@ -152,7 +152,6 @@ Receivers::Receivers(const Issuers& issuers, const Instruction& instruction, con
     return;
   }
   const auto mask = static_cast<uint16_t>(issuers.Get(instruction[2]));
-  if (mask == 0) Fail(thread, Fault::kUndefined, "the multicast mask names no block");
   for (const uint32_t rank : EachLane(mask)) {
     // In pairs, the mbarrier's own rank says whether even or odd blocks are signalled.
     const uint32_t signalled = route.pairs ? (rank & ~1U) | (mbarrier >> kRankShift & 1) : rank;

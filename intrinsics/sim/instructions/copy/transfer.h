@@ -100,6 +100,8 @@ class Receivers {
   Receivers(const Issuers& issuers, const Instruction& instruction, const Route& route,
             uint32_t extent, uint32_t alignment, uint32_t counted_bytes);
 
+  // A multicast mask may name no block.
+  bool empty() const { return count_ == 0; }
   const Receiver* begin() const { return receivers_.data(); }
   const Receiver* end() const { return receivers_.data() + count_; }
   // The completion that tells the issuers, if any does, that the source has been read.
