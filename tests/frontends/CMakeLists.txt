@@ -6,3 +6,7 @@ foreach(test IN LISTS tests)
   tenon_add_pytest(${name} ${test})
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
+
+# The half of each CUTLASS test's program that does not depend on its kernel.
+add_library(cutlass_check STATIC cutlass/check.cc)
+add_dependencies(cutlass_check tenon_sim_shared)
