@@ -3,6 +3,7 @@ project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TENON_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_SANITIZE "Sanitize the host library, the simulator and what links them" OFF)
+option(TENON_FUZZ "Build sim_fuzz, with libFuzzer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

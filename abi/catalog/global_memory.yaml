@@ -1,7 +1,6 @@
 title: Global loads and stores
 summary: >
-  Accesses that stay global whatever the compiler knows about the pointer, and that the simulator checks against the
-  allocation.
+  Accesses that stay global whatever the compiler knows about the pointer.
 define:
   - &scalars
     - {name: u8, c: uint8_t, bytes: 1, register: u32}

@@ -1,6 +1,7 @@
 # tenon-conform: the runner, the cases, and their kernels built into it for a GPU and the simulator.
 set(kernel_dir ${CMAKE_CURRENT_BINARY_DIR}/kernels)
 set(kernel_files "")
+set(modules "")  # a line for each, from which test_routes.py builds it again
 
 add_executable(tenon-conform)
 
@@ -19,8 +20,12 @@ function(tenon_conform_kernels name)
     tenon_nvcc_kernel(${ptx} ${arg_SOURCE} ${arg_ARCH} ${arg_OPTIONS})
   else()
     tenon_kernel(${cubin} SOURCE ${arg_SOURCE} ARCH ${arg_ARCH} OPTIONS ${arg_OPTIONS})
+    cmake_path(ABSOLUTE_PATH arg_SOURCE)
+    set(modules "${modules}${arg_ARCH}/${name}.ptx;${kernel_dir}/${arg_ARCH}/${name}.bc;\
+${arg_SOURCE};${arg_ARCH};${arg_OPTIONS}\n" PARENT_SCOPE)
   endif()
-  set(kernel_files ${kernel_files} ${cubin} ${ptx} PARENT_SCOPE)
+  tenon_compress(${ptx})
+  set(kernel_files ${kernel_files} ${cubin} ${ptx}.zst PARENT_SCOPE)
 endfunction()
 
 # kernels/<name> is for sm_90a, and kernels/<target>/<name> for that target.
@@ -48,12 +53,14 @@ foreach(generator IN LISTS generators)
   include(${generator})
 endforeach()
 
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/modules.txt "${modules}")
+
 # Everything but the cases and their kernels, so that the runner can be tested on other ones.
 file(GLOB runner CONFIGURE_DEPENDS runner/*.cc)
 add_library(tenon_conform_runner OBJECT ${runner})
 target_compile_definitions(tenon_conform_runner PRIVATE TENON_VERSION="${PROJECT_VERSION}")
 target_compile_options(tenon_conform_runner PUBLIC -O1)
-target_link_libraries(tenon_conform_runner PUBLIC tenon_sim GTest::gtest tenon_absl)
+target_link_libraries(tenon_conform_runner PUBLIC tenon_sim GTest::gtest tenon_absl ${TENON_ZSTD})
 
 file(GLOB cases CONFIGURE_DEPENDS cases/*.cc)
 target_sources(tenon-conform PRIVATE ${cases})

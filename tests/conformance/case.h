@@ -149,6 +149,10 @@ class Context {
   // By default the case's own. If a frontend's module lacks another one, the case is skipped.
   virtual tenon_kernel* Kernel(const std::string& name = "") = 0;
 
+  // The PTX in one of the suite's compressed files, unless `--kernels` has a file of this name,
+  // such as "gemm/repack.ptx".
+  virtual std::string_view Ptx(const std::string& name, std::string_view compressed) = 0;
+
   // Launches and waits. Each argument has exactly its parameter's type.
   template <typename... Args>
   void Launch(tenon_kernel* kernel, const tenon_launch_config& config, const Args&... args) {

@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from built import BUILD, CUDA, attempt, run
+from built import BUILD, CUDA, attempt
 
 MODULES = BUILD / "frontends"
 CONFORM = BUILD / "bin" / "tenon-conform"
@@ -67,9 +67,33 @@ def assert_signatures(ir, functions):
         assert seen.get(function["name"]) == {expected}, function["name"]
 
 
-def assert_conforms(modules, cases, backend, folder):
+def assert_conforms(modules, cases, backend, folder, *options):
     """Runs the modules through tenon-conform, and requires that these cases passed."""
-    options = [f"--module={module}" for module in modules]
-    run(CONFORM, "--backend", backend, *options, "--json", folder / "results.json")
+    options = [*options, "--fatal-warnings", *(f"--module={module}" for module in modules)]
+    done = attempt(CONFORM, "--backend", backend, *options, "--json", folder / "results.json")
+    assert done.returncode == 0, done.stdout[:6000] + done.stderr
     results = json.loads((folder / "results.json").read_text())["cases"]
     assert {case["name"] for case in results if case["outcome"] == "passed"} >= cases
+
+
+def assert_conforms_everywhere(cubins, cases, folder):
+    """Simulates the PTX that each cubin for sm_90a came from, and runs it where there is a GPU."""
+    assert_conforms([cubin.with_suffix(".ptx") for cubin in cubins], cases, "sim", folder)
+    if has_gpu():
+        assert_conforms(cubins, cases, "gpu", folder)
+
+
+def assert_takes_work_on_blackwell(cubin, folder):
+    cases = {"work_loop_sm_100a"}
+    options = ["--arch=sm_100a", "--filter=launch_control.*_sm_100a"]
+    assert_conforms([cubin.with_suffix(".ptx")], cases, "sim", folder, *options)
+
+
+def assert_report_names(module, source, folder):
+    """With its barriers gone, `ranks_and_barriers` is reported at a line of this source file."""
+    broken, count = re.subn(r"barrier\.cluster\.\w+[^;]*;", "", module.read_text())
+    assert count > 0
+    (folder / "broken.ptx").write_text(broken)
+    options = ["--backend=sim", "--filter=*.ranks_and_barriers", "--module", folder / "broken.ptx"]
+    done = attempt(CONFORM, *options)
+    assert done.returncode == 1 and re.search(rf"{source}:[1-9]", done.stdout), done.stdout

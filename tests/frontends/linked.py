@@ -8,10 +8,11 @@ from built import SOURCE, TENON, chosen, run
 from frontend import (
     CASES,
     assemble,
-    assert_conforms,
+    assert_conforms_everywhere,
     assert_no_calls,
+    assert_report_names,
     assert_signatures,
-    has_gpu,
+    assert_takes_work_on_blackwell,
     home,
 )
 
@@ -45,7 +46,6 @@ class LinkedFrontend:
     name, prelude: the language, and what a source file starts with
     cases, hopper_cases: the source of the five cases, and of those that need sm_90a, by name
     build(project, source, target, *link_options): by the documented route; PTX is the output
-    build_for_simulator(project, source): gives a shared object
     last_ir(project): what the latest build gave to `tenon link`, as text
     calls(kernel, functions): the source of a kernel that calls each
     barrier: a kernel with a wrapped `cluster_sync` between two branches on one condition
@@ -54,7 +54,7 @@ class LinkedFrontend:
     def ptx(self, project, source, target, *options):
         return succeeded(self.build(project, source, target, "--fatal-warnings", *options))
 
-    def test_cases_assemble_for_hopper_and_pass_where_there_is_a_gpu(self, project, tmp_path):
+    def test_cases_pass_on_hopper(self, project, tmp_path):
         ptx = self.ptx(project, self.cases, "sm_90a")
         assert set(re.findall(r"\.entry (\w+)", ptx)) == CASES
         assert "clusterlaunchcontrol" not in ptx
@@ -62,21 +62,13 @@ class LinkedFrontend:
         for case, (source, *options) in self.hopper_cases.items():
             ptx = self.ptx(project, source, "sm_90a", *options)
             cubins.append(assemble(ptx, "sm_90a", f"{self.name}_{case}"))
-        if has_gpu():
-            assert_conforms(cubins, CASES | set(self.hopper_cases), "gpu", tmp_path)
+        assert_conforms_everywhere(cubins, CASES | set(self.hopper_cases), tmp_path)
+        assert_report_names(cubins[0].with_suffix(".ptx"), r"scratch(/src/lib)?\.\w+", tmp_path)
 
-    def test_the_same_source_gives_blackwell_its_own_instructions(self, project):
+    def test_the_same_source_gives_blackwell_its_own_instructions(self, project, tmp_path):
         ptx = self.ptx(project, self.cases, "sm_100a")
         assert "clusterlaunchcontrol.try_cancel" in ptx
-        assemble(ptx, "sm_100a", f"{self.name}_cases")
-
-    def test_cases_pass_in_the_simulator(self, project, tmp_path):
-        sources = [self.cases, *(source for source, *_ in self.hopper_cases.values())]
-        modules = [
-            shutil.copy(self.build_for_simulator(project, source), tmp_path / f"{i}.so")
-            for i, source in enumerate(sources)
-        ]
-        assert_conforms(modules, CASES | set(self.hopper_cases), "sim", tmp_path)
+        assert_takes_work_on_blackwell(assemble(ptx, "sm_100a", f"{self.name}_cases"), tmp_path)
 
     @pytest.mark.parametrize("target", sorted({home(f) for f in chosen(lambda _: True)}))
     def test_every_function_has_its_definitions_signature_and_inlines(self, project, target):

@@ -12,7 +12,7 @@
 
 namespace tenon::embedded {
 std::span<const EmbeddedFile> GemmForGpu();        // in the library tenon_gemm
-std::span<const EmbeddedFile> GemmForSimulator();  // in tenon_gemm_sim
+std::span<const EmbeddedFile> GemmForSimulator();  // in tenon_gemm_sim, compressed
 }  // namespace tenon::embedded
 
 namespace tenon::gemm {

@@ -134,11 +134,13 @@ class BodyParser {
     if (opcode_ == "call" && lexer_.Accept("(")) {
       return {.kind = Operand::Kind::kList, .elements = ParseOperands(")")};
     }
-    if (lexer_.At("!")) {
+    if (lexer_.At("!") || (lexer_.At("-") && opcode_ == "vmad")) {
       const Lexer before = lexer_;
       lexer_.Take();
       if (AtName()) {
-        return {.kind = Operand::Kind::kName, .negated = true, .name = lexer_.Take().text};
+        Operand operand = ParseName();
+        operand.negated = true;
+        return operand;
       }
       lexer_ = before;
     }

@@ -27,7 +27,7 @@ struct Operand {
   };
 
   Kind kind = Kind::kInteger;
-  bool negated = false;  // !p
+  bool negated = false;  // !p, or vmad's -a
   bool generic = false;  // generic(name), in an initialiser
   int8_t byte = -1;      // 0xFF00(name) in an initialiser is byte 1 of the address
   int64_t value = 0;

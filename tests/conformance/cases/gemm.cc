@@ -38,13 +38,20 @@ uint16_t Encode(Element element, float value) {
   return value == 0 ? 0 : (value < 0 ? 0x80 : 0) | ((bits >> 20) - ((127 - 7) << 3));
 }
 
+std::vector<EmbeddedFile> Images(Context& c) {
+  if (!c.simulated()) return {embedded::GemmForGpu().begin(), embedded::GemmForGpu().end()};
+  std::vector<EmbeddedFile> images;
+  for (const auto& [file, compressed] : embedded::GemmForSimulator()) {
+    const std::string_view name = file.substr(0, file.rfind(".zst"));
+    images.push_back({name, c.Ptx(Text("gemm/", name), compressed)});
+  }
+  return images;
+}
+
 class Runner {
  public:
   // Eight blocks on a GPU too, so that each takes several tiles.
-  explicit Runner(Context& c)
-      : c_(c),
-        gemm_(c.device(), c.simulated() ? embedded::GemmForSimulator() : embedded::GemmForGpu(),
-              nullptr, 8) {}
+  explicit Runner(Context& c) : c_(c), images_(Images(c)), gemm_(c.device(), images_, nullptr, 8) {}
 
   // With no plan, the cost model chooses.
   void Run(const Trial& trial, const std::vector<Plan>& plans = {}) {
@@ -128,6 +135,7 @@ class Runner {
   }
 
   Context& c_;
+  std::vector<EmbeddedFile> images_;
   gemm::Gemm gemm_;
 };
 

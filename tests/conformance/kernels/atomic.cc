@@ -50,6 +50,8 @@ struct Column {
 #define RED_SHARED(...) RED(shared, __VA_ARGS__)
 #define RED_PEER(...) RED(peer, __VA_ARGS__)
 
+#if __CUDA_ARCH__ >= 900
+
 // `memories` is three parts of `bytes`: global memory, and the shared memory of ranks 0 and 1.
 // Rank 0's one warp issues every form of this kind.
 TENON_KERNEL void atomic_forms(char* memories, AtomicCell* operands, uint32_t bytes,
@@ -118,6 +120,8 @@ TENON_KERNEL void peer_exchange_contention(uint64_t* wide_balance, uint32_t* nar
   if (thread == 0) swap(0);
   tenon_cluster_sync();
 }
+
+#endif  // clusters
 
 #define UPDATE_SCALAR(name, type, T, count)                                        \
   tenon_memory_operation_##name##_if(1, operation, at.global(), *at.operand<T>()); \

@@ -50,6 +50,7 @@ TENON_KERNEL void epilogue_f32(const TileJob* jobs, const float* values, float a
               kWideFragment>(jobs, values, alpha, beta);
 }
 
+#if __CUDA_ARCH__ >= 900
 TENON_KERNEL void stage_accumulators(const TileJob* job, const float* values, float alpha,
                                      uint32_t type) {
   constexpr uint32_t kColumns = kNarrowFragment;
@@ -69,6 +70,7 @@ TENON_KERNEL void stage_accumulators(const TileJob* job, const float* values, fl
   tenon_cp_async_bulk_commit_group();
   tenon_cp_async_bulk_wait_group(0);
 }
+#endif
 
 // `inputs` is the kind, four shapes, then threads, elements per access and bits.
 TENON_KERNEL void thread_maps(const int32_t* inputs, int32_t* out) {

@@ -4,6 +4,8 @@
 #include <absl/strings/numbers.h>
 #include <getopt.h>
 
+#include <filesystem>
+
 namespace tenon::conform {
 namespace {
 
@@ -25,6 +27,12 @@ void Apply(const std::string& option, const std::string& value, CommandLine& lin
     }
   }
   if (option == "module") options.modules.push_back(value);
+  if (option == "kernels") {
+    if (!std::filesystem::is_directory(value)) {
+      throw std::invalid_argument("--kernels takes a folder, not '" + value + "'");
+    }
+    options.kernel_folder = value;
+  }
   if (option == "arch") options.arch = value;
   if (option == "device") options.device = Number(option, value, 0, 1023);
   if (option == "jobs") options.jobs = Number(option, value, 1, 256);
@@ -49,6 +57,7 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
 
   --backend gpu|sim   Default: a GPU if there is one
   --module FILE       Run the cases that this PTX, or on a GPU this cubin, defines. Repeatable
+  --kernels FOLDER    Simulate its files, such as sm_90a/tma.ptx, in place of the suite's own
   --filter PATTERNS   Choose by family.name: 'tma.*:*gemm*', or '-hazards.*' to leave out
   --list              Print each case's argument convention, and run nothing
   --seed N            Chooses the inputs and the simulator's schedule. Default 1
@@ -77,7 +86,7 @@ Exit codes: 0 nothing failed, 1 a case failed, 2 bad options or an output that c
 CommandLine ParseCommandLine(int argc, char** argv) {
   std::vector<option> options;
   for (const char* name : {"backend", "module", "arch", "device", "jobs", "seed", "seeds",
-                           "timeout", "filter", "junit", "json"}) {
+                           "timeout", "kernels", "filter", "junit", "json"}) {
     options.push_back({name, required_argument});
   }
   for (const char* name : {"fatal-warnings", "list", "verbose", "help", "version"})
@@ -93,6 +102,12 @@ CommandLine ParseCommandLine(int argc, char** argv) {
   }
   if (optind < argc) {
     throw std::invalid_argument(Text("unexpected '", argv[optind], "'; a module follows --module"));
+  }
+  if (Options& asked = line.options; !asked.kernel_folder.empty()) {
+    if (asked.backend == "gpu" || !asked.modules.empty()) {
+      throw std::invalid_argument("--kernels is for the simulator, and goes without --module");
+    }
+    asked.backend = "sim";
   }
   return line;
 }

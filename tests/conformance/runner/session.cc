@@ -1,8 +1,11 @@
 #include "tests/conformance/runner/session.h"
 
+#include <zstd.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <random>
 
@@ -29,13 +32,6 @@ host::Device OpenSimulator(const std::string& target) {
   tenon_device* device = nullptr;
   host::Check(tenon_sim_open(&options, &device));
   return host::Device(device);
-}
-
-// The PTX that the suite's cubin of this name was assembled from.
-std::string_view PtxOf(const std::string& cubin) {
-  const std::string name = std::filesystem::path(cubin).replace_extension(".ptx");
-  const auto files = embedded::ConformanceKernels();
-  return std::ranges::find(files, name, &EmbeddedFile::name)->contents;
 }
 
 std::vector<std::string> CalledFunctions(tenon_device* simulator) {
@@ -77,6 +73,10 @@ class CaseRun final : public Context {
           info.stack_bytes,
           " bytes of stack: a call was not inlined, a fragment is in memory, or registers spilled");
     return found.kernel;
+  }
+
+  std::string_view Ptx(const std::string& name, std::string_view compressed) override {
+    return session_.Ptx(name, compressed);
   }
 
   // Not std::uniform_int_distribution, whose numbers differ from one library to the next.
@@ -172,6 +172,24 @@ void Session::Use(const std::string& target) {
       machine_->sources.push_back({.name = std::string(name), .cubin = image});
     }
   }
+}
+
+std::string_view Session::Ptx(const std::string& name, std::string_view compressed) {
+  std::string& text = ptx_[name];
+  if (!text.empty()) return text;
+  if (std::ifstream file(options_.kernel_folder + "/" + name);
+      !options_.kernel_folder.empty() && file) {
+    return text.assign(std::istreambuf_iterator<char>(file), {});
+  }
+  text.resize(ZSTD_getFrameContentSize(compressed.data(), compressed.size()));
+  text.resize(ZSTD_decompress(text.data(), text.size(), compressed.data(), compressed.size()));
+  return text;
+}
+
+std::string_view Session::PtxOf(const std::string& cubin) {
+  const std::string name = std::filesystem::path(cubin).replace_extension(".ptx");
+  const auto files = embedded::ConformanceKernels();
+  return Ptx(name, std::ranges::find(files, name + ".zst", &EmbeddedFile::name)->contents);
 }
 
 Session::Found Session::FindKernel(const std::string& name) {

@@ -22,6 +22,8 @@ class Session {
     std::string module;
   };
   Found FindKernel(const std::string& name);
+  // As Context::Ptx.
+  std::string_view Ptx(const std::string& name, std::string_view compressed);
 
   // `note` is memory that the supervisor can read if this process hangs or dies.
   Result Run(const Case& test, uint64_t seed, std::span<char> note);
@@ -39,8 +41,11 @@ class Session {
   };
 
   void Use(const std::string& target);
+  // What the suite's cubin of this name was assembled from.
+  std::string_view PtxOf(const std::string& cubin);
 
   const Options& options_;
+  std::map<std::string, std::string> ptx_;
   std::string warnings_;  // of the case that is running
   // The simulator has one for each target, and keeps it so that each module is decoded once.
   std::map<std::string, Machine> machines_;

@@ -9,7 +9,7 @@
 #include "tests/conformance/case.h"
 
 namespace tenon::embedded {
-// "<target>/<name>.cubin", and beside each the PTX that it was assembled from
+// "<target>/<name>.cubin", and beside each its PTX as "<name>.ptx.zst"
 std::span<const EmbeddedFile> ConformanceKernels();
 }  // namespace tenon::embedded
 
@@ -22,6 +22,7 @@ struct Options {
   std::string backend;          // "gpu" or "sim"; empty until it has been chosen
   std::string arch = "sm_90a";  // what the simulator is, for a case that names no target
   std::vector<std::string> modules;
+  std::string kernel_folder;  // whose PTX replaces the suite's own, in the simulator
   int device = 0;
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator
   uint64_t seed = 1;

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from built import BUILD, TENON, attempt, run
 from frontend import has_gpu, toolchain
-from linked import LinkedFrontend, example, stem, succeeded, uncounted
+from linked import LinkedFrontend, example, stem, uncounted
 
 JULIA = [toolchain("julia") / "bin" / "julia", "--startup-file=no", "--project=Tenon"]
 os.environ |= {"TENON": str(TENON), "LD_LIBRARY_PATH": str(BUILD / "lib")}
@@ -62,11 +62,6 @@ end
     def build(self, project, source, *arguments):
         (project / "scratch.jl").write_text(source)
         return attempt(*JULIA, HERE / "build.jl", "scratch.jl", *arguments, cwd=project)
-
-    def build_for_simulator(self, project, source):
-        succeeded(self.build(project, source))
-        run("clang-22", "-O1", "-shared", "-fPIC", "kernels.ll", "-o", "kernels.so", cwd=project)
-        return project / "kernels.so"
 
     def last_ir(self, project):
         return (project / "kernels.ll").read_text()

@@ -11,9 +11,11 @@ from frontend import (
     CASES,
     MODULES,
     assemble,
-    assert_conforms,
+    assert_conforms_everywhere,
     assert_no_calls,
+    assert_report_names,
     assert_signatures,
+    assert_takes_work_on_blackwell,
     has_gpu,
     home,
     toolchain,
@@ -91,26 +93,27 @@ def compile_cases(package, cases, target, folder):
     return {re.search(r"\.entry (\w+)", ptx)[1]: ptx for ptx in modules}
 
 
-def test_cases_assemble_for_hopper_and_pass_where_there_is_a_gpu(package, tmp_path):
+def test_cases_pass_on_hopper(package, tmp_path):
     modules = compile_cases(package, HOPPER_CASES, "sm_90a", tmp_path)
     assert set(modules) == HOPPER_CASES
     assert "clusterlaunchcontrol" not in modules["work_loop"]
     cubins = [assemble(ptx, "sm_90a", f"mojo_{name}") for name, ptx in modules.items()]
-    if has_gpu():
-        assert_conforms(cubins, HOPPER_CASES, "gpu", tmp_path)
+    assert_conforms_everywhere(cubins, HOPPER_CASES, tmp_path)
 
 
 def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path):
     modules = compile_cases(package, CASES, "sm_100a", tmp_path)
     assert "clusterlaunchcontrol.try_cancel" in modules["work_loop"]
-    for name, ptx in modules.items():
-        assemble(ptx, "sm_100a", f"mojo_{name}")
+    cubins = {name: assemble(ptx, "sm_100a", f"mojo_{name}") for name, ptx in modules.items()}
+    assert_takes_work_on_blackwell(cubins["work_loop"], tmp_path)
 
 
-def test_cases_pass_in_the_simulator(package, tmp_path):
-    module = tmp_path / "cases.so"
-    run(MOJO, "build", "-I", package, "--emit=shared-lib", HERE / "cases.mojo", "-o", module)
-    assert_conforms([module], HOPPER_CASES, "sim", tmp_path)
+def test_the_manuals_route_to_the_simulator_gives_reports_their_lines(package, tmp_path):
+    name = "ranks_and_barriers"
+    source, lines = f"from cases import {name}", "--debug-level=line-tables"
+    (ptx,) = compile_kernels(package, source, [name], "sm_90a", tmp_path, lines)
+    (tmp_path / "lines.ptx").write_text(ptx)
+    assert_report_names(tmp_path / "lines.ptx", r"cases\.mojo", tmp_path)
 
 
 def test_a_debug_build_keeps_only_its_own_targets_code(package, tmp_path):

@@ -73,11 +73,6 @@ unsafe fn kernel(memory: *mut u32) {
         (project / "scratch/src/lib.rs").write_text(source)
         return tenon_build(project, "scratch", target, *options)
 
-    def build_for_simulator(self, project, source):
-        (project / "scratch/src/lib.rs").write_text(source)
-        run("cargo", "build", cwd=project / "scratch")
-        return project / "target/debug/libkernels.so"
-
     def last_ir(self, project):
         files = project.glob("target/tenon/nvptx64*/release/deps/kernels-*.bc")
         return run("llvm-dis-22", max(files, key=os.path.getmtime), "-o", "-")
@@ -136,9 +131,7 @@ def test_example_runs_and_follows_its_kernels_source(project):
     assert "it was rebuilt" in attempt("cargo", "build", cwd=project).stderr
     source.write_text(text)
 
-    run("cargo", "build", cwd=project / "kernels")
-    module = project / "target/debug/libkernels.so"
-    assert "Scattered 1000 rows" in run("cargo", "run", "-F", "simulator", module, cwd=project)
+    assert "Scattered 1000 rows" in run("cargo", "run", "-F", "simulator", cwd=project)
 
 
 def test_hand_written_code_passes_rustfmt_and_clippy(project):

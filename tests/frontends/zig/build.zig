@@ -1,4 +1,4 @@
-//! Builds scratch.zig into zig-out/kernels: PTX for `-Darch`, or else for the simulator.
+//! Builds scratch.zig into zig-out/kernels: PTX for `-Darch`.
 
 const std = @import("std");
 const steps = @import("tenon");
@@ -11,9 +11,6 @@ pub fn build(b: *std.Build) void {
         .format = .ptx,
         .link_options = b.option([]const []const u8, "link", "") orelse &.{},
     };
-    const file = if (b.option([]const u8, "arch", "")) |arch|
-        steps.addKernels(b, tenon, arch, options)
-    else
-        steps.addSimulatorKernels(b, tenon, options);
+    const file = steps.addKernels(b, tenon, b.option([]const u8, "arch", "").?, options);
     b.getInstallStep().dependOn(&b.addInstallFile(file, "kernels").step);
 }

@@ -73,11 +73,6 @@ export fn kernel(memory: [*]u32) callconv(tenon.kernel) void {
             done.stdout = (project / "zig-out/kernels").read_text()
         return done
 
-    def build_for_simulator(self, project, source):
-        done = zig_build(project, source, "-Dmode=debug")
-        assert done.returncode == 0, done.stderr
-        return project / "zig-out/kernels"
-
     def last_ir(self, project):
         files = project.glob(".zig-cache/o/*/kernels.bc")
         return run("llvm-dis-22", max(files, key=os.path.getmtime), "-o", "-")

@@ -1,8 +1,8 @@
 """Seeds each defect of defects.toml in the library, and checks that a conformance case fails.
 
-A defect goes into one module of the suite's kernels, so nothing else is rebuilt. For the simulator
-the module is compiled together with a changed composite. For a GPU, an instruction is changed
-wherever the library put it in the module's PTX. It runs only with TENON_EXHAUSTIVE=1.
+A defect goes into one module of the suite's kernels, so nothing else is rebuilt. Either the module
+is compiled together with a changed composite, or an instruction is changed wherever the library put
+it in the module's PTX. It runs only with TENON_EXHAUSTIVE=1.
 """
 
 import argparse
@@ -31,7 +31,7 @@ class Defect:
     cases: str = "*"
 
 
-def build_for_simulator(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
+def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
     root = HERE.parents[2]
     header = Path("intrinsics/device") / defect.file
     text = (root / header).read_text()
@@ -43,17 +43,26 @@ def build_for_simulator(defect: Defect, options: argparse.Namespace, folder: Pat
         f'#include "intrinsics/device/{defect.through or defect.file}"\n'
         f'#include "tests/conformance/kernels/{defect.kernels}.cc"\n'
     )
-    # -Bsymbolic makes the kernels call their own copy of the composite.
-    flags = ["-std=c++20", "-w", "-fno-exceptions", "-shared", "-fPIC", "-Wl,-Bsymbolic"]
-    includes = [f"-I{path}" for path in (folder, root, options.build / "include")]
-    module = folder / "module.so"
-    subprocess.run(
-        [options.clang, *flags, *includes, folder / "module.cc", "-o", module], check=True
-    )
+    # The module's own definition of a composite takes the place of the library's.
+    flags = [
+        "-x",
+        "cuda",
+        "--cuda-device-only",
+        "--cuda-gpu-arch=sm_90a",
+        "-nocudainc",
+        "-nocudalib",
+    ]
+    flags += ["-std=c++20", "-w", "-O2", "-fno-strict-aliasing", "-Xclang", "-disable-llvm-passes"]
+    flags += [f"-I{path}" for path in (folder, root, options.build / "include")]
+    bitcode, module = folder / "module.bc", folder / "module.ptx"
+    compiler = [options.clang, *flags, "-emit-llvm", "-c", folder / "module.cc", "-o", bitcode]
+    subprocess.run(compiler, check=True)
+    linker = [options.build / "bin/tenon", "link", bitcode, "--arch=sm_90a", "-o", module]
+    subprocess.run(linker, check=True)
     return module
 
 
-def build_for_gpu(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
+def change_instruction(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
     linked = options.build / f"tests/conformance/kernels/sm_90a/{defect.kernels}.ptx"
     text, count = re.subn(defect.old, defect.new, linked.read_text())
     if count == 0:
@@ -65,13 +74,13 @@ def build_for_gpu(defect: Defect, options: argparse.Namespace, folder: Path) -> 
 
 def failures(defect: Defect, options: argparse.Namespace) -> list[str]:
     """The failed cases. Broken twins are left out: a defect must spoil a correct kernel."""
-    build = build_for_simulator if options.backend == "sim" else build_for_gpu
+    build = change_composite if defect.file else change_instruction
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         run = subprocess.run(
             [options.build / "bin/tenon-conform", f"--backend={options.backend}"]
             + [f"--module={build(defect, options, folder)}", f"--json={folder / 'results.json'}"]
-            + [f"--filter={defect.cases}-*_unprotected"],
+            + [f"--filter={defect.cases}-*_unprotected", "--fatal-warnings"],
             capture_output=True,
             text=True,
         )
@@ -96,8 +105,11 @@ def main() -> int:
         print("Set TENON_EXHAUSTIVE=1 to run this.")
         return SKIPPED
 
-    table = tomllib.loads((HERE / "defects.toml").read_text())[options.backend]
-    defects = [Defect(**entry) for entry in table]
+    defects = [
+        Defect(**entry) for entry in tomllib.loads((HERE / "defects.toml").read_text())["defect"]
+    ]
+    # A GPU shows a composite's race only by luck.
+    defects = [d for d in defects if options.backend == "sim" or not d.file]
     for control in dict.fromkeys(replace(d, name="control", old="", new="") for d in defects):
         if failed := failures(control, options):
             sys.exit(f"with no defect, {failed[0]}")

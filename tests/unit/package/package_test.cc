@@ -46,6 +46,8 @@ class Package : public ::testing::Test {
     for (const std::string kernel : {"from_ir", "from_nvcc", "from_clang"}) {
       EXPECT_THAT(Tool({"readelf", "-S", "out/" + kernel + ".cubin"}), HasSubstr(".text.rank"));
     }
+    EXPECT_THAT(dir.Read("out/simulated_nvcc.ptx"), HasSubstr("rank.cu\""));
+    EXPECT_THAT(dir.Read("out/simulated_clang.ptx"), HasSubstr("rank.cc\""));
     ExpectJitLinks("out/jit");
   }
 

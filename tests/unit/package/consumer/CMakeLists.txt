@@ -13,6 +13,8 @@ endif()
 tenon_add_kernel(from_ir SOURCE rank.ll ARCH sm_90a LINK_OPTIONS --cluster-dims 2)
 tenon_add_kernel(from_nvcc SOURCE rank.cu ARCH sm_90a)
 tenon_add_kernel(from_clang SOURCE rank.cc ARCH sm_100a)
+tenon_add_kernel(simulated_nvcc SOURCE rank.cu ARCH sm_90a FORMAT ptx)
+tenon_add_kernel(simulated_clang SOURCE rank.cc ARCH sm_100a FORMAT ptx)
 
 add_executable(jit jit.c)
 target_link_libraries(jit PRIVATE tenon::link tenon::host)
