@@ -13,6 +13,13 @@ T LowBits(uint32_t count) {
   return count >= sizeof(T) * 8 ? ~T{0} : (T{1} << count) - 1;
 }
 
+// PTX allows a field's start and length up to 255. Beyond that, a GPU takes the low byte for 32
+// bits but the whole number for 64.
+template <class T>
+uint32_t FieldNumber(uint32_t number) {
+  return sizeof(T) == 4 ? number & 0xff : std::min(number, 0xffU);
+}
+
 void DecodeCount(Decoder& decoder) {
   const Type type = TakeTypeOf(decoder, {"b32", "b64"});
   Operands(decoder, kB32, {type});
@@ -36,6 +43,7 @@ void DecodeFns(Decoder& decoder) {
   Operands(decoder, kB32, {kB32, kB32, kB32});
   PerLane(decoder, [](uint32_t mask, uint32_t base, int32_t offset) {
     if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : kNotFound;
+    if (offset == INT32_MIN) return 0U;  // as on a GPU
     const int32_t step = offset > 0 ? 1 : -1;
     for (uint32_t at = base; at < 32; at += step) {
       if ((mask >> at & 1) == 0) continue;
@@ -60,8 +68,8 @@ void DecodeBfe(Decoder& decoder) {
     const T is_signed = type.kind == Type::Kind::kSigned;
     Vectorised(decoder, [is_signed](T a, uint32_t start, uint32_t length) -> T {
       constexpr uint32_t kTop = sizeof(T) * 8 - 1;
-      start &= 0xff;
-      length &= 0xff;
+      start = FieldNumber<T>(start);
+      length = FieldNumber<T>(length);
       const T fill = length == 0 ? 0 : -(a >> std::min(start + length - 1, kTop) & is_signed);
       const T field = start > kTop ? 0 : LowBits<T>(std::min(length, kTop + 1 - start));
       return (a >> (start & kTop) & field) | (fill & ~field);
@@ -74,8 +82,8 @@ void DecodeBfi(Decoder& decoder) {
   Operands(decoder, type, {type, type, kB32, kB32});
   ForRow(type, [&]<class T>(T) {
     Vectorised(decoder, [](T a, T b, uint32_t start, uint32_t length) -> T {
-      start &= 0xff;
-      length &= 0xff;
+      start = FieldNumber<T>(start);
+      length = FieldNumber<T>(length);
       if (start >= sizeof(T) * 8) return b;
       const T field = LowBits<T>(length) << start;
       return (a << start & field) | (b & ~field);

@@ -170,6 +170,11 @@ void DecodeFloatToFloat(Decoder& decoder, const Side& to, const Side& from, Clam
   clamps.relu = to_half && decoder.Take("relu");
   const bool finite = to_half && decoder.Take("satfinite");
 
+  if (result == source && Bits(result) >= 32 && !whole && !clamps.any()) {
+    return PerLane(decoder, [mask = Integer(to.type).mask()](uint64_t a) { return a & mask; });
+  }
+  // A GPU ignores .ftz on the way to f16.
+  if (result == Element::kF16) clamps.least_normal = 0;
   if (to.row_bits == to.type.bits && from.row_bits == from.type.bits) {
     if (result == Element::kF32 && source == Element::kF32) {
       return Vectorised(decoder,
@@ -187,7 +192,11 @@ void DecodeFloatToFloat(Decoder& decoder, const Side& to, const Side& from, Clam
     double value = ValueOf(source, a);
     if (source == Element::kF32) value = clamps.Flush(value);
     value = clamps.Limit(whole ? Whole(value, *whole) : value);
-    if (std::isnan(value)) return ConvertNan(result, source, a);
+    if (std::isnan(value)) {
+      // Flushing an f32 is arithmetic, which loses the payload.
+      const bool flushed = source == Element::kF32 && clamps.least_normal != 0;
+      return ConvertNan(result, source, flushed ? kSingleNan : a);
+    }
     if (result == Element::kF64) return BitsOf(value);
     const uint32_t bits = Encode(result, value, rounding, finite);
     return result == Element::kF32 ? BitsOf(clamps.Flush(AsFloat(bits))) : bits;

@@ -55,7 +55,7 @@ void DecodeTf32(Decoder& decoder) {
     return Vectorised(decoder, [finite](uint32_t a) {
       constexpr uint32_t kUnit = 1 << 13;
       const uint32_t bits = (std::isfinite(AsFloat(a)) ? a + kUnit / 2 : a) & -kUnit;
-      return finite && std::isinf(AsFloat(bits)) ? bits - kUnit : bits;
+      return finite && !std::isfinite(AsFloat(bits)) ? bits - kUnit : bits;
     });
   }
   decoder.NeedsSm(finite ? 100 : 90);

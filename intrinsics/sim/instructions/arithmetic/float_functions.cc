@@ -21,6 +21,17 @@ void OnSingleOrDouble(Decoder& decoder, const FloatForm& form, Operation operati
                    : OnDoubles<Floats...>(decoder, form, operation);
 }
 
+struct Quotient {
+  auto operator()(auto a, auto b) const { return a / b; }
+  static float Doubled(float a, float b) { return (a + a) / b; }
+  static uint64_t Nan(double a, double b) { return DoubleNan(b, a); }
+};
+
+struct Reciprocal {
+  auto operator()(auto a) const { return 1 / a; }
+  static float Doubled(float a) { return 2 / a; }
+};
+
 // .approx.ftz.f64 works on the upper word alone.
 void DecodeUpperWord(Decoder& decoder, bool root) {
   Operands(decoder, kF64, {kF64});
@@ -41,7 +52,7 @@ void DecodeReciprocal(Decoder& decoder) {
     return DecodeUpperWord(decoder, false);
   }
   if (!approximate) form.TakeRounding(decoder, true);
-  OnSingleOrDouble<float>(decoder, form, [](auto a) { return 1 / a; });
+  OnSingleOrDouble<float>(decoder, form, Reciprocal());
 }
 
 void DecodeRoot(Decoder& decoder) {
@@ -127,7 +138,7 @@ void DecodeFloatDivision(Decoder& decoder) {
     });
   }
   if (!form.is_single() || !decoder.Take("full")) form.TakeRounding(decoder, true);
-  OnSingleOrDouble<float, float>(decoder, form, [](auto a, auto b) { return a / b; });
+  OnSingleOrDouble<float, float>(decoder, form, Quotient());
 }
 
 }  // namespace tenon::sim

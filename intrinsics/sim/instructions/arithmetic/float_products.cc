@@ -17,6 +17,16 @@ float NarrowToOdd(double value) {
 
 float FusedToOdd(float a, float b, float c) { return NarrowToOdd(SumToOdd(double{a} * b, c)); }
 
+struct Product {
+  auto operator()(auto a, auto b) const { return a * b; }
+  static float Doubled(float a, float b) { return (a + a) * b; }
+};
+
+struct FusedProduct {
+  auto operator()(auto a, auto b, auto c) const { return std::fma(a, b, c); }
+  static float Doubled(float a, float b, float c) { return std::fma(a + a, b, c + c); }
+};
+
 // For a sum or product of two halves, rounding twice is the same as rounding once.
 template <class... Floats, class Operation, class HalfOperation>
 void OnAnyType(Decoder& decoder, const FloatForm& form, Operation operation,
@@ -91,8 +101,8 @@ void DecodeFloatSum(Decoder& decoder) {
 void DecodeFloatProduct(Decoder& decoder) {
   FloatForm form = TakeRoundedForm(decoder, false);
   form.TakeFlush(decoder);
-  const auto multiply = [](auto a, auto b) { return a * b; };
-  OnAnyType<float, float>(decoder, form, multiply, multiply);
+
+  OnAnyType<float, float>(decoder, form, Product(), Product());
 }
 
 void DecodeFusedProduct(Decoder& decoder) {
@@ -101,9 +111,8 @@ void DecodeFusedProduct(Decoder& decoder) {
   form.clamps.relu = form.is_half() && !form.clamps.saturate && decoder.Take("relu");
   if (form.is_half() && decoder.Take("oob")) return DecodeOutOfBounds(decoder, form);
   form.TakeFlush(decoder);
-  OnAnyType<float, float, float>(
-      decoder, form, [](auto a, auto b, auto c) { return std::fma(a, b, c); },
-      [](float a, float b, float c) { return FusedToOdd(a, b, c); });
+  OnAnyType<float, float, float>(decoder, form, FusedProduct(),
+                                 [](float a, float b, float c) { return FusedToOdd(a, b, c); });
 }
 
 }  // namespace tenon::sim

@@ -90,6 +90,18 @@ void Operands(Decoder& decoder, const FloatForm& form, size_t count);
 template <class T, class Each>
 using Repeat = std::conditional_t<true, T, Each>;
 
+// A result is flushed if it would be subnormal after rounding with an unlimited exponent. That is
+// more than the subnormal results, so an operation that can tell them apart has `Doubled`.
+template <class Operation, class... Floats>
+float Flushed(const Clamps& clamps, const Operation& operation, Floats... x) {
+  const float result = operation(clamps.Flush(x)...);
+  if constexpr (requires { operation.Doubled(x...); }) {
+    const bool tiny = std::fabs(operation.Doubled(clamps.Flush(x)...)) < 2 * clamps.least_normal;
+    return tiny ? std::copysign(0.0F, result) : clamps.Flush(result);
+  }
+  return clamps.Flush(result);
+}
+
 template <class... Floats, class Operation>
 void OnSingles(Decoder& decoder, const FloatForm& form, Operation operation) {
   if (!form.clamps.any()) {
@@ -99,7 +111,7 @@ void OnSingles(Decoder& decoder, const FloatForm& form, Operation operation) {
   Vectorised(
       decoder,
       [=, clamps = form.clamps](Floats... x) {
-        return SingleResult(clamps.Limit(clamps.Flush(operation(clamps.Flush(x)...))));
+        return SingleResult(clamps.Limit(Flushed(clamps, operation, x...)));
       },
       form.rounding);
 }
@@ -110,7 +122,7 @@ void OnSinglePairs(Decoder& decoder, const FloatForm& form, Operation operation)
       decoder,
       [=, clamps = form.clamps](Repeat<uint64_t, Floats>... x) {
         const auto half = [&](int shift) -> uint64_t {
-          return SingleResult(clamps.Flush(operation(clamps.Flush(AsFloat(x >> shift))...)));
+          return SingleResult(Flushed(clamps, operation, AsFloat(x >> shift)...));
         };
         return half(0) | half(32) << 32;
       },
@@ -121,18 +133,21 @@ void OnSinglePairs(Decoder& decoder, const FloatForm& form, Operation operation)
 // upper bits mean nothing.
 template <class... Floats, class Operation>
 void OnHalves(Decoder& decoder, const FloatForm& form, Operation operation) {
+  // What is just below the least normal f16 rounds up to it, and so is not flushed.
+  const Clamps rounded = {.least_normal = form.clamps.least_normal * (1 - 0x1p-12F)};
   ForHalf(form.element, [&]<class Half>(Half) {
     Vectorised(decoder, [=, clamps = form.clamps](Repeat<uint32_t, Floats>... x) {
       const auto half = [&](int shift) {
         const float result = operation(clamps.Flush(Half::Widen(x >> shift))...);
-        return Half::Narrow(clamps.Limit(clamps.Flush(result)));
+        return Half::Narrow(clamps.Limit(rounded.Flush(result)));
       };
       return half(0) | half(16) << 16;
     });
   });
 }
 
-// A NaN result in double precision is one of the inputs, made quiet, if any is a NaN.
+// A NaN result in double precision is one of the inputs, made quiet, if any is a NaN. Which of
+// two wins is up to ptxas, which may swap them. This is its usual choice; `Nan` overrides it.
 inline uint64_t DoubleNan(double a) { return std::isnan(a) ? BitsOf(a) | kQuietBit : kDoubleNan; }
 inline uint64_t DoubleNan(double a, double b) { return DoubleNan(std::isnan(b) ? b : a); }
 inline uint64_t DoubleNan(double a, double b, double c) {
@@ -145,7 +160,11 @@ void OnDoubles(Decoder& decoder, const FloatForm& form, Operation operation) {
       decoder,
       [=](Repeat<double, Floats>... x) {
         const double result = operation(x...);
-        return std::isnan(result) ? DoubleNan(x...) : BitsOf(result);
+        if constexpr (requires { operation.Nan(x...); }) {
+          return std::isnan(result) ? operation.Nan(x...) : BitsOf(result);
+        } else {
+          return std::isnan(result) ? DoubleNan(x...) : BitsOf(result);
+        }
       },
       form.rounding);
 }

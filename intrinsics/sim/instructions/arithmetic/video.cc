@@ -1,4 +1,6 @@
-// The video instructions, which work on selected bytes and half-words.
+// The video instructions, which work on selected bytes and half-words. GPUs no longer have the
+// scalar ones, and the sequences that ptxas 13 puts in their place depart from the PTX ISA in
+// several ways. These follow ptxas, since that is what a kernel gets.
 #include <array>
 #include <string>
 
@@ -40,7 +42,7 @@ Int128 Evaluate(Op op, Int128 a, Int128 b) {
     case Op::kDifference:
       return a < b ? b - a : a - b;
     case Op::kShiftLeft:
-      return a << b;
+      return Integer(34, true).Value(a << b);
     case Op::kShiftRight:
       return a >> b;
     case Op::kEqual:
@@ -119,6 +121,14 @@ struct Part {
   uint8_t shift = 0;
 };
 
+// Only a shift clamps to the whole word as the ISA says. Otherwise an unsigned word has no upper
+// limit, and a part has only that one, which negative values also get.
+Int128 Saturate(Int128 value, Integer result, bool shifts) {
+  if (shifts) return Integer(32, result.is_signed).Clamp(value);
+  if (result.bits < 32) return value < 0 ? result.most() : result.Clamp(value);
+  return result.is_signed ? result.Clamp(value) : std::max<Int128>(value, 0);
+}
+
 void DecodeScalar(Decoder& decoder, Op op) {
   const Head head(decoder, op);
   const bool shifts = op == Op::kShiftLeft || op == Op::kShiftRight;
@@ -132,14 +142,20 @@ void DecodeScalar(Decoder& decoder, Op op) {
   if (merges && second != Op::kNone)
     decoder.Malformed("it has both a merge and a second operation");
   merges || second != Op::kNone ? decoder.Read(decoder[3], kB32) : decoder.Constant(0, kB32);
+  const bool c_signed = op == Op::kEqual ? head.a_signed : head.result_signed;
+  // A second operation sees these results as signed words.
+  const bool narrows = op == Op::kAdd || op == Op::kSub || (shifts && head.saturate);
   PerLane(decoder, [=](uint32_t a, uint32_t b, uint32_t c) -> uint32_t {
     Int128 y = b_part.Of(b);
     if (shifts) y = wrap ? y & 31 : std::min<Int128>(y, 32);
     Int128 value = Evaluate(head.op, a_part.Of(a), y);
-    if (head.saturate) value = result.integer.Clamp(value);
-    value = Evaluate(second, value, Integer(32, head.result_signed).Value(c));
+    if (head.saturate) value = Saturate(value, result.integer, shifts);
+    if (narrows) value = static_cast<int32_t>(value);
+    value = Evaluate(second, Integer(64, c_signed).Value(value), Integer(32, c_signed).Value(c));
     const uint32_t mask = result.integer.mask() << result.shift;
-    return (static_cast<uint32_t>(value) << result.shift & mask) | (c & ~mask);
+    // .h1 takes the result's own upper half.
+    const uint32_t shift = result.integer.bits == 16 ? 0 : result.shift;
+    return (static_cast<uint32_t>(value) << shift & mask) | (c & ~mask);
   });
 }
 
@@ -160,10 +176,13 @@ void DecodeMultiplyAdd(Decoder& decoder) {
     decoder.Malformed("it may have only one of .po, a negated product and a negated addend");
   }
   const Integer result(32, head.a_signed || head.b_signed || negate_product || negate_c);
-  PerLane(decoder, [=](uint32_t a, uint32_t b, uint32_t c) {
-    const Int128 product = a_part.Of(a) * b_part.Of(b), addend = result.Value(c);
-    const Int128 sum = (negate_product ? -product : product) + (negate_c ? -addend : addend);
-    const Int128 value = (sum + plus_one) >> scale;
+  // Whole words are signed, whatever their types.
+  PerLane(decoder, [=](uint32_t a, uint32_t b, int32_t c) {
+    const Int128 product =
+        int64_t{static_cast<int32_t>(a_part.Of(a))} * static_cast<int32_t>(b_part.Of(b));
+    const Int128 sum =
+        (negate_product ? -product : product) + (negate_c ? -Int128{c} : c) + plus_one;
+    const Int128 value = Integer(64, result.is_signed || scale == 0).Value(sum) >> scale;
     return head.saturate ? result.Clamp(value) : value;
   });
 }
