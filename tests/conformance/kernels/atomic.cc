@@ -3,8 +3,6 @@
 #include "tenon/atomics.h"
 #include "tests/conformance/kernels/support.h"
 
-namespace {
-
 // Walks this lane's column of cells, a row for each form.
 struct Column {
   template <class T>
@@ -14,14 +12,14 @@ struct Column {
   TENON_INLINE uint32_t offset() const { return row * kAtomicRowBytes + tenon_laneid() * 16; }
   TENON_INLINE void* global() const { return memory + offset(); }
   TENON_INLINE tenon_shared_t shared() const { return tenon_dynamic_shared(16) + offset(); }
-  TENON_INLINE tenon_peer_t peer() const { return tenon_map_shared_rank(shared(), 1); }
+  TENON_INLINE tenon_peer_t peer() const {
+    return tenon_map_shared_rank(shared(), 1);
+  }
 
   char* memory;
   AtomicCell* operands;
   uint32_t row = 0;
 };
-
-}  // namespace
 
 // An atom leaves the old value in place of its operand.
 #define ATOM(space, operation, type, T)                                                       \

@@ -1,7 +1,7 @@
 // The forms of atom and red, which the kernels issue and the cases check in this order.
 #pragma once
 
-#include <stdint.h>
+#include "tenon/types.h"
 
 // X(operation, type, register type). red.async has the first list, red the first two, atom all.
 // clang-format off

@@ -1,7 +1,7 @@
 // What the kernel launch_control_slots gets wrong on purpose.
 #pragma once
 
-#include <stdint.h>
+#include "tenon/types.h"
 
 enum class Flaw : uint32_t {
   kNone,

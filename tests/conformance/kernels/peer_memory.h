@@ -1,7 +1,7 @@
 // The layout that the kernel peer_access and its case share.
 #pragma once
 
-#include <stdint.h>
+#include "tenon/types.h"
 
 // Each form of access has one 16-byte cell, and touches this many bytes of it.
 constexpr uint32_t kPeerFormBytes[] = {1, 2, 4, 8, 4, 8, 8, 16, 16, 8, 16, 16};

@@ -37,7 +37,7 @@ TENON_KERNEL void cluster_softmax(const float* in, float* out, uint32_t columns)
   const uint32_t first = tenon_cluster_ctarank() * tenon_ntid_x() + tenon_tid_x();
   const uint32_t step = tenon_cluster_nctarank() * tenon_ntid_x();
   const uint64_t row = uint64_t{tenon_clusterid_x()} * columns;
-  float largest = -__builtin_inff();
+  float largest = __builtin_bit_cast(float, 0xFF800000);
   for (uint32_t i = first; i < columns; i += step) largest = tenon_max_f32(largest, in[row + i]);
   largest = tenon_reduce_max_cluster_f32(largest, scratch, 0);
   const auto weight = [&](uint32_t i) {

@@ -10,6 +10,10 @@
 
 using namespace tenon::conform;
 
+#ifdef __CUDACC_RTC__  // NVRTC has only the plain name.
+#define __builtin_memcpy memcpy
+#endif
+
 namespace {
 
 // Becomes whatever type the parameter has.

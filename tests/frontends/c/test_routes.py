@@ -21,13 +21,19 @@ def modules():
                 yield name, bitcode, Path(source), target, options
 
 
+def build(route, folder, name, bitcode, source, target, options):
+    calls = {"calls": run("llvm-dis-22", bitcode, "-o", "-")} if route is lto else {}
+    options = [*options, "-std=c++20", f"-I{SOURCE}", f"-I{source.parent}"]
+    if route is not nvcc:
+        options.append("-default-device")  # for constexpr helpers that the host shares
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text(route(source, target, folder, *options, **calls))
+
+
 @pytest.mark.parametrize("route", [nvcc, nvrtc, lto])
 def test_every_case_passes_in_the_simulator(route, tmp_path):
-    for name, bitcode, source, target, options in modules():
-        calls = {"calls": run("llvm-dis-22", bitcode, "-o", "-")} if route is lto else {}
-        options += ["-std=c++20", f"-I{SOURCE}", f"-I{source.parent}"]
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(route(source, target, tmp_path, *options, **calls))
+    for module in modules():
+        build(route, tmp_path, *module)
     done = attempt(CONFORM, "--backend=sim", "--kernels", tmp_path, "--json=-")
     assert done.returncode == 0, done.stderr[:8000]
     # Only `tenon link` names Tenon's functions, so this shows that its kernels were replaced.
