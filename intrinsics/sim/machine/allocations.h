@@ -13,7 +13,9 @@ namespace tenon::sim {
 
 struct Allocation {
   // What each aligned word of fresh memory holds: a NaN in every floating-point format.
-  static constexpr uint32_t kFresh = 0xffff7fff;
+  static constexpr uint32_t kFresh = 0xfff7ffd5;
+
+  static constexpr uint64_t kPageBytes = 4096;
 
   Allocation(std::byte* start, uint64_t size, bool owns);
   Allocation(const Allocation&) = delete;
@@ -22,13 +24,22 @@ struct Allocation {
 
   uintptr_t start() const { return reinterpret_cast<uintptr_t>(region.data); }
   // Keeps what a write is about to replace, so that the launch can be run again.
-  void Preserve(uint64_t offset, uint64_t count);
+  void Preserve(uint64_t offset, uint64_t count) {
+    const uint64_t page = offset / kPageBytes;
+    if (preserved.empty() || preserved[page] == nullptr ||
+        offset % kPageBytes + count > kPageBytes) {
+      PreservePages(offset, count);
+    }
+  }
+  void PreservePages(uint64_t offset, uint64_t count);
+  uint64_t PageBytes(uint64_t page) const;
+  std::string Name() const;
 
   Region region;
   uint64_t bytes;
   bool owned;
+  bool from_malloc = false;
   bool has_fresh_bytes = false;
-  uint32_t registrations = 0;
   std::string name;      // of a module's variable
   bool touched = false;  // since the shadows were last forgotten
   // By page, as they were when the launch began. Empty until the launch writes.
@@ -37,15 +48,16 @@ struct Allocation {
 
 class Allocations {
  public:
-  // Null if there is no room.
-  Allocation* Allocate(uint64_t bytes, uint64_t alignment = 256);
+  // Aligned to a page. Zeros unless it is `fresh`, and null if there is no room.
+  Allocation* Allocate(uint64_t bytes, bool fresh);
   bool Free(const void* pointer);
   // The caller's own memory. Ranges that overlap become one.
   void Register(void* pointer, uint64_t bytes);
   bool Unregister(const void* pointer);
 
   // The one that starts at the address or nearest below it, or null.
-  Allocation* AtOrBelow(uintptr_t address);
+  Allocation* AtOrBelow(uintptr_t address) const;
+  Allocation* Above(uintptr_t address) const;
   // The one that holds the address, ready for a kernel's access, or null.
   Allocation* ForAccess(uintptr_t address) {
     return last_ != nullptr && address - last_->start() < last_->bytes ? last_ : Find(address);
@@ -58,8 +70,10 @@ class Allocations {
  private:
   Allocation* Find(uintptr_t address);
   void Erase(uintptr_t start);
+  void MergeRegistered();
 
   std::map<uintptr_t, std::unique_ptr<Allocation>> by_start_;
+  std::multimap<uintptr_t, uint64_t> registered_;
   std::vector<Allocation*> touched_;
   Allocation* last_ = nullptr;
 };

@@ -11,12 +11,23 @@
 
 namespace tenon::sim {
 
+// The latest synchronisation that ordered less than its author may think. It helps to explain a
+// race.
+struct MissedOrder {
+  enum Kind : uint8_t { kNone, kNoRelease, kNoAcquire, kSkippedPhase };
+
+  Kind kind = kNone;
+  Origin origin;
+};
+
 struct Block {
   // "block (1, 0, 0)"
   std::string Name() const;
   // Something may use this block's memory until `over` or `also_over` is known. The block must know
   // one of them before it exits. Access sees to this for what it records.
   void AddVisitor(const Origin& origin, const Epoch& over, const Epoch& also_over = {});
+
+  void CheckVisitors(Thread last) const;
 
   struct Visitor {
     Origin origin;
@@ -33,18 +44,14 @@ struct Block {
   Region shared;
   View exited;  // what the threads that have exited knew
   std::vector<Visitor> visitors;
-  std::string missed_order;  // why the latest synchronisation that it tried ordered too little
+  MissedOrder missed_order;
   States states;
 };
 
-// How reports speak of an agent's operations.
-struct AgentInfo {
-  uint32_t rank;       // of its block
-  std::string remedy;  // how to wait for them: "wait on the mbarrier at 0x400 first"
-};
-
 struct Cluster {
+  // `remedy` says how to wait for its operations, in the imperative.
   Agent AddAgent(Thread thread, std::string remedy);
+  std::string RemedyFor(Agent agent) const;
   // Calls `event` at a time that the seed chooses, and before any deadlock is reported.
   void Later(std::function<void()> event);
 
@@ -58,9 +65,9 @@ struct Cluster {
   tenon_dim3 id = {};
   std::vector<Block> blocks;
   uint32_t live_blocks = 0;
-  std::vector<AgentInfo> agents;  // after the warps, which come first
+  std::vector<std::string> remedies;  // of the agents after the warps
   std::vector<Event> events;
-  uint64_t turns = 0;
+  uint64_t rounds = 0;
   States states;
 };
 

@@ -26,6 +26,7 @@ struct Grid {
     return {blocks.x / cluster.x, blocks.y / cluster.y, blocks.z / cluster.z};
   }
   uint32_t warps() const { return (Count(threads) + kWarpSize - 1) / kWarpSize; }
+  uint32_t shared_end() const { return program->dynamic_shared_offset + dynamic_shared_bytes; }
   tenon_dim3 BlockId(uint32_t serial, uint32_t rank) const;
 
   std::shared_ptr<const Program> program;
@@ -40,8 +41,9 @@ struct LaunchSetting {
   std::vector<std::byte> parameters;
   Allocations& allocations;
   const tenon_device_info& device;
+  States& overlap_states;  // they last as long as `grids`
   uint32_t resident_clusters;
-  bool cooperative;
+  const void* cooperative_workspace;  // null unless the launch is cooperative
   uint64_t seed;
   uint64_t id;  // counts the device's launches
   // Called now and then with the blocks that have finished. It may throw.

@@ -1,6 +1,7 @@
 // An mbarrier object in shared memory.
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -26,6 +27,8 @@ class Mbarrier final : public Waitable {
   void Invalidate(Thread thread);
   // Fails unless it is initialised, as far as `lanes` can know.
   void Use(Warp& warp, Lanes lanes);
+  // Makes a later overwrite of it race with these lanes.
+  void NoteUse(Warp& warp, Lanes lanes);
   void Release(Warp& warp, Lanes lanes, Scope scope, bool relaxed);
   void Arrive(const Origin& origin, uint32_t count, bool drop);
   void ExpectBytes(const Origin& origin, uint32_t bytes);
@@ -43,30 +46,36 @@ class Mbarrier final : public Waitable {
   // The completion of the current phase.
   Epoch PhaseOver() const { return {agent_, first_time_ + phase_}; }
   bool CouldPassEarly(const Ordering& order, const View& view, Lanes lanes) const;
+  void CheckIdle(const Origin& origin) const;
   void Advance(const Origin& origin);
   void CheckCount(const Origin& origin, const char* what, uint32_t count, uint32_t least) const;
   [[noreturn]] void Fail(const Origin& origin, Fault fault, const std::string& cause) const;
   std::string Name() const;
 
-  struct Phase {
-    Channel channel;
-    Clock completions;            // of asynchronous operations
-    std::vector<Epoch> arrivals;  // by threads
+  struct LateArrival {
+    std::vector<Epoch> completions;
+    LevelSet levels;
+    Origin origin;
+  };
+
+  // Who completed a phase.
+  struct Arrivals {
+    std::vector<Epoch> threads;
     bool asynchronous = false;
-    bool narrow = false, relaxed = false;  // some arrival was
-    Origin weak_arrival;
   };
 
   Span place_;
-  Stamp init_ = {};
+  Stamp init_ = {};  // empty once it is invalidated
   Agent agent_ = 0;
-  uint32_t first_time_ = 1;
+  uint32_t first_time_ = 0;  // of phase 0. Times go on rising when it is initialised again
   uint32_t phase_ = 0;
   uint32_t expected_ = 0, pending_ = 0;
   int64_t bytes_expected_ = 0, bytes_completed_ = 0, bytes_in_flight_ = 0;
-  uint32_t arrivals_in_flight_ = 0;
+  std::deque<LateArrival> late_arrivals_;
   Origin last_bytes_;
-  Phase current_, last_, before_last_;
+  Channel released_, completed_;     // by all arrivals so far, and by those of finished phases
+  Clock landed_, completed_landed_;  // the same, of asynchronous operations
+  Arrivals current_, last_, before_last_;
 };
 
 // Fails unless an initialised mbarrier is there. `lanes` all name it.

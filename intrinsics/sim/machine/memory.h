@@ -54,6 +54,9 @@ enum class Use : uint8_t { kRead, kWrite };
 Span Locate(Thread thread, Space space, uint64_t address, uint64_t bytes, uint32_t alignment,
             Use use);
 
+// The same, but with null data in place of a failure.
+Span TryLocate(Thread thread, Space space, uint64_t address, uint64_t bytes, Use use);
+
 // The shared address of the same offset in another block. Fails for a rank outside the cluster.
 uint32_t MapToRank(Thread thread, uint32_t address, uint32_t rank);
 

@@ -39,8 +39,10 @@ const char* FaultName(Fault fault);
 // A thread at an instruction, in the user's terms.
 struct Place {
   std::string Text() const;
+  // "kernel.cc:12", or else "PTX line 80".
+  std::string Line() const;
 
-  std::string role;  // what it does there: "writes it"
+  std::string role;  // what happens there, to go before "at": "written"
   tenon_dim3 block, thread;
   std::string file;  // empty without line information
   uint32_t line = 0;
@@ -50,9 +52,13 @@ struct Place {
   std::string instruction;
 };
 
+// The Tenon functions that an instruction is inlined from, innermost first.
+std::vector<std::string_view> TenonFunctionsOf(const ptx::Module& module,
+                                               const ptx::Statement& statement);
+
 Place PlaceOf(const Launch& launch, const Origin& origin, std::string role);
 
-// Report(thread, Fault::kRace, "it reads ...").Also("writes it", origin).Remedy("...").Fail();
+// Report(thread, Fault::kRace, "it reads ...").Also("written", origin).Remedy("...").Fail();
 struct Report {
   Report(Launch& launch, Fault fault, std::string cause);
   Report(Thread thread, Fault fault, std::string cause);

@@ -19,6 +19,10 @@ struct State {
 
 class States {
  public:
+  States() = default;
+  States(States&&) = default;
+  States& operator=(States&&) = default;
+
   // Made on first use, from `arguments`.
   template <class T, class... Arguments>
   T& Get(Arguments&&... arguments) {

@@ -20,11 +20,19 @@ struct UninitialisedReads {
   // Notes the read, and gives the bytes this run's value for them.
   void Note(Thread thread, const Span& span);
 
+  std::byte FillAt(uint32_t site) const {
+    return only_site.value_or(site) == site ? fill : kFirstFill;
+  }
+
   static constexpr std::byte kFirstFill{0xff};
 
   std::byte fill = kFirstFill;
   std::optional<uint32_t> only_site;  // the other instructions get kFirstFill
   std::vector<Read> reads;            // the first of each instruction
+  std::vector<bool> seen;             // by instruction
 };
+
+// For a launch that has run without a fault. Throws a Report.
+void CheckUninitialisedReads(Launch& launch);
 
 }  // namespace tenon::sim

@@ -37,13 +37,20 @@ enum class Resume : uint8_t {
 
 // A lane's local memory and call stack.
 struct Stack {
+  static constexpr uint32_t kBottom = 16;  // so that no variable has the address 0
+  static constexpr uint32_t kMostBytes = 512 << 10;
+
   struct Call {
     uint32_t return_pc;
     uint32_t function;
-    uint32_t frame;  // the local address of the caller's variables
-    uint32_t top;
+    uint32_t top;                 // the stack's size before the call
     std::vector<uint32_t> saved;  // the callee's registers, if it was already running
   };
+
+  void Resize(size_t size) {
+    bytes.resize(size);
+    written.resize(size);
+  }
 
   std::vector<std::byte> bytes;
   std::vector<uint8_t> written;
@@ -102,6 +109,9 @@ class Warp {
   // deadlock.
   void Poll(Lanes lanes, const Waitable* on = nullptr);
 
+  // The same, where they may only be pausing.
+  void Yield(Lanes lanes);
+
   // Lanes that are at one instruction.
   struct Party {
     const Instruction* instruction;
@@ -111,6 +121,12 @@ class Warp {
   // once the last has come, and lets them go on. Until then it gives none, and puts `lanes` to
   // sleep.
   std::span<const Party> Gather(Lanes lanes, Lanes members);
+
+  // Puts the parties that Gather has just given to sleep, until they go on after it.
+  void SleepAfterGather(Waitable& on);
+
+  // While all its lanes are parked, makes this the instruction that it is said to be at.
+  void LookBackAt(uint32_t pc) { pc_ = pc; }
 
   // ---- For the scheduler ----
 
@@ -150,15 +166,16 @@ class Warp {
 
   void Park(Lanes lanes, uint32_t pc);
   void Wake(const Waitable* on);
-  void WakeSleeper(size_t i, bool after);
-  bool Converge(Lanes lanes);
+  template <class Test>
+  void WakeIf(Test test);
+  Lanes Converge(Lanes lanes);
   bool Choose();
 
   std::vector<Row> rows_;
   const Row* constants_ = nullptr;
   const Instruction* code_ = nullptr;
 
-  uint32_t pc_ = 0;
+  uint32_t pc_ = 0, next_pc_ = 0;
   Lanes active_ = 0;  // the lanes at `pc_`. Each other lane's place is in `places_`
   Lanes live_ = 0;
   Lanes asleep_ = 0;

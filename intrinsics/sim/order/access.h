@@ -27,6 +27,9 @@ class Access {
   // The thread uses the value that it replaces, and so follows that value's writers: atom.
   Access& Observing();
 
+  // Any barrier orders it, however weak: a use of an mbarrier.
+  Access& Settling();
+
   // Bytes that nothing has written count as an uninitialised read.
   void Read(const Span& span);
   // With `value`, a race between two writes of the same bytes is only a warning.
@@ -35,6 +38,9 @@ class Access {
   void Update(const Span& span);
   // As Read, but records nothing: for further issuers of an operation that is recorded once.
   void CheckRead(const Span& span);
+
+  // As Read, but checks nothing.
+  void Record(const Span& span);
 
   // For lanes that each take the next `span.bytes / lanes` bytes. The span is one whole cell.
   void ReadSharedOut(const Span& span);
@@ -53,8 +59,8 @@ class Access {
   bool asynchronous_ = false;
   bool read_only_ = false;
   bool observing_ = false;
-  // The last earlier access that was found to be ordered. Neighbouring cells repeat it.
-  Stamp passed_[2] = {};
+  const View* view_ = nullptr;       // the issuers', if they have just one
+  const Region* visited_ = nullptr;  // its block has been told of this access
 };
 
 }  // namespace tenon::sim

@@ -60,18 +60,21 @@ constexpr LevelSet LevelBit(Level level) { return 1 << level; }
 constexpr LevelSet kAllLevels = (1 << kLevels) - 1;
 constexpr LevelSet kUnfencedLevels = LevelBit(kReached) | LevelBit(kOrdered) | LevelBit(kVisible);
 
-// The Times of any number of clusters, by serial number. Copies share their nodes, so that passing
+using Levels = std::array<Times, kLevels>;
+
+// The Levels of any number of clusters, by serial number. Copies share their nodes, so that passing
 // it through a million blocks costs each of them a path of the tree.
-class ClusterTimes {
+class ClusterLevels {
  public:
   bool empty() const { return root_ == nullptr; }
-  const Times* Find(uint32_t cluster) const;
-  void Add(uint32_t cluster, std::shared_ptr<const Times> times);
-  void Join(const ClusterTimes& other);
+  const Levels* Find(uint32_t cluster) const;
+  void Add(uint32_t cluster, std::shared_ptr<const Levels> levels);
+  void Join(const ClusterLevels& other);
 
  private:
-  struct Node;
-  std::shared_ptr<const Node> root_;
+  void Grow(uint32_t height);
+
+  std::shared_ptr<const void> root_;  // Levels at height 0, and a node above that
   uint32_t height_ = 0;
 };
 
@@ -80,9 +83,9 @@ struct Clock {
   void Join(const Clock& other, LevelSet which = kAllLevels);
   void Clear();
 
-  std::array<Times, kLevels> levels;  // of this cluster
-  ClusterTimes others;                // visible; it travels with kVisible
-  ClusterTimes fenced_others;
+  Levels levels;                 // of this cluster
+  ClusterLevels others;          // it travels with kVisible
+  ClusterLevels fenced_others;   // `others`, at the latest proxy fence for global memory
   bool after_grid_wait = false;  // griddepcontrol.wait has returned
 };
 

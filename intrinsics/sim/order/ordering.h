@@ -58,7 +58,6 @@ struct View {
 // What the releases on one mbarrier phase, barrier or flag have published to their own cluster.
 struct Channel {
   void Clear();
-  void Join(const Channel& other);
 
   std::vector<Clock> by_rank;  // for acquirers in the releaser's block
   Clock wide;                  // for the other blocks
@@ -66,7 +65,7 @@ struct Channel {
 
 class Ordering {
  public:
-  void Reset(Agent agent, Lanes existing, uint32_t rank, uint32_t blocks);
+  void Reset(Agent agent, Lanes existing, uint32_t rank, uint32_t blocks, bool has_fences);
 
   // Of an access that `lanes` make now.
   Epoch Now(Lanes lanes) const { return {agent_, now_, lanes}; }
@@ -96,6 +95,12 @@ class Ordering {
   // `level` is kFencedShared or kFencedGlobal.
   void ProxyFence(Lanes lanes, Level level);
 
+  // A release or a relaxed write, as other clusters see it.
+  Clock ReleaseToGrid(Lanes lanes, bool relaxed);
+  void AcquireFromGrid(Lanes lanes, const ClusterLevels& published, bool relaxed);
+  bool HasFenced(Lanes lanes) const;
+
+  const Queue* FindQueue(Agent agent) const;
   Queue& AddQueue(Agent agent, LevelSet levels) { return queues_.emplace_back(agent, levels); }
 
   // Calls `change` on the views of exactly `lanes`.
@@ -115,6 +120,7 @@ class Ordering {
   uint32_t now_ = 1;
   Lanes absent_ = 0;  // lanes past the block's last thread
   uint32_t rank_ = 0, blocks_ = 1;
+  bool has_fences_ = false;  // the kernel has an acquire fence
   std::vector<View> views_;  // lanes disjoint
   std::deque<Queue> queues_;
 };

@@ -1,6 +1,7 @@
 // The accesses to a memory that a later one could race with.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -39,6 +40,12 @@ struct Stamp {
   uint8_t tag : 4;      // for the instruction's own use, such as a copy's swizzle
 };
 
+// The lanes, of those that share a cell out, that have this quarter of it.
+inline Lanes QuarterOf(Lanes lanes, uint32_t quarter) {
+  const uint32_t count = std::popcount(lanes);
+  return (LaneBit(std::max(count / 4, 1U)) - 1) << (FirstLane(lanes) + quarter * count / 4);
+}
+
 // Sixteen bytes, or a quarter of its parent once accesses have told the quarters apart.
 struct Cell {
   static constexpr uint32_t kBytes = 16;
@@ -63,7 +70,13 @@ class Shadow {
   // Empty if nothing has written that byte.
   const Stamp& LastWrite(uint64_t offset);
 
-  Cell* Quarters(const Cell& cell) { return quarters_[cell.link & ~Cell::kSplit]->data(); }
+  Cell* Quarters(const Cell& cell) {
+    const uint32_t first = 4 * (cell.link & ~Cell::kSplit);
+    return &quarter_pages_[first / kPageCells][first % kPageCells];
+  }
+  std::span<Stamp> Spilled(const Cell& cell) {
+    return cell.link == 0 ? std::span<Stamp>() : more_[cell.link - 1];
+  }
   std::vector<Stamp>& More(Cell& cell);
   void Split(Cell& cell);
   // Leaves it whole, with no `others`.
@@ -71,12 +84,13 @@ class Shadow {
 
  private:
   static constexpr uint64_t kPageBytes = 4096;
+  static constexpr uint32_t kPageCells = kPageBytes / Cell::kBytes;
 
   Cell* AddPage(uint64_t offset);
 
-  std::vector<std::unique_ptr<Cell[]>> pages_, spare_pages_;
-  std::vector<std::unique_ptr<std::array<Cell, 4>>> quarters_;
+  std::vector<std::unique_ptr<Cell[]>> pages_, spare_pages_, quarter_pages_;
   std::vector<std::vector<Stamp>> more_;
+  uint32_t quarters_used_ = 0, more_used_ = 0;
   std::vector<uint32_t> spare_quarters_, spare_more_;
 };
 

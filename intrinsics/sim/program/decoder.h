@@ -120,7 +120,12 @@ class Decoder {
 
   // For control flow.
   Builder& builder() { return builder_; }
-  // Checks that everything was used, and adds the instruction to the program.
+  // Adds an operand whose `offset` is the label's instruction.
+  void Label(const ptx::Operand& operand);
+  // Other code runs between this instruction and the next.
+  void EndsBlock() { ends_block_ = true; }
+  // Runs the opcode's function, checks that it used everything, and adds the instruction to the
+  // program.
   void Finish();
 
  private:
@@ -134,6 +139,7 @@ class Decoder {
   std::vector<bool> used_;
   std::vector<Operand> operands_;
   Instruction instruction_;
+  bool ends_block_ = false;
 };
 
 // At namespace scope: `const Opcodes opcodes = {{"add", DecodeAdd}, {"cp.async.bulk",

@@ -47,6 +47,7 @@ struct Operand {
   bool written : 1 = false;
   bool negated : 1 = false;
   bool watched : 1 = false;  // an asynchronous instruction may own this register
+  bool unused : 1 = false;   // nothing reads this register
   int64_t offset = 0;        // of an address
 };
 

@@ -13,14 +13,17 @@ namespace tenon::sim {
 
 // A parsed module whose variables have addresses.
 struct LoadedModule {
+  uint64_t AddressOf(const ptx::Function& function) const {
+    return 16 * (1 + &function - syntax.functions.data());
+  }
+
   std::string text;
   ptx::Module syntax;
   uint32_t sm = 0;
-  // Of global and constant variables and of functions, each in its own space.
-  std::unordered_map<std::string_view, uint64_t> addresses;
+  // Of global and constant variables, each in its own space.
+  std::unordered_map<const ptx::Variable*, uint64_t> variable_addresses;
   std::unordered_map<std::string_view, const ptx::Variable*> variables;
   std::unordered_map<std::string_view, const ptx::Function*> functions;
-  std::vector<const ptx::Function*> address_taken;  // by an initialiser
   std::vector<std::byte> constant_bank;
 };
 
@@ -62,7 +65,10 @@ struct Program {
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_offset = 0;
   bool needs_stacks = false;
-  bool acquires_across_clusters = false;
+  bool has_acquire_fence = false;
+  bool acquires = false;  // some thread may use what a release on a flag publishes
+  bool cancels_clusters = false;
+  bool allocates = false;  // with malloc, which cannot be undone
 
   std::vector<Operand> operands;  // of all instructions
   std::vector<std::shared_ptr<const void>> details;

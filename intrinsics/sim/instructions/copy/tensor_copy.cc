@@ -182,8 +182,9 @@ void Store(const Issuers& issuers, const Instruction& instruction) {
   Access source(issuers.warp, issuers.lanes, BulkRead(issuers), Proxy::kAsync);
   box.ForEachRun(start,
                  [&](uint32_t offset, uint32_t bytes) { source.Read(from.Part(offset, bytes)); });
-  Writer writer(issuers, BulkWritten(issuers), reduces ? &combiner : nullptr,
-                transfer.map.element == Element::kF32Ftz || transfer.map.element == Element::kTf32Ftz);
+  Writer writer(
+      issuers, BulkWritten(issuers), reduces ? &combiner : nullptr,
+      transfer.map.element == Element::kF32Ftz || transfer.map.element == Element::kTf32Ftz);
   std::byte gathered[kLongestRow];
   const std::vector<Box::Row>& rows = box.Rows();
   for (uint32_t index = 0; index < rows.size(); ++index) {

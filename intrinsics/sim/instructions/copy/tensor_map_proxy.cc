@@ -58,8 +58,8 @@ Scope ScopeBetween(const Warp& warp, const Stamp& write) {
 }
 
 bool KnownFromAfar(const Clock& clock, const Stamp& write) {
-  const Times* times = clock.others.Find(write.cluster);
-  return times != nullptr && times->Missing(write.epoch()) == 0;
+  const Levels* levels = clock.others.Find(write.cluster);
+  return levels != nullptr && (*levels)[kVisible].Missing(write.epoch()) == 0;
 }
 
 // An earlier launch's end releases its writes, and Access sees that they are waited for.
@@ -117,7 +117,7 @@ void CheckFences(const Issuers& issuers, const Span& place) {
                   DescribeAddress(*place.region, place.offset()).c_str(),
                   released ? "this block has not acquired it since"
                            : "did not release it to this block"))
-        .Also("writes it", (released ? writes.front() : *unreleased).origin())
+        .Also("written", (released ? writes.front() : *unreleased).origin())
         .Remedy(released ? "after the map's release, run fence.proxy.tensormap::generic.acquire "
                            "on it, with a scope that holds its writer, in this thread or before a "
                            "barrier"
@@ -218,7 +218,7 @@ void CheckTensorMapIsFree(Thread thread, const Span& place) {
       continue;
     }
     Report(thread, Fault::kBufferInUse, "it changes a tensor map that a copy may not have read yet")
-        .Also("starts the copy", origin)
+        .Also("the copy starts", origin)
         .Remedy(
             "wait for the copy, or run cp.async.bulk.commit_group and "
             "cp.async.bulk.wait_group.read in the thread that started it")

@@ -51,7 +51,7 @@ uint32_t RegistersInFlight::Wait(uint32_t pending) {
   if (committed_ != issued_ && FirstWarning(warp_, Fault::kRegisterInFlight)) {
     Report({warp_, 0}, Fault::kRegisterInFlight,
            "it does not wait for a multiply that is in no group")
-        .Also("starts that multiply", At(last_site_))
+        .Also("that multiply starts", At(last_site_))
         .Remedy("run wgmma.commit_group before the wait")
         .Warn();
   }
@@ -129,7 +129,7 @@ void RegistersInFlight::ReportAccess(const Register& state, uint32_t lane, const
                        : Format("it %s %s while a wgmma may still %s it", verb,
                                 accumulator ? "an accumulator register" : "a register of A",
                                 accumulator ? "write" : "read"));
-  report.Also(loaded ? "starts the load" : "starts the multiply", At(state.owner_site));
+  report.Also(loaded ? "the load starts" : "the multiply starts", At(state.owner_site));
   if (loaded) {
     report.Remedy("run tcgen05.wait::ld first");
   } else if (state.operation > committed_) {
@@ -150,7 +150,7 @@ void RegistersInFlight::ReportUnfenced(const Register& state, const char* what) 
   const bool read = state.touch == Touch::kRead;
   Report report({warp_, 0}, Fault::kMissingFence,
                 Format("%s was %s after the last wgmma.fence", what, read ? "read" : "written"));
-  report.Also(read ? "reads it" : "writes it", At(state.touch_site))
+  report.Also(read ? "read" : "written", At(state.touch_site))
       .Remedy(fence_is_stale_ ? "run wgmma.fence between the two"
                               : "run wgmma.fence between the two, and pin the register before the "
                                 "fence so that the compiler keeps that order");
@@ -160,7 +160,7 @@ void RegistersInFlight::ReportUnfenced(const Register& state, const char* what) 
 void RegistersInFlight::Finish(const Thread& last) {
   if (retired_ == issued_) return;
   Report(last, Fault::kRegisterInFlight, "it exits with a wgmma that it has not waited for")
-      .Also("starts the multiply", At(last_site_))
+      .Also("the multiply starts", At(last_site_))
       .Remedy(committed_ == issued_ ? "run wgmma.wait_group 0 first"
                                     : "run wgmma.commit_group and then wgmma.wait_group 0 first")
       .Fail();

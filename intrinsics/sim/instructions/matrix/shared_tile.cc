@@ -146,7 +146,7 @@ void SharedTile::CheckSwizzle(Thread thread, const char* name) const {
   Report(thread, Fault::kSwizzle,
          Format("%s's descriptor has %s, but the tile was copied with %s", name, NameOf(swizzle_),
                 NameOf(written)))
-      .Also("copies the tile", write.origin())
+      .Also("the tile is copied", write.origin())
       .Remedy("give the descriptor and the tensor map the same swizzle")
       .Warn();
 }
