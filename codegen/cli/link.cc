@@ -51,7 +51,8 @@ cl::list<std::string> tensor_maps(
     cl::sub(command));
 cl::opt<std::string> ptx_version("ptx-version", cl::value_desc("major.minor"),
                                  cl::desc("The PTX version to write"), cl::sub(command));
-cl::opt<bool> line_info("line-info", cl::desc("Keep source lines for profilers"), cl::sub(command));
+cl::opt<bool> line_info("line-info", cl::desc("Keep source lines in a cubin too, for profilers"),
+                        cl::sub(command));
 cl::opt<bool> fatal_warnings("fatal-warnings", cl::desc("Fail on any warning"), cl::sub(command));
 cl::opt<std::string> cuda_path("cuda-path", cl::value_desc("folder"),
                                cl::desc("The CUDA Toolkit, for ptxas and libdevice"),

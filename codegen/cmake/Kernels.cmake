@@ -1,14 +1,17 @@
 # Builds kernels, for this project and for its users. The installed package includes this file too.
 
-# tenon_device_bitcode(<output.bc> <source> [<Clang option>...])
-# The bitcode is unoptimised and names no real target: `tenon link` does both.
-function(tenon_device_bitcode output source)
+# tenon_device_bitcode(<output.bc> <source> <target> [<Clang option>...])
+# The bitcode is unoptimised, and has source lines. The target gives __CUDA_ARCH__.
+function(tenon_device_bitcode output source arch)
   cmake_path(ABSOLUTE_PATH source)
   find_program(TENON_CLANG NAMES clang-22 clang REQUIRED)
+  # Clang takes one spelling of a target, and knows no families.
+  string(TOLOWER ${arch} arch)
+  string(REGEX REPLACE "^(sm_|compute_)?([0-9]+a?)f?$" "sm_\\2" arch ${arch})
   add_custom_command(OUTPUT ${output}
-    COMMAND ${TENON_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=sm_80 -nocudainc -nocudalib
+    COMMAND ${TENON_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=${arch} -nocudainc -nocudalib
       -Wno-unknown-cuda-version -std=c++20 -O2 -Xclang -disable-llvm-passes -fno-strict-aliasing
-      -Wall -Wextra -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR} ${ARGN}
+      -gline-tables-only -Wall -Wextra -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR} ${ARGN}
       -MD -MF ${output}.d -emit-llvm -c ${source} -o ${output}
     DEPENDS ${source} tenon_headers
     DEPFILE ${output}.d
@@ -45,7 +48,7 @@ function(tenon_add_kernel name)
     tenon_nvcc_cubin(${stem}.cubin ${input} ${arg_ARCH} ${arg_OPTIONS})
   else()
     if(NOT input MATCHES "\\.(bc|ll)$")
-      tenon_device_bitcode(${stem}.bc ${input} ${arg_OPTIONS})
+      tenon_device_bitcode(${stem}.bc ${input} ${arg_ARCH} ${arg_OPTIONS})
       set(input ${stem}.bc)
     endif()
     add_custom_command(OUTPUT ${stem}.cubin
@@ -62,7 +65,7 @@ function(tenon_kernel cubin)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS")
   cmake_path(REPLACE_EXTENSION cubin LAST_ONLY bc OUTPUT_VARIABLE bitcode)
   cmake_path(REPLACE_EXTENSION cubin LAST_ONLY ptx OUTPUT_VARIABLE ptx)
-  tenon_device_bitcode(${bitcode} ${arg_SOURCE} ${arg_OPTIONS})
+  tenon_device_bitcode(${bitcode} ${arg_SOURCE} ${arg_ARCH} ${arg_OPTIONS})
   # ptxas is the slow step, and runs only when the PTX has changed.
   add_custom_command(OUTPUT ${ptx}
     COMMAND tenon link ${bitcode} --arch ${arg_ARCH} -o ${ptx}.new.ptx
@@ -70,7 +73,7 @@ function(tenon_kernel cubin)
     DEPENDS ${bitcode} tenon
     VERBATIM)
   add_custom_command(OUTPUT ${cubin}
-    COMMAND ${TENON_CUDA_DIR}/bin/ptxas -arch=${arg_ARCH} ${ptx} -o ${cubin}
+    COMMAND ${TENON_CUDA_DIR}/bin/ptxas -arch=${arg_ARCH} -suppress-debug-info ${ptx} -o ${cubin}
     DEPENDS ${ptx}
     VERBATIM)
 endfunction()

@@ -1,6 +1,6 @@
 # Composites ship almost unoptimised, so that they fold in the caller as a C++ template would.
 set(folder ${CMAKE_CURRENT_BINARY_DIR})
-tenon_device_bitcode(${folder}/clang.bc ${TENON_COMPOSITES_SOURCE} -ffp-contract=off)
+tenon_device_bitcode(${folder}/clang.bc ${TENON_COMPOSITES_SOURCE} sm_80 -ffp-contract=off -g0)
 add_custom_command(OUTPUT ${folder}/composites.bc
   COMMAND ${LLVM_TOOLS_BINARY_DIR}/opt "-passes=always-inline,function(sroa),strip-dead-prototypes"
     ${folder}/clang.bc -o ${folder}/composites.bc

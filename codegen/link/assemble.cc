@@ -55,7 +55,11 @@ std::string Assemble(const std::string& ptx, const std::string& target, const Li
   source.Write(ptx);
   std::vector<llvm::StringRef> command = {ptxas,         "-arch", target,      "--warn-on-spills",
                                           source.path(), "-o",    cubin.path()};
-  if (options.line_info) command.emplace_back("-lineinfo");
+  if (options.line_info) {
+    command.emplace_back("-lineinfo");
+  } else if (ptx.find("\t.loc\t") != std::string::npos) {
+    command.emplace_back("-suppress-debug-info");  // lines make a cubin five times as large
+  }
   std::string failure;
   const int status = llvm::sys::ExecuteAndWait(ptxas, command, std::nullopt,
                                                {"", log.path(), log.path()}, 0, 0, &failure);

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/CodeGen/AsmPrinter.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -14,6 +15,7 @@
 
 #include <mutex>
 
+#include "codegen/link/lines.h"
 #include "codegen/support/error.h"
 
 namespace tenon {
@@ -45,6 +47,20 @@ bool ChoosesInstruction(const llvm::Instruction& instruction) {
           !name.starts_with("llvm.nvvm.barrier."));
 }
 
+// The back end's passes, with Tenon's additions.
+class Pipeline : public llvm::legacy::PassManager {
+ public:
+  explicit Pipeline(llvm::Module& module) : module_(module) {}
+
+  void add(llvm::Pass* pass) override {
+    if (auto* printer = dynamic_cast<llvm::AsmPrinter*>(pass)) PrintLines(module_, *printer);
+    PassManager::add(pass);
+  }
+
+ private:
+  llvm::Module& module_;
+};
+
 }  // namespace
 
 Backend::Backend(const llvm::Module& module, const Target& target, int ptx_version) {
@@ -75,7 +91,7 @@ std::string Backend::Write(llvm::Module& module, tenon_link_format format) const
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);
   if (format == TENON_LINK_PTX || format == TENON_LINK_CUBIN) {
-    llvm::legacy::PassManager passes;
+    Pipeline passes(module);
     passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
     machine_->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);

@@ -14,6 +14,7 @@
 #include "codegen/link/fragments.h"
 #include "codegen/link/import.h"
 #include "codegen/link/kernels.h"
+#include "codegen/link/lines.h"
 #include "codegen/link/math.h"
 #include "codegen/link/normalize.h"
 #include "codegen/link/optimize.h"
@@ -31,7 +32,7 @@ std::unique_ptr<llvm::Module> Merge(std::span<const LinkInput> inputs, const Lin
   for (const LinkInput& input : inputs) {
     options.on_read(&input);
     std::unique_ptr<llvm::Module> module = ReadModule(input, context);
-    Normalize(*module, options.line_info);
+    Normalize(*module);
     if (!merged) {
       merged = std::move(module);
       continue;
@@ -68,6 +69,7 @@ int LinkTenon(llvm::Module& module, std::vector<std::string> names, const Catalo
   });
   Library library = BuildLibrary(module.getContext(), target.name, names);
   TagFragmentAccesses(*library.module);
+  if (HasLines(module)) GiveLines(*library.module);
   Import(module, std::move(library.module),
          [&](std::string_view name) { return CSignature(*catalog.Find(name)); });
   return library.ptx_version;

@@ -1,7 +1,5 @@
 #include "codegen/link/normalize.h"
 
-#include <llvm/IR/DIBuilder.h>
-#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
@@ -9,6 +7,7 @@
 #include <llvm/Transforms/Utils/Local.h>
 
 #include "codegen/link/kernels.h"
+#include "codegen/link/lines.h"
 
 namespace tenon {
 namespace {
@@ -74,24 +73,6 @@ void ResolveAliases(llvm::Module& module) {
   }
 }
 
-// With any fuller kind of debug information the PTX says `debug`, and ptxas does not optimise it.
-void KeepOnlyLines(llvm::Module& module) {
-  llvm::stripNonLineTableDebugInfo(module);
-  llvm::DebugInfoFinder finder;
-  finder.processModule(module);
-  if (finder.compile_unit_count() == 0) return;
-  const llvm::DICompileUnit* first = *finder.compile_units().begin();
-  module.getOrInsertNamedMetadata("llvm.dbg.cu")->clearOperands();
-  llvm::DIBuilder builder(module);
-  llvm::DICompileUnit* unit = builder.createCompileUnit(
-      first->getSourceLanguage(), first->getFile(), first->getProducer(), /*isOptimized=*/true,
-      /*Flags=*/"", /*RV=*/0, /*SplitName=*/"", llvm::DICompileUnit::DebugDirectivesOnly);
-  for (llvm::DISubprogram* subprogram : finder.subprograms()) {
-    if (subprogram->getUnit()) subprogram->replaceUnit(unit);
-  }
-  builder.finalize();
-}
-
 // The others describe a host's ABI, and frontends disagree on them.
 void KeepOnlyGpuFlags(llvm::Module& module) {
   llvm::SmallVector<llvm::Module::ModuleFlagEntry> flags;
@@ -107,12 +88,8 @@ void KeepOnlyGpuFlags(llvm::Module& module) {
 
 }  // namespace
 
-void Normalize(llvm::Module& module, bool keep_lines) {
-  if (keep_lines) {
-    KeepOnlyLines(module);
-  } else {
-    llvm::StripDebugInfo(module);
-  }
+void Normalize(llvm::Module& module) {
+  KeepOnlyLines(module);
   KeepOnlyGpuFlags(module);
   ResolveAliases(module);
   for (llvm::GlobalObject& object : module.global_objects()) object.setComdat(nullptr);

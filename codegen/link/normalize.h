@@ -8,6 +8,6 @@ class Module;
 namespace tenon {
 
 // Must come before any pass: it is what marks the frontend's code convergent.
-void Normalize(llvm::Module& module, bool keep_lines);
+void Normalize(llvm::Module& module);
 
 }  // namespace tenon

@@ -105,6 +105,19 @@ class LinkedFrontend:
         ptx = self.ptx(project, self.prelude + self.barrier, "sm_90a")
         assert ptx.count("barrier.cluster.wait") == 1
 
+    def test_an_instruction_names_its_source_line_and_its_tenon_function(self, project):
+        source = self.prelude + self.barrier
+        ptx = self.ptx(project, source, "sm_90a")
+        (file,) = re.findall(r'\.file\t(\d+) ".*/scratch(?:/src/lib)?\.\w+"', ptx)
+        line = source[: source.index("cluster_sync")].count("\n") + 1
+        chain = re.findall(r"(?:\t\.loc.*\n)+", ptx[: ptx.index("barrier.cluster.wait")])[-1]
+        assert f"\t.loc\t{file} {line} " in chain
+        names = [
+            bytes(map(int, re.search(rf"{label}:\n\.b8 (.*),0", ptx)[1].split(",")))
+            for label in re.findall(r"function_name \$(\w+)", chain)
+        ]
+        assert b"tenon_cluster_sync" in names
+
     def test_link_options_give_a_kernel_its_attributes(self, project):
         options = ["--launch-bounds=128,2", "--cluster-dims=2", "--tensor-map=tma_multicast_load=0"]
         ptx = self.ptx(project, self.cases, "sm_90a", *options)

@@ -52,7 +52,7 @@ typedef struct tenon_link_options {
   size_t kernel_count;
   const char* cuda_path; /* the CUDA Toolkit's folder; NULL finds it as `tenon link` does */
   uint32_t ptx_version;  /* 8.6 is 86; 0 chooses it */
-  int32_t line_info;     /* not 0: keep source lines for profilers */
+  int32_t line_info;     /* not 0: keep source lines in a cubin too, for profilers */
 } tenon_link_options;
 
 typedef struct tenon_link_result {

@@ -31,6 +31,13 @@ typedef unsigned long uint64_t;
 #define TENON_INLINE_PTX 1
 #endif
 
+/* Told no target, Clang says 520, and code under `#if __CUDA_ARCH__ >= 900` would vanish. This
+   makes any use of the number an error. */
+#if defined(__clang__) && defined(__CUDA__) && defined(__CUDA_ARCH__) && __CUDA_ARCH__ + 0 < 800
+#undef __CUDA_ARCH__
+#define __CUDA_ARCH__ "Give Clang the target, as in --cuda-gpu-arch=sm_90a" = 0
+#endif
+
 /* An address in this block's shared memory. */
 typedef uint32_t tenon_shared_t;
 

@@ -41,7 +41,8 @@ pub fn addKernels(b: *std.Build, tenon: *std.Build.Dependency, arch: []const u8,
         .root_source_file = tenon.path("src/root.zig"),
         .target = b.resolveTargetQuery(.{ .cpu_arch = .nvptx64, .os_tag = .cuda }),
         .optimize = .debug,
-        .strip = true,
+        .strip = false, // for source lines
+        .error_tracing = false,
         .imports = &.{.{ .name = "kernels", .module = kernelModule(b, tenon, options) }},
     });
     const link = std.Build.Step.Run.create(b, "tenon link");

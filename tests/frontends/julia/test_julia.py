@@ -84,7 +84,7 @@ function kernel(memory::Ptr{Float32}, i::Int32)
 end
 """
         ptx = self.ptx(project, source, "sm_90a")
-        assert "trap;" in ptx and "fma.rn.f32" in ptx and ".b8" not in ptx
+        assert "trap;" in ptx and "fma.rn.f32" in ptx and ".b8" not in ptx.split("\t.file")[0]
 
 
 def test_what_a_gpu_cannot_run_is_refused(project):

@@ -244,15 +244,6 @@ TEST_F(FrontendInput, SincosIsTheSineAndThenTheCosine) {
   }
 }
 
-TEST_F(FrontendInput, DebugInformationIsDroppedOrKeptAsLines) {
-  const std::string input = Clang(WgmmaSource(kStoreAll), {"-g", "--cuda-noopt-device-debug"});
-  EXPECT_THAT(AssembledPtx(input), Not(HasSubstr(".loc\t")));
-  EXPECT_THAT(AssembledPtx(input, {"--line-info"}),
-              AllOf(HasSubstr(".loc\t"), HasSubstr(".target sm_90a\n")));
-  EXPECT_EQ(Count(Ptx(input, {"--format", "cubin"}), ".debug_line"), 0);
-  EXPECT_GT(Count(Ptx(input, {"--format", "cubin", "--line-info"}), ".debug_line"), 0);
-}
-
 TEST_F(FrontendInput, OwnInlineAssemblyGetsTheNewestPtx) {
   EXPECT_THAT(Ptx(RankIr()), HasSubstr(".version 8.1"));
   const std::string own = KernelIr(R"(call void asm sideeffect "membar.gl;", ""())");

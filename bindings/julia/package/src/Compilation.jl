@@ -9,6 +9,7 @@ using Base: Compiler
 using libLLVM_jll: libLLVM
 
 const Handle = Ptr{Cvoid}
+const LINE_TABLES_ONLY = Cint(2)
 
 """
     compile(kernel => argument_types, ...; arch, format = "cubin", options = []) -> Vector{UInt8}
@@ -54,8 +55,8 @@ function llvm_ir(kernels::Vector{Pair})
     code, entries = infer(roots)
     params = Ref(Base.CodegenParams(;
         track_allocations = false, code_coverage = false, prefer_specsig = true,
-        debug_info_kind = Cint(0), safepoint_on_entry = false, gcstack_arg = false,
-        use_jlplt = false))
+        debug_info_kind = LINE_TABLES_ONLY, debug_info_level = Cint(1),
+        safepoint_on_entry = false, gcstack_arg = false, use_jlplt = false))
     native = @ccall jl_emit_native(
         code::Any, C_NULL::Handle, params::Ref{Base.CodegenParams}, 0::Cint)::Handle
     mod = llvm_module(native)
@@ -150,7 +151,6 @@ function remove_runtime!(mod::Handle, kernels::Vector{String})
     trap = @ccall libLLVM.LLVMGetIntrinsicDeclaration(
         mod::Handle, id::Cuint, C_NULL::Handle, 0::Csize_t)::Handle
     trap_type = @ccall libLLVM.LLVMGlobalGetValueType(trap::Handle)::Handle
-    @ccall libLLVM.LLVMStripModuleDebugInfo(mod::Handle)::Cint
     for f in @children Function mod
         if startswith(name(f), "jfptr_")  # the entry for calls with boxed arguments
             @ccall libLLVM.LLVMDeleteFunction(f::Handle)::Cvoid

@@ -12,12 +12,13 @@ const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// rustc's jump threading would copy a barrier into both arms of a branch. LLVM's passes run in
 /// `tenon link`, once it has marked what is convergent.
-const FLAGS: [&str; 7] = [
+const FLAGS: [&str; 8] = [
     "-Copt-level=3",
     "-Cno-prepopulate-passes",
     "-Zmir-enable-passes=-JumpThreading",
     "-Ccodegen-units=1",
     "-Cpanic=abort",
+    "-Cdebuginfo=line-tables-only",
     "-Ctarget-cpu=sm_80",
     "--cfg=tenon_keeps_barriers",
 ];
