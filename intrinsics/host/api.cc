@@ -1,4 +1,5 @@
 // The C functions for errors, devices, streams, memory and modules, over any back end.
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -40,6 +41,7 @@ tenon_module* Load(tenon_device& device, std::string_view image) {
   if (image.empty()) Fail(TENON_ERROR_INVALID_MODULE, "the module is empty");
   std::unique_ptr<tenon_module> module = device.LoadModule(image);
   module->device = &device;
+  module->signatures = ReadPtxSignatures(image);
   return module.release();
 }
 
@@ -86,6 +88,10 @@ tenon_status tenon_device_get_info(tenon_device* device, tenon_device_info* info
   return Guard(__func__, [&] { NotNull(info, "info") = NotNull(device, "device").info; });
 }
 
+tenon_status tenon_device_get_ordinal(tenon_device* device, int32_t* ordinal) {
+  return Guard(__func__, [&] { NotNull(ordinal, "ordinal") = NotNull(device, "device").ordinal; });
+}
+
 tenon_status tenon_device_synchronize(tenon_device* device) {
   return Guard(__func__, [&] { NotNull(device, "device").Synchronize(); });
 }
@@ -105,6 +111,30 @@ tenon_status tenon_stream_destroy(tenon_device* device, tenon_stream stream) {
 
 tenon_status tenon_stream_synchronize(tenon_device* device, tenon_stream stream) {
   return Guard(__func__, [&] { NotNull(device, "device").SynchronizeStream(stream); });
+}
+
+tenon_status tenon_stream_wait(tenon_device* device, tenon_stream stream, tenon_stream other) {
+  return Guard(__func__, [&] { NotNull(device, "device").WaitForStream(stream, other); });
+}
+
+tenon_status tenon_stream_is_capturing(tenon_device* device, tenon_stream stream,
+                                       int32_t* is_capturing) {
+  return Guard(__func__, [&] {
+    int32_t& result = NotNull(is_capturing, "is_capturing") = 0;
+    // The default stream cannot be captured, and asking about it can end another's capture.
+    if (stream != nullptr) result = NotNull(device, "device").IsCapturing(stream) ? 1 : 0;
+  });
+}
+
+tenon_status tenon_graph_hold(tenon_device* device, tenon_stream stream, void (*release)(void*),
+                              void* object) {
+  return Guard(__func__, [&] {
+    Require(release != nullptr, "release is null");
+    const std::shared_ptr<void> held(object, release);
+    Require(stream != nullptr && NotNull(device, "device").IsCapturing(stream),
+            "the stream is not being captured");
+    device->HoldForGraph(stream, held);
+  });
 }
 
 tenon_status tenon_memory_allocate(tenon_device* device, size_t bytes, void** pointer) {
@@ -178,9 +208,37 @@ tenon_status tenon_module_get_kernel(tenon_module* module, const char* name,
       if (!found) Fail(TENON_ERROR_NOT_FOUND, "the module has no kernel named '", name, "'");
       found->device = module->device;
       found->name = name;
+      if (const auto entry = module->signatures.find(name); entry != module->signatures.end()) {
+        found->params = entry->second ? &*entry->second : nullptr;
+      }
       known = module->kernels.emplace(name, std::move(found)).first;
     }
     result = known->second.get();
+  });
+}
+
+tenon_status tenon_module_list_kernels(tenon_module* module, void (*visit)(const char*, void*),
+                                       void* context) {
+  return Guard(__func__, [&] {
+    Require(visit != nullptr, "visit is null");
+    std::vector<std::string> names;
+    for (const auto& [name, params] : NotNull(module, "module").signatures) names.push_back(name);
+    if (names.empty()) {
+      const std::lock_guard lock(module->mutex);
+      names = module->BinaryKernelNames();
+      std::ranges::sort(names);
+    }
+    for (const std::string& name : names) visit(name.c_str(), context);
+  });
+}
+
+tenon_status tenon_kernel_get_params(tenon_kernel* kernel, const tenon_param** params,
+                                     uint32_t* count) {
+  return Guard(__func__, [&] {
+    const std::span<const tenon_param> list =
+        NotNull(kernel, "kernel").params != nullptr ? *kernel->params : kernel->BinaryParams();
+    NotNull(params, "params") = list.data();
+    NotNull(count, "count") = list.size();
   });
 }
 

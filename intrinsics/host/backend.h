@@ -9,7 +9,9 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
+#include "intrinsics/host/ptx_signatures.h"
 #include "tenon/host_cxx.h"
 
 struct tenon_kernel {
@@ -18,6 +20,8 @@ struct tenon_kernel {
   // Every y and z is at least 1, and so are grid.x and block.x. With no cluster, cluster.x is 0.
   virtual void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) = 0;
   virtual tenon_occupancy Occupancy(const tenon_launch_config& config) = 0;
+  // Asked only when the module is not PTX. The kernel keeps the list.
+  virtual std::span<const tenon_param> BinaryParams() { return {}; }
 
   // The back end's to set.
   tenon_kernel_info info = {.max_threads = 1024};
@@ -26,6 +30,8 @@ struct tenon_kernel {
   // The API's.
   tenon_device* device = nullptr;
   std::string name;
+  const std::vector<tenon_param>* params =
+      nullptr;  // from PTX; each launch is checked against them
 };
 
 struct tenon_module {
@@ -33,9 +39,12 @@ struct tenon_module {
 
   // Null when there is none. Called once for each kernel.
   virtual std::unique_ptr<tenon_kernel> FindKernel(const std::string& name) = 0;
+  // Asked only when the module is not PTX. In any order.
+  virtual std::vector<std::string> BinaryKernelNames() { return {}; }
 
   // The API's.
   tenon_device* device = nullptr;
+  tenon::host::Signatures signatures;
   std::mutex mutex;
   std::unordered_map<std::string, std::unique_ptr<tenon_kernel>> kernels;
 };
@@ -47,6 +56,9 @@ struct tenon_device {
   virtual tenon_stream CreateStream() = 0;
   virtual void DestroyStream(tenon_stream stream) = 0;
   virtual void SynchronizeStream(tenon_stream stream) = 0;
+  virtual void WaitForStream(tenon_stream /*stream*/, tenon_stream other) {
+    SynchronizeStream(other);
+  }
 
   // Sizes are not zero, and pointers not null. Allocate is legal while a graph is being captured.
   virtual void* Allocate(size_t bytes) = 0;
@@ -76,7 +88,9 @@ struct tenon_device {
   // releases it on a thread of its own, where it must not call the driver.
   virtual void HoldForGraph(tenon_stream /*stream*/, const std::shared_ptr<void>& /*object*/) {}
 
-  tenon_device_info info = {};  // the back end's to set
+  // The back end's to set.
+  tenon_device_info info = {};
+  int32_t ordinal = 0;
 
   // The launch-control states. tenon_device_close releases them while the back end still works.
   std::once_flag launch_control_once;

@@ -19,6 +19,9 @@ namespace tenon::host {
   F(cuDevicePrimaryCtxRelease)                   \
   F(cuDevicePrimaryCtxRetain)                    \
   F(cuDeviceTotalMem)                            \
+  F(cuEventCreate)                               \
+  F(cuEventDestroy)                              \
+  F(cuEventRecord)                               \
   F(cuFuncGetAttribute)                          \
   F(cuFuncGetName)                               \
   F(cuFuncGetParamInfo)                          \
@@ -45,6 +48,7 @@ namespace tenon::host {
   F(cuStreamGetId)                               \
   F(cuStreamIsCapturing)                         \
   F(cuStreamSynchronize)                         \
+  F(cuStreamWaitEvent)                           \
   F(cuTensorMapEncodeIm2col)                     \
   F(cuTensorMapEncodeTiled)                      \
   F(cuThreadExchangeStreamCaptureMode)           \

@@ -53,23 +53,24 @@ int CountGpus() {
 
 class GpuDevice final : public tenon_device {
  public:
-  explicit GpuDevice(int32_t ordinal) {
+  explicit GpuDevice(int32_t number) {
     constexpr const char* kDoing = "opening the GPU";
-    Require(ordinal >= TENON_CURRENT_CONTEXT, "ordinal is ", ordinal,
+    Require(number >= TENON_CURRENT_CONTEXT, "ordinal is ", number,
             "; it must be a GPU's number or TENON_CURRENT_CONTEXT");
-    if (ordinal == TENON_CURRENT_CONTEXT) {
+    if (number == TENON_CURRENT_CONTEXT) {
       CheckDriver(Driver().cuCtxGetCurrent(&context_), kDoing);
-      ordinal = 0;
+      number = 0;
     }
     CUdevice gpu = 0;
     if (context_ != nullptr) {
       CheckDriver(Driver().cuCtxGetDevice(&gpu), kDoing);
-    } else if (ordinal < CountGpus()) {
-      CheckDriver(Driver().cuDeviceGet(&gpu, ordinal), kDoing);
+    } else if (number < CountGpus()) {
+      CheckDriver(Driver().cuDeviceGet(&gpu, number), kDoing);
     } else {
-      Fail(TENON_ERROR_NO_DEVICE, "ordinal is ", ordinal, ", and the driver has ", CountGpus(),
+      Fail(TENON_ERROR_NO_DEVICE, "ordinal is ", number, ", and the driver has ", CountGpus(),
            " GPUs, numbered from 0");
     }
+    ordinal = gpu;  // a CUdevice is the GPU's number
     info = Describe(gpu);
     if (context_ == nullptr) {
       CheckDriver(Driver().cuDevicePrimaryCtxRetain(&context_, gpu), kDoing);
@@ -95,6 +96,15 @@ class GpuDevice final : public tenon_device {
 
   void SynchronizeStream(tenon_stream stream) override {
     Call("stream", Driver().cuStreamSynchronize, Stream(stream));
+  }
+
+  void WaitForStream(tenon_stream stream, tenon_stream other) override {
+    CUevent event = nullptr;
+    Call("creating an event", Driver().cuEventCreate, &event, CU_EVENT_DISABLE_TIMING);
+    const std::unique_ptr<CUevent_st, decltype(&cuEventDestroy)> owner(event,
+                                                                       Driver().cuEventDestroy);
+    Call("other", Driver().cuEventRecord, event, Stream(other));
+    Call("stream", Driver().cuStreamWaitEvent, Stream(stream), event, CU_EVENT_WAIT_DEFAULT);
   }
 
   void* Allocate(size_t bytes) override {

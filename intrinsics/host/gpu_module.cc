@@ -100,6 +100,15 @@ class GpuKernel final : public tenon_kernel {
     return {static_cast<uint32_t>(blocks), static_cast<uint32_t>(clusters)};
   }
 
+  std::span<const tenon_param> BinaryParams() override {
+    std::call_once(params_listed_, [&] {
+      for (uint32_t size = 0; (size = ParameterSize(untyped_params_.size())) != 0;) {
+        untyped_params_.push_back({size, TENON_ARG_STRUCT});
+      }
+    });
+    return untyped_params_;
+  }
+
  private:
   // Zero past the last.
   size_t ParameterSize(size_t index) const {
@@ -144,6 +153,8 @@ class GpuKernel final : public tenon_kernel {
   std::once_flag first_launch_;
   std::atomic<bool> launched_ = false;
   std::vector<uint32_t> sizes_;  // of the parameters, once launched
+  std::once_flag params_listed_;
+  std::vector<tenon_param> untyped_params_;
 };
 
 class GpuModule final : public tenon_module {
@@ -177,6 +188,12 @@ class GpuModule final : public tenon_module {
     CUfunction function = nullptr;
     CheckDriver(Driver().cuModuleGetFunction(&function, module_, name.c_str()), name.c_str());
     return std::make_unique<GpuKernel>(context_, function, device->info);
+  }
+
+  std::vector<std::string> BinaryKernelNames() override {
+    const ContextScope scope(context_);
+    if (names_.empty()) ListKernels();
+    return {names_.begin(), names_.end()};
   }
 
  private:

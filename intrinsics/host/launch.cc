@@ -65,6 +65,23 @@ void ValidateArgs(std::span<const tenon_arg> args) {
   }
 }
 
+void MatchArgs(const tenon_kernel& kernel, std::span<const tenon_arg> args) {
+  if (kernel.params == nullptr) return;
+  const std::vector<tenon_param>& params = *kernel.params;
+  Require(args.size() == params.size(), "arg_count is ", args.size(), "; ", kernel.name, " takes ",
+          params.size());
+  for (size_t i = 0; i < args.size(); ++i) {
+    Require(args[i].size == params[i].size, "args[", i, "].size is ", args[i].size, "; ",
+            kernel.name, " takes ", params[i].size, " bytes there");
+    if (args[i].kind == TENON_ARG_STRUCT || params[i].kind == TENON_ARG_STRUCT) continue;
+    const auto words = [](tenon_arg_kind kind) {
+      return kind == TENON_ARG_FLOAT ? "a float" : "an integer or pointer";
+    };
+    Require(args[i].kind == params[i].kind, "args[", i, "].kind says ", words(args[i].kind), "; ",
+            kernel.name, " takes ", words(params[i].kind), " there");
+  }
+}
+
 }  // namespace
 
 tenon_launch_config ValidateLaunch(const tenon_kernel& kernel, const tenon_launch_config& config) {
@@ -100,6 +117,7 @@ tenon_status tenon_launch(tenon_kernel* kernel, const tenon_launch_config* confi
     const auto valid = ValidateLaunch(NotNull(kernel, "kernel"), NotNull(config, "config"));
     tenon::host::Require(args != nullptr || arg_count == 0, "args is null");
     tenon::host::ValidateArgs({args, arg_count});
+    tenon::host::MatchArgs(*kernel, {args, arg_count});
     if (valid.grid.x != 0) kernel->Launch(valid, {args, arg_count});
   });
 }

@@ -55,6 +55,8 @@ tenon_status tenon_device_open(int32_t ordinal, tenon_device** device);
 /* Unload its modules first. Like the other releasing functions, it ignores null. */
 void tenon_device_close(tenon_device* device);
 tenon_status tenon_device_get_info(tenon_device* device, tenon_device_info* info);
+/* The GPU's number, also when it was opened as TENON_CURRENT_CONTEXT. Zero for the simulator. */
+tenon_status tenon_device_get_ordinal(tenon_device* device, int32_t* ordinal);
 /* Waits for all streams, and reports a kernel's fault. */
 tenon_status tenon_device_synchronize(tenon_device* device);
 
@@ -66,6 +68,16 @@ typedef void* tenon_stream;
 tenon_status tenon_stream_create(tenon_device* device, tenon_stream* stream);
 tenon_status tenon_stream_destroy(tenon_device* device, tenon_stream stream);
 tenon_status tenon_stream_synchronize(tenon_device* device, tenon_stream stream);
+/* Later work on `stream` follows the work that `other` has now. The host does not wait. */
+tenon_status tenon_stream_wait(tenon_device* device, tenon_stream stream, tenon_stream other);
+/* Whether the stream's work is being captured into a CUDA graph. */
+tenon_status tenon_stream_is_capturing(tenon_device* device, tenon_stream stream,
+                                       int32_t* is_capturing);
+/* A graph needs the modules and memory of its launches. This calls `release(object)` once the graph
+   that `stream` is capturing has gone, with its clones and executables, or at once on a failure.
+   The call may come on a thread of the driver's, and must use neither CUDA nor this API. */
+tenon_status tenon_graph_hold(tenon_device* device, tenon_stream stream,
+                              void (*release)(void* object), void* object);
 
 /* ---- Memory ---- */
 
@@ -150,6 +162,10 @@ void tenon_module_unload(tenon_module* module);
 /* The module owns the kernel, which may use all shared memory and the largest clusters that the
    device has, with no further call. */
 tenon_status tenon_module_get_kernel(tenon_module* module, const char* name, tenon_kernel** kernel);
+/* Passes `visit` the name of each kernel, in sorted order. A name is valid during that call. */
+tenon_status tenon_module_list_kernels(tenon_module* module,
+                                       void (*visit)(const char* name, void* context),
+                                       void* context);
 
 /* The simulator gives zero for what it cannot know. */
 typedef struct tenon_kernel_info {
@@ -190,13 +206,23 @@ typedef enum tenon_arg_kind {
   TENON_ARG_STRUCT = 2 /* passed by value, as a tensor map is */
 } tenon_arg_kind;
 
-/* A GPU checks each size against the kernel's. The simulator needs all four fields. */
+/* A launch checks each size against the kernel's. If the module is PTX, it also refuses an integer
+   for a float, and a float for an integer. */
 typedef struct tenon_arg {
   const void* value; /* the argument's address */
   uint32_t size;
   tenon_arg_kind kind;
   uint32_t alignment; /* of a struct's type: 64 for a tensor map. Ignored otherwise */
 } tenon_arg;
+
+typedef struct tenon_param {
+  uint32_t size;
+  tenon_arg_kind kind; /* TENON_ARG_STRUCT also where the module has no type, as in any cubin */
+} tenon_param;
+
+/* The kernel owns the list. */
+tenon_status tenon_kernel_get_params(tenon_kernel* kernel, const tenon_param** params,
+                                     uint32_t* count);
 
 /* Queues the kernel. A fault is reported here or by the next call that waits for it. */
 tenon_status tenon_launch(tenon_kernel* kernel, const tenon_launch_config* config,

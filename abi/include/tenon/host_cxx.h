@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "tenon/host.h"
 
@@ -82,6 +83,21 @@ inline tenon_kernel* GetKernel(tenon_module* module, const std::string& name) {
   tenon_kernel* kernel = nullptr;
   Check(tenon_module_get_kernel(module, name.c_str(), &kernel));
   return kernel;
+}
+
+inline std::vector<std::string> ListKernels(tenon_module* module) {
+  using Names = std::vector<std::string>;
+  Names names;
+  const auto add = [](const char* name, void* all) { static_cast<Names*>(all)->push_back(name); };
+  Check(tenon_module_list_kernels(module, add, &names));
+  return names;
+}
+
+inline std::vector<tenon_param> GetParams(tenon_kernel* kernel) {
+  const tenon_param* params = nullptr;
+  uint32_t count = 0;
+  Check(tenon_kernel_get_params(kernel, &params, &count));
+  return {params, params + count};
 }
 
 inline tenon_occupancy GetOccupancy(tenon_kernel* kernel, const tenon_launch_config& config) {

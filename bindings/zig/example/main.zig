@@ -19,7 +19,9 @@ fn upload(value: anytype) !?*anyopaque {
 }
 
 fn argument(value: anytype) c.tenon_arg {
-    return .{ .value = @ptrCast(value), .size = @sizeOf(@TypeOf(value.*)) };
+    const T = @TypeOf(value.*);
+    const kind = if (@typeInfo(T) == .float) c.TENON_ARG_FLOAT else c.TENON_ARG_INTEGER;
+    return .{ .value = @ptrCast(value), .size = @sizeOf(T), .kind = kind };
 }
 
 pub fn main() !void {
