@@ -25,6 +25,7 @@ void Apply(const std::string& option, const std::string& value, CommandLine& lin
     }
   }
   if (option == "module") options.modules.push_back(value);
+  if (option == "ignore") options.ignored.push_back(value);
   if (option == "arch") options.arch = value;
   if (option == "device") options.device = Number(option, value, 0, 1023);
   if (option == "jobs") options.jobs = Number(option, value, 1, 256);
@@ -48,6 +49,7 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
 
   --backend gpu|sim   Default: what the module is for; with none, a GPU if there is one
   --module FILE       Run the cases that this PTX, cubin or host .so defines. Repeatable
+  --ignore KERNEL     Allow a module this kernel, which is for no case. Repeatable
   --filter PATTERNS   Choose by family.name: 'tma.*:*gemm*', or '-hazards.*' to leave out
   --list              Print each case's argument convention, and run nothing
   --seed N            Chooses the inputs and the simulator's schedule. Default 1
@@ -69,12 +71,12 @@ Examples:
   tenon-conform --list --filter 'cluster.*'
 
 Exit codes: 0 nothing failed, 1 a case failed, 2 bad options or an output that cannot be written,
-3 no GPU, 4 a module that does not load, 5 no case ran.
+3 no GPU, 4 a module that does not load or has a kernel for no case, 5 no case ran.
 )";
 
 CommandLine ParseCommandLine(int argc, char** argv) {
   std::vector<option> options;
-  for (const char* name : {"backend", "module", "arch", "device", "jobs", "seed", "seeds",
+  for (const char* name : {"backend", "module", "ignore", "arch", "device", "jobs", "seed", "seeds",
                            "timeout", "filter", "junit", "json"}) {
     options.push_back({name, required_argument});
   }

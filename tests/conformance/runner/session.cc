@@ -38,6 +38,16 @@ std::vector<std::string> CalledFunctions(tenon_device* simulator) {
   return names;
 }
 
+// Some cases launch further kernels, which only the suite's own modules list.
+bool IsSuiteKernel(const std::string& name) {
+  if (std::ranges::count(AllCases(), name, &Case::kernel) != 0) return true;
+  return std::ranges::any_of(embedded::ConformanceKernels(), [&](const auto& file) {
+    const auto& [path, image] = file;
+    return image.find(".text." + name + '\0') != std::string_view::npos ||
+           image.find(".entry " + name + '(') != std::string_view::npos;
+  });
+}
+
 class CaseRun final : public Context {
  public:
   CaseRun(Session& session, const Case& test, uint64_t seed, std::span<char> note)
@@ -173,6 +183,18 @@ Session::Found Session::FindKernel(const std::string& name) {
     return {kernel, source.name};
   }
   return {};
+}
+
+void Session::RefuseUnknownKernels() const {
+  for (const Source& source : sources_) {
+    for (const std::string& name : host::ListKernels(source.module.get())) {
+      if (IsSuiteKernel(name) || std::ranges::count(options_.ignored, name) != 0) continue;
+      throw host::Error(
+          TENON_ERROR_INVALID_MODULE,
+          Text(source.name, " defines ", name, ", which no case launches. --list has ",
+               "the right names, and --ignore ", name, " allows it"));
+    }
+  }
 }
 
 Result Session::Run(const Case& test, uint64_t seed, std::span<char> note) {

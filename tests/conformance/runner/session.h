@@ -21,6 +21,9 @@ class Session {
   };
   Found FindKernel(const std::string& name);
 
+  // Throws host::Error for a frontend's kernel that no case would launch, such as a misspelt one.
+  void RefuseUnknownKernels() const;
+
   // `note` is memory that the supervisor can read if this process hangs or dies.
   Result Run(const Case& test, uint64_t seed, std::span<char> note);
 

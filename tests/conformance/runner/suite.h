@@ -22,6 +22,7 @@ struct Options {
   std::string backend;          // "gpu" or "sim"; empty until it has been chosen
   std::string arch = "sm_90a";  // what the simulator is, for a case that names no target
   std::vector<std::string> modules;
+  std::vector<std::string> ignored;  // kernels of the modules that are for no case
   int device = 0;
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator
   uint64_t seed = 1;

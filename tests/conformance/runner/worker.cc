@@ -53,6 +53,7 @@ Fields DefinedCases(Session& session) {
   for (const Case& test : AllCases()) {
     if (session.FindKernel(test.kernel).kernel != nullptr) names.push_back(test.name);
   }
+  if (!names.empty()) session.RefuseUnknownKernels();
   return names;
 }
 
