@@ -8,12 +8,22 @@
 #include <memory>
 #include <span>
 #include <type_traits>
-#include <unordered_map>
 #include <utility>
+
+#include "tenon/host.h"
 
 namespace tenon::python {
 
 struct Raised {};
+
+// A call of the host API failed. Python turns the status into a tenon.Error.
+struct Failed {
+  tenon_status status;
+};
+
+inline void Check(tenon_status status) {
+  if (status != TENON_OK) throw Failed{status};
+}
 
 template <typename... Values>
 [[noreturn]] void Raise(PyObject* type, const char* format, Values... values) {
@@ -38,6 +48,20 @@ inline Owned Attribute(PyObject* object, PyObject* name) {
   if (value != nullptr || !PyErr_ExceptionMatches(PyExc_AttributeError)) return Own(value);
   PyErr_Clear();
   return nullptr;
+}
+
+// A name that is made once for each place in the source.
+#define TENON_NAME(text)                                             \
+  [] {                                                               \
+    static PyObject* const kName = PyUnicode_InternFromString(text); \
+    return kName;                                                    \
+  }()
+
+inline Owned Get(PyObject* object, PyObject* name) { return Own(PyObject_GetAttr(object, name)); }
+
+template <typename... Objects>
+Owned CallMethod(PyObject* object, PyObject* name, Objects... arguments) {
+  return Own(PyObject_CallMethodObjArgs(object, name, arguments..., nullptr));
 }
 
 static_assert(sizeof(long) == sizeof(int64_t));  // Python's calls for long long are slower
@@ -81,62 +105,30 @@ size_t Integers(PyObject* sequence, const char* name, std::span<T> values) {
   return size;
 }
 
-// How an array gives its address. The CUDA array interface costs a microsecond, and so does
-// asking for an attribute that is not there, so each type is examined once.
-enum class ArrayKind { kPyTorch, kCuPy, kInterface };
-
-inline ArrayKind KindOf(PyObject* array, const char* name) {
-  static std::unordered_map<PyTypeObject*, ArrayKind> kinds;
-  if (const auto known = kinds.find(Py_TYPE(array)); known != kinds.end()) return known->second;
-  ArrayKind kind = ArrayKind::kPyTorch;
-  if (!PyObject_HasAttrString(array, "data_ptr") || !PyObject_HasAttrString(array, "is_cpu")) {
-    if (!PyObject_HasAttrString(array, "__cuda_array_interface__")) {
-      Raise(PyExc_TypeError, "%s is a %R, not a device array or an address", name, Py_TYPE(array));
-    }
-    const Owned module = Own(PyObject_GetAttrString(Own(PyObject_Type(array)).get(), "__module__"));
-    const bool is_cupy = PyUnicode_CompareWithASCIIString(module.get(), "cupy") == 0;
-    kind = is_cupy ? ArrayKind::kCuPy : ArrayKind::kInterface;
-  }
-  Py_IncRef(reinterpret_cast<PyObject*>(Py_TYPE(array)));  // no other type may get its address
-  return kinds[Py_TYPE(array)] = kind;
-}
-
-// None, an address, a PyTorch tensor or anything with the CUDA array interface.
-inline void* DevicePointer(PyObject* object, const char* name) {
-  static PyObject* const kIsCpu = PyUnicode_InternFromString("is_cpu");
-  static PyObject* const kDataPtr = PyUnicode_InternFromString("data_ptr");
-  static PyObject* const kData = PyUnicode_InternFromString("data");
-  static PyObject* const kPtr = PyUnicode_InternFromString("ptr");
-  static PyObject* const kInterface = PyUnicode_InternFromString("__cuda_array_interface__");
-  if (object == Py_None) return nullptr;
-  if (PyLong_Check(object)) return Handle(object, name);
-  const ArrayKind kind = KindOf(object, name);
-  if (kind == ArrayKind::kPyTorch) {
-    if (Own(PyObject_GetAttr(object, kIsCpu)).get() == Py_True) {
-      Raise(PyExc_ValueError, "%s is a tensor on the CPU", name);
-    }
-    return Handle(Own(PyObject_CallMethodObjArgs(object, kDataPtr, nullptr)).get(), name);
-  }
-  if (kind == ArrayKind::kCuPy) {
-    return Handle(Own(PyObject_GetAttr(Own(PyObject_GetAttr(object, kData)).get(), kPtr)).get(),
-                  name);
-  }
-  const Owned data = Own(PyObject_GetItem(Own(PyObject_GetAttr(object, kInterface)).get(), kData));
-  return Handle(Own(PySequence_GetItem(data.get(), 0)).get(), name);
-}
-
 // None, a handle, a PyTorch stream or anything with the CUDA stream protocol.
 inline void* Stream(PyObject* object) {
-  static PyObject* const kHandle = PyUnicode_InternFromString("cuda_stream");
-  static PyObject* const kProtocol = PyUnicode_InternFromString("__cuda_stream__");
   if (object == Py_None) return nullptr;
   if (PyLong_Check(object)) return Handle(object, "stream");
-  if (const Owned handle = Attribute(object, kHandle)) return Handle(handle.get(), "stream");
-  if (const Owned protocol = Attribute(object, kProtocol)) {
+  if (const Owned handle = Attribute(object, TENON_NAME("cuda_stream"))) {
+    return Handle(handle.get(), "stream");
+  }
+  if (const Owned protocol = Attribute(object, TENON_NAME("__cuda_stream__"))) {
     const Owned pair = Own(PyObject_CallNoArgs(protocol.get()));
     return Handle(Own(PySequence_GetItem(pair.get(), 1)).get(), "stream");
   }
   Raise(PyExc_TypeError, "stream is %R, not a CUDA stream or its handle", object);
 }
+
+// Lets other Python threads run during a call that may wait.
+class Unlocked {
+ public:
+  Unlocked() = default;
+  ~Unlocked() { PyEval_RestoreThread(thread_); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  PyThreadState* thread_ = PyEval_SaveThread();
+};
 
 }  // namespace tenon::python

@@ -1,12 +1,13 @@
 // The calls that Python makes for every launch, where ctypes would cost more than the driver does.
-// Each returns the tenon_status first. tenon/_native.pyi has the signatures.
+// tenon/_native.pyi has the signatures.
 #include <algorithm>
 #include <cstring>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "bindings/python/convert.h"
+#include "bindings/python/arrays.h"
+#include "bindings/python/graphs.h"
 #include "tenon/launch_control.h"
 
 namespace tenon::python {
@@ -45,7 +46,8 @@ double Real(PyObject* object, const char* name) {
   return value;
 }
 
-tenon_arg Convert(char type, PyObject* object, const char* name, uint64_t& storage) {
+tenon_arg Convert(char type, PyObject* object, const char* name, Streams& streams,
+                  uint64_t& storage) {
   switch (type) {
     case 'b':
       return Number(Integer<int8_t>(object, name), storage);
@@ -68,11 +70,13 @@ tenon_arg Convert(char type, PyObject* object, const char* name, uint64_t& stora
     case 'd':
       return Number(Real(object, name), storage);
     case 'p':
-      return Number(DevicePointer(object, name), storage);
+    case 'P':
+      return Number(DevicePointer(object, name, type == 'P', streams), storage);
     default:
       if (!PyBytes_Check(object) || PyBytes_Size(object) != kMapBytes) {
         Raise(PyExc_TypeError, "%s is a %R, not a tensor map", name, Py_TYPE(object));
       }
+      FollowTensorMap(object, name, streams);
       return {PyBytes_AsString(object), kMapBytes, TENON_ARG_STRUCT, alignof(tenon_tensor_map)};
   }
 }
@@ -90,7 +94,8 @@ PyObject* Launch(Arguments arguments) {
   auto* kernel = Handle<tenon_kernel>(arguments[0]);
   tenon_launch_config config = Config(arguments);
   config.grid = Dimensions(arguments[4], "grid");
-  config.stream = Stream(arguments[5]);
+  auto* device = Handle<tenon_device>(arguments[7]);
+  Streams streams(device, arguments[5]);
   config.flags = Integer<uint32_t>(arguments[6], "flags");
   const std::string_view types = PyBytes_AsString(arguments[8]);
   const Py_ssize_t given = PyTuple_Size(arguments[9]);
@@ -102,46 +107,65 @@ PyObject* Launch(Arguments arguments) {
   std::vector<uint64_t> storage(types.size());
   std::vector<tenon_arg> args(types.size());
   for (size_t i = 0, next = 0; i < types.size(); ++i) {
-    if (types[i] != 's') {
-      args[i] = Convert(types[i], PyTuple_GetItem(arguments[9], static_cast<Py_ssize_t>(next)),
-                        ArgumentName(next), storage[i]);
-      ++next;
-      continue;
-    }
+    if (types[i] == 's') continue;
+    args[i] = Convert(types[i], PyTuple_GetItem(arguments[9], static_cast<Py_ssize_t>(next)),
+                      ArgumentName(next), streams, storage[i]);
+    ++next;
+  }
+  config.stream = streams.Choose();
+  for (size_t i = 0; i < types.size(); ++i) {
+    if (types[i] != 's') continue;
     void* state = nullptr;
-    const tenon_status status =
-        tenon_clc_get_state(Handle<tenon_device>(arguments[7]), config.stream, &state);
-    if (status != TENON_OK) return PyLong_FromLong(status);
+    Check(tenon_clc_get_state(device, config.stream, &state));
     args[i] = Number(state, storage[i]);
   }
+  if (streams.is_capturing()) {
+    HoldForGraph(device, config.stream,
+                 CallMethod(arguments[10], TENON_NAME("_needed_by_graph"), arguments[9]));
+  }
   // A launch waits when the queue is full, and in the simulator until the kernel has run.
-  PyThreadState* thread = PyEval_SaveThread();
-  const tenon_status status = tenon_launch(kernel, &config, args.data(), args.size());
-  PyEval_RestoreThread(thread);
-  return PyLong_FromLong(status);
+  streams.Queue([&] { return tenon_launch(kernel, &config, args.data(), args.size()); });
+  ReleaseAfterGraphs();
+  return Py_NewRef(Py_None);
+}
+
+PyObject* Fill(Arguments arguments) {
+  auto* device = Handle<tenon_device>(arguments[0]);
+  Streams streams(device, arguments[4]);
+  void* buffer = DevicePointer(arguments[1], "the buffer", false, streams);
+  const auto byte = Integer<uint8_t>(arguments[2], "byte");
+  const auto bytes = Integer<size_t>(arguments[3], "nbytes");
+  void* stream = streams.Choose();
+  if (streams.is_capturing()) HoldForGraph(device, stream, Own(Py_NewRef(arguments[1])));
+  streams.Queue([&] { return tenon_memory_fill(device, buffer, byte, bytes, stream); });
+  return Py_NewRef(Py_None);
+}
+
+PyObject* Collect(Arguments /*arguments*/) {
+  ReleaseAfterGraphs();
+  return Py_NewRef(Py_None);
 }
 
 PyObject* WorkGrid(Arguments arguments) {
   tenon_launch_config config = Config(arguments);
-  const tenon_status status = tenon_work_set_grid(
-      Handle<tenon_kernel>(arguments[0]), Integer<uint32_t>(arguments[4], "pieces"), &config);
+  Check(tenon_work_set_grid(Handle<tenon_kernel>(arguments[0]),
+                            Integer<uint32_t>(arguments[4], "pieces"), &config));
   const auto [x, y, z] = config.grid;
-  return Py_BuildValue("i(III)", status, x, std::max(y, 1U), std::max(z, 1U));
+  return Py_BuildValue("III", x, std::max(y, 1U), std::max(z, 1U));
 }
 
 PyObject* Occupancy(Arguments arguments) {
   const tenon_launch_config config = Config(arguments);
   tenon_occupancy occupancy = {};
-  const tenon_status status =
-      tenon_kernel_get_occupancy(Handle<tenon_kernel>(arguments[0]), &config, &occupancy);
-  return Py_BuildValue("iII", status, occupancy.blocks_per_multiprocessor, occupancy.clusters);
+  Check(tenon_kernel_get_occupancy(Handle<tenon_kernel>(arguments[0]), &config, &occupancy));
+  return Py_BuildValue("II", occupancy.blocks_per_multiprocessor, occupancy.clusters);
 }
 
 PyObject* ClcState(Arguments arguments) {
+  auto* device = Handle<tenon_device>(arguments[0]);
   void* state = nullptr;
-  const tenon_status status =
-      tenon_clc_get_state(Handle<tenon_device>(arguments[0]), Stream(arguments[1]), &state);
-  return Py_BuildValue("iN", status, PyLong_FromVoidPtr(state));
+  Check(tenon_clc_get_state(device, Streams(device, arguments[1]).Choose(), &state));
+  return PyLong_FromVoidPtr(state);
 }
 
 // From NumPy's order of dimensions to TMA's.
@@ -161,9 +185,11 @@ void Reversed(PyObject* sequence, const char* name, T (&values)[kSize], int64_t 
 }
 
 PyObject* Encode(Arguments arguments) {
+  auto* device = Handle<tenon_device>(arguments[0]);
+  Streams unused(device, Py_None);
   tenon_tensor_map_desc desc = {
       .element = static_cast<tenon_element>(Integer<uint32_t>(arguments[1], "element")),
-      .base = DevicePointer(arguments[3], "the array"),
+      .base = DevicePointer(arguments[3], "the array", arguments[5] != Py_None, unused),
       .swizzle_bytes = Integer<uint32_t>(arguments[9], "swizzle_bytes"),
       .load_only = Integer<uint32_t>(arguments[10], "load_only"),
       .l2_promotion_bytes = Integer<uint32_t>(arguments[11], "l2_promotion_bytes"),
@@ -190,9 +216,8 @@ PyObject* Encode(Arguments arguments) {
     Reversed(arguments[8], "element_strides", desc.element_strides, rank);
   }
   char map[kMapBytes] = {};
-  const tenon_status status =
-      tenon_tensor_map_encode(Handle<tenon_device>(arguments[0]), &desc, map);
-  return Py_BuildValue("iN", status, PyBytes_FromStringAndSize(map, kMapBytes));
+  Check(tenon_tensor_map_encode(device, &desc, map));
+  return PyBytes_FromStringAndSize(map, kMapBytes);
 }
 
 PyObject* StreamHandle(Arguments arguments) { return PyLong_FromVoidPtr(Stream(arguments[0])); }
@@ -212,6 +237,9 @@ PyObject* Guarded(PyObject* /*module*/, Arguments arguments, Py_ssize_t count) {
     return kFunction(arguments);
   } catch (const Raised&) {
     return nullptr;
+  } catch (const Failed& failed) {
+    PyObject* host = PyImport_AddModule("tenon.host");
+    return host == nullptr ? nullptr : PyObject_CallMethod(host, "_fail", "i", +failed.status);
   } catch (const std::bad_alloc&) {
     return PyErr_NoMemory();
   }
@@ -224,7 +252,8 @@ PyMethodDef Method(const char* name) noexcept {
 }
 
 PyMethodDef methods[] = {
-    Method<Launch, 10>("launch"),           Method<WorkGrid, 5>("work_grid"),
+    Method<Launch, 11>("launch"),           Method<Fill, 5>("fill"),
+    Method<Collect, 0>("collect"),          Method<WorkGrid, 5>("work_grid"),
     Method<Occupancy, 4>("occupancy"),      Method<ClcState, 2>("clc_state"),
     Method<Encode, 15>("encode"),           Method<StreamHandle, 1>("stream_handle"),
     Method<HostAddress, 1>("host_address"), {}};

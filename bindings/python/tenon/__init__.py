@@ -9,7 +9,17 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .errors import Error, LinkWarning, Status
-    from .host import Buffer, Device, Im2col, Kernel, Module, Simulator, Stream, device_count
+    from .host import (
+        Buffer,
+        Device,
+        Im2col,
+        Kernel,
+        Module,
+        Simulator,
+        Stream,
+        TensorMap,
+        device_count,
+    )
     from .installation import bitcode_path, constants, include_dir, ltoir_path, manifest
     from .linker import KernelOptions, link
 
@@ -25,6 +35,7 @@ __all__ = [
     "Simulator",
     "Status",
     "Stream",
+    "TensorMap",
     "bitcode_path",
     "constants",
     "device_count",

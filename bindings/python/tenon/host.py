@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import weakref
 from collections.abc import Sequence
 from ctypes import byref, c_char, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
@@ -24,7 +25,8 @@ Dimensions = int | Sequence[int]
 # A parameter's type, and its letter in native.cc.
 _PARAMETERS = {
     **{"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q"},
-    **{"u64": "Q", "f32": "f", "f64": "d", "ptr": "p", "tensor_map": "t", "state": "s"},
+    **{"u64": "Q", "f32": "f", "f64": "d", "ptr": "p", "strided_ptr": "P"},
+    **{"tensor_map": "t", "state": "s"},
 }
 
 
@@ -73,6 +75,12 @@ class Im2col(NamedTuple):
     upper_corner: Sequence[int]
 
 
+class TensorMap(bytes):
+    """The 128 bytes of a tensor map, which keep their array alive."""
+
+    array: object = None
+
+
 class Occupancy(NamedTuple):
     blocks_per_multiprocessor: int
     clusters: int
@@ -94,11 +102,13 @@ class Buffer(int):
     """Device memory, freed when this object goes. As a number it is the memory's address."""
 
     nbytes: int
+    _map: TensorMap | None = None  # that it holds
     _owner: _Handle
     _handle: _Handle
 
     def __new__(cls, device: "Device", nbytes: int) -> "Buffer":
         owner, size = device._handle, c_size_t(unsigned("nbytes", nbytes, 2**63))
+        _native.collect()
         handle = _Handle(_c.tenon_memory_allocate, [owner, size], _c.tenon_memory_free, owner)
         self = super().__new__(cls, handle.address)
         self.nbytes, self._owner, self._handle = nbytes, owner, handle
@@ -111,18 +121,23 @@ class Buffer(int):
             raise ValueError(f"the data has {view.nbytes} bytes, and the buffer {self.nbytes}")
         source = view if view.c_contiguous else view.tobytes()
         self._copy(self, _native.host_address(source), view.nbytes, stream)
+        if isinstance(data, TensorMap):
+            self._map = data
 
     def read(self, stream: object = None) -> bytearray:
-        """The contents, after the stream's earlier work."""
+        """The contents, after the earlier work of `stream`, or of every stream."""
         data = bytearray(self.nbytes)
         self._copy(_native.host_address(data), self, self.nbytes, stream)
         return data
 
     def fill(self, byte: int, stream: object = None) -> None:
-        value, size = unsigned("byte", byte, 256), c_size_t(self.nbytes)
-        _check(_c.tenon_memory_fill(self._owner, self._handle, value, size, _stream(stream)))
+        """Queues the fill, on the stream that a launch would take."""
+        _native.fill(self._owner.address, self, unsigned("byte", byte, 256), self.nbytes, stream)
 
     def _copy(self, destination: int, source: int, size: int, stream: object) -> None:
+        # A launch that was given an address inside the buffer may be on any stream.
+        if stream is None:
+            _check(_c.tenon_device_synchronize(self._owner))
         ends = c_void_p(destination), c_void_p(source)
         _check(_c.tenon_memory_copy(self._owner, *ends, c_size_t(size), _stream(stream)))
 
@@ -155,9 +170,13 @@ class Kernel:
         programmatic: bool = False,
         cooperative: bool = False,
     ) -> None:
-        """Queues the kernel. `grid` and `cluster` count blocks, and `block` threads."""
+        """Queues the kernel. `grid` and `cluster` count blocks, and `block` threads.
+
+        With no `stream`, it runs in order with the current streams of PyTorch and CuPy, and with
+        its arrays' own.
+        """
         flags = (1 if programmatic else 0) | (2 if cooperative else 0)
-        if status := _native.launch(
+        _native.launch(
             self._address,
             block,
             cluster,
@@ -168,28 +187,35 @@ class Kernel:
             self._device,
             self._types,
             arguments,
-        ):
-            _fail(status)
+            self,
+        )
+
+    def _needed_by_graph(self, arguments: Sequence[object]) -> list[object]:
+        """Other libraries' arrays are left out: holding them would stop a graph reusing memory."""
+        arrays = (value.array if isinstance(value, TensorMap) else value for value in arguments)
+        return [self, *(array for array in arrays if isinstance(array, Buffer))]
 
     def work_grid(
         self, pieces: int, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0
     ) -> tuple[int, int, int]:
         """The fastest grid for a work loop over `pieces`, from `tenon_work_set_grid`."""
-        status, grid = _native.work_grid(self._address, block, cluster, shared_bytes, pieces)
-        _check(status)
-        return grid
+        return _native.work_grid(self._address, block, cluster, shared_bytes, pieces)
 
     def occupancy(
         self, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0
     ) -> Occupancy:
-        status, *counts = _native.occupancy(self._address, block, cluster, shared_bytes)
-        _check(status)
-        return Occupancy(*counts)
+        return Occupancy(*_native.occupancy(self._address, block, cluster, shared_bytes))
+
+
+def _is_path(text: str) -> bool:
+    """All PTX has a `.version` directive, and a compiler's other output has several lines."""
+    return bool(text) and not re.search(r"[\n\0]|\.version\s", text)
 
 
 class Module:
     def __init__(self, device: "Device", image: bytes | str | os.PathLike[str]) -> None:
-        if isinstance(image, os.PathLike):
+        _native.collect()
+        if isinstance(image, os.PathLike) or (isinstance(image, str) and _is_path(image)):
             load, arguments = _c.tenon_module_load_file, list[object]([os.fsencode(image)])
         else:
             data = image.encode() if isinstance(image, str) else bytes(memoryview(image))
@@ -251,18 +277,19 @@ class Device:
     def upload(self, data: Any) -> Buffer:
         """A copy of `bytes`, a NumPy array, a tensor map or the like."""
         buffer = Buffer(self, memoryview(data).nbytes)
-        buffer.write(data)
+        buffer.write(data, stream=0)
         return buffer
 
     def load(self, image: bytes | str | os.PathLike[str]) -> Module:
-        """PTX or a cubin, or for the simulator a shared object, as its contents or a `Path`."""
+        """PTX or a cubin, or for the simulator a shared object, as its contents or its path."""
         return Module(self, image)
 
     def clc_state(self, stream: object = None) -> int:
-        """The launch-control state for one launch on `stream` by another launcher."""
-        status, state = _native.clc_state(self._handle.address, stream)
-        _check(status)
-        return state
+        """The launch-control state for one launch by another launcher.
+
+        With no `stream`, it is for the current stream of PyTorch or CuPy.
+        """
+        return _native.clc_state(self._handle.address, stream)
 
     def tensor_map(
         self,
@@ -279,23 +306,23 @@ class Device:
         element_strides: Sequence[int] = (),
         interleave_bytes: int = 0,
         swizzle_atom_bytes: int = 0,
-    ) -> bytes:
+    ) -> TensorMap:
         """A tensor map of a device array, or of an address with `element` and `shape`.
 
         Sequences have NumPy's order, in which the last dimension is contiguous. `pitches` has the
-        bytes from one index to the next of each other dimension, and is dense by default. The map
-        does not keep the array alive.
+        bytes from one index to the next of each other dimension, and is dense by default.
         """
+        base = array
         if shape is None:
-            array, element, shape, pitches = describe(array, element, pitches)
+            base, element, shape, pitches = describe(array, element, pitches)
         if element not in ELEMENTS:
             raise ValueError(f"element is {element!r}; choose from {', '.join(ELEMENTS)}")
         number, bits = ELEMENTS[element]
-        status, encoded = _native.encode(
+        encoded = _native.encode(
             self._handle.address,
             number,
             bits,
-            array,
+            base,
             shape,
             pitches,
             box,
@@ -308,9 +335,9 @@ class Device:
             interleave_bytes,
             swizzle_atom_bytes,
         )
-        if status:
-            _fail(status)
-        return encoded
+        tensor_map = TensorMap(encoded)
+        tensor_map.array = array
+        return tensor_map
 
 
 class Simulator(Device):

@@ -62,6 +62,7 @@ class CudaArray:
         self.__cuda_array_interface__ = {
             "data": (address, False),
             "shape": shape,
+            "typestr": "<u4",
             "strides": strides,
         }
 
