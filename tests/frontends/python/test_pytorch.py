@@ -68,6 +68,17 @@ def test_programs_form_clusters(size):
     assert out.tolist() == sent.roll(1, 1).flatten().tolist()
 
 
+@tn.jit
+def cluster_sizes(out, cluster: tl.constexpr):
+    tl.store(out + tl.program_id(0), 100 * cluster + tn.cluster_nctarank())
+
+
+def test_a_parameter_named_cluster_is_the_clusters_size():
+    cluster_sizes[(8,)](by_keyword := zeros(8), cluster=4)
+    cluster_sizes[(8,)](by_position := zeros(8), 2)
+    assert by_keyword.tolist() + by_position.tolist() == [404] * 8 + [202] * 8
+
+
 def test_a_grid_that_clusters_do_not_divide_is_refused():
     with pytest.raises(ValueError, match="multiple of 3"):
         triton_cases.ring_exchange[(4,)](zeros(512), cluster=3)

@@ -3,6 +3,7 @@
 
 import re
 import sys
+from types import SimpleNamespace
 
 import pytest
 from built import TENON, manifest, run
@@ -23,6 +24,8 @@ from python_frontend import (
     import_source,
 )
 from tenon.triton import thunks
+from triton.backends.compiler import GPUTarget
+from triton.runtime.jit import MockTensor
 
 IMPORTS = "import triton\nimport triton.language as tl\nimport tenon.triton as tn\n"
 DTYPES = {"i32": "int32", "i64": "int64", "float": "float32", "double": "float64"}
@@ -186,6 +189,39 @@ def test_libdevice_is_linked_where_triton_needs_it(value, tmp_path):
 def test_misuse_is_a_compile_error(body, options, cause, tmp_path):
     with pytest.raises(Exception, match=re.escape(cause)):
         compile_body(body, tmp_path, **options)
+
+
+@pytest.fixture
+def absent_gpu(monkeypatch):
+    """Enough of a driver to compile as a launch does."""
+    fake = SimpleNamespace(
+        get_current_device=lambda: 0,
+        get_current_stream=lambda _: 0,
+        get_current_target=lambda: GPUTarget("cuda", 90, 32),
+    )
+    monkeypatch.setattr(triton.runtime.driver, "_active", fake)
+
+
+@pytest.mark.parametrize("name", ["cluster", "num_warps"])
+def test_a_constexpr_named_as_a_launch_option_sets_it(name, absent_gpu, tmp_path):
+    def value(compiled):
+        return compiled._cluster if name == "cluster" else compiled.metadata.num_warps
+
+    source = f"{IMPORTS}@tn.jit\ndef kernel(memory, {name}: tl.constexpr = 2):\n    pass\n"
+    kernel = import_source(source, tmp_path).kernel
+    assert value(kernel.warmup(0, grid=(8,))) == 2
+    assert value(kernel.warmup(0, 8, grid=(8,))) == 8
+    assert value(kernel.warmup(0, grid=(8,), **{name: 16})) == 16
+    assert value(tn.compile(kernel, {"memory": "i32"}, sm=90, constexprs={name: 8})) == 8
+    with pytest.raises(ValueError, match=f"{name} is 8 as a constexpr, and 2 as an option"):
+        tn.compile(kernel, {"memory": "i32"}, sm=90, constexprs={name: 8}, **{name: 2})
+
+
+def test_another_parameter_named_cluster_is_refused_where_it_could_be_a_size(absent_gpu, tmp_path):
+    kernel = import_source(f"{IMPORTS}@tn.jit\ndef kernel(cluster):\n    pass\n", tmp_path).kernel
+    assert kernel.warmup(MockTensor(triton.language.int32), grid=(8,))._cluster == 1
+    with pytest.raises(TypeError, match="cluster has the name of a launch option"):
+        kernel.warmup(cluster=4, grid=(8,))
 
 
 def test_the_command_writes_a_package_that_imports(tmp_path, monkeypatch):

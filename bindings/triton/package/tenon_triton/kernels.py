@@ -27,6 +27,9 @@ if not triton.__version__.startswith("3.6."):
 
 # The cluster sizes that Triton's launcher can ask for.
 _CLUSTERS = (1, 2, 3, 4, 5, 6, 7, 8, 16)
+# The options that change how a kernel is launched.
+_LAUNCH_OPTIONS = {"cluster", "num_warps", "num_ctas", "maxnreg"}
+_LAUNCH_OPTIONS |= {"launch_pdl", "launch_cooperative_grid"}
 _MAY_CALL_LIBDEVICE = re.compile(
     r'\b(math\.|arith\.(rem|maxnum|minnum)f|tt\.mulhiui)|symbol = "(?!triton_tenon_)'
 )
@@ -176,11 +179,31 @@ class _Kernel(JITFunction):  # type: ignore[misc]
         self.compile = _compile
         return binder
 
-    def _pack_args(self, backend: Any, kwargs: dict[str, Any], *rest: Any) -> Any:
-        plain = {name: value for name, value in kwargs.items() if name != "cluster"}
-        options, *packed = super()._pack_args(backend, plain, *rest)
-        if "cluster" not in self.arg_names:
-            object.__setattr__(options, "cluster", kwargs.get("cluster", 1))
+    def options_among(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """A parameter with an option's name sets it, so that the kernel and its launch agree."""
+        options = {}
+        for param in (param for param in self.params if param.name in _LAUNCH_OPTIONS):
+            value = tl.core._unwrap_if_constexpr(arguments.get(param.name))
+            if not isinstance(value, int):
+                continue
+            if not param.is_constexpr:
+                raise TypeError(
+                    f"the parameter {param.name} has the name of a launch option. Make it a "
+                    "tl.constexpr to set that option, or rename it"
+                )
+            options[param.name] = value
+        return options
+
+    def _pack_args(
+        self, backend: Any, kwargs: dict[str, Any], arguments: dict[str, Any], *rest: Any
+    ) -> Any:
+        given = dict(kwargs)
+        if "cluster" in arguments:
+            given.pop("cluster", None)
+        given |= self.options_among(arguments)
+        cluster = given.pop("cluster", 1)
+        options, *packed = super()._pack_args(backend, given, arguments, *rest)
+        object.__setattr__(options, "cluster", cluster)
         return options, *packed
 
     def run(self, *args: Any, **kwargs: Any) -> Any:
@@ -216,5 +239,8 @@ def compile(
     types |= dict.fromkeys(kernel._placeholders, "i64")
     if set(types) != set(kernel.arg_names):
         raise TypeError(f"types are given for {[*types]}; the parameters are {kernel.arg_names}")
+    for name, value in kernel.options_among(constexprs or {}).items():
+        if options.setdefault(name, value) != value:
+            raise ValueError(f"{name} is {value} as a constexpr, and {options[name]} as an option")
     source = ASTSource(kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs)
     return _compile(source, GPUTarget("cuda", sm, 32), options)
