@@ -1,8 +1,13 @@
 """Kernels built by the real Numba-CUDA compiler."""
 # ruff: noqa: E402
 
+import ast
+import contextlib
 import re
 import runpy
+import sys
+from random import Random
+from types import FunctionType
 
 import pytest
 from frontend import assemble, assert_no_calls, assert_signatures, has_gpu, toolchain
@@ -24,7 +29,7 @@ from python_frontend import (
     functions_at_home,
     import_source,
 )
-from tenon.numba import kernels
+from tenon.numba import copied_calls, kernels
 
 IMPORTS = "from numba import cuda\nimport tenon.numba as tn\n"
 # A kernel has a pointer for each LLVM type, named after it.
@@ -86,6 +91,95 @@ def test_a_barrier_between_two_branches_stays_one(tmp_path):
     assert ptx_of(kernel_of(body, tmp_path, helpers)).count("barrier.cluster.wait") == 1
 
 
+COPIED = {
+    "last statement": "if tn.tid_x() == 0:\n        i32[0] = 1\n"
+    "    else:\n        i64[0] = 2\n    wrapper()",
+    "last argument": "meet(1 if tn.tid_x() == 0 else i32[0])",
+    "condition": "while goes_on(i32):\n        i32[1] += 1\n        if tn.tid_x() == 0:\n"
+    "            continue\n        i64[0] += 1",
+    "part of a condition": "while i32[2] > 0 or goes_on(i32):\n        i32[2] -= 1",
+    "far away": "while goes_on(i32):" + "\n        i64[i32[1]] += 1" * 40,
+}
+WRAPPERS = """
+@cuda.jit
+def wrapper():
+    tn.cluster_sync()
+@cuda.jit
+def meet(number):
+    tn.st_shared_u32(tn.dynamic_shared(4) + 4 * tn.tid_x(), number)
+    tn.cluster_sync()
+@cuda.jit
+def goes_on(words):
+    tn.cluster_sync()
+    return words[0] > 0
+"""
+
+
+@pytest.mark.parametrize("place", COPIED)
+def test_a_call_that_python_copies_reaches_nvvm_once(place, tmp_path):
+    kernel = kernel_of(COPIED[place], tmp_path, WRAPPERS)
+    with kernels._compiling_for(90):
+        text = kernels._library(kernel, PARAMETERS, 90).get_llvm_str()
+    assert len(re.findall(r"= call .*@.?_ZN.*(wrapper|meet|goes_on)", text)) == 1
+
+
+@pytest.mark.parametrize("one_position", [False, True])
+def test_merging_copies_keeps_what_a_function_does(one_position):
+    random = Random(1)
+
+    def test():
+        parts = [
+            f"ask({random.randrange(3)})",
+            "not ask(3)",
+            "ask(4) is None",
+            "ask(5 if n else 6)",
+        ]
+        return f" {random.choice(['and', 'or'])} ".join(
+            random.choices(parts, k=random.randint(1, 3))
+        )
+
+    def block(depth, in_loop):
+        lines = []
+        for _ in range(random.randint(1, 2)):
+            kind = random.choice(["call", "if", "else", "while"][: 4 if depth else 1])
+            if kind == "call":
+                lines.append(
+                    random.choice(["tick()", "n += 1", "ask(n)", "ask(n if ask(7) else 8)"])
+                )
+                continue
+            lines.append(f"{'while' if kind == 'while' else 'if'} {test()}:")
+            lines += [f" {line}" for line in block(depth - 1, in_loop or kind == "while")]
+            if kind == "else":
+                lines += ["else:", *(f" {line}" for line in block(depth - 1, in_loop))]
+        ends = ["pass", "tick()", "return tick()", *["continue", "break"] * in_loop]
+        return [*lines, random.choice(ends)]
+
+    def trace(code, seed):
+        events, answers = [], Random(seed)
+
+        def ask(number):
+            events.append(number)
+            if len(events) > 200:
+                raise TimeoutError
+            return answers.choice([None, 0, 1])
+
+        with contextlib.suppress(TimeoutError):
+            events.append(FunctionType(code, {"ask": ask, "tick": lambda: ask(-1)})(0))
+        return events
+
+    changed = 0
+    for _ in range(150):
+        tree = ast.parse("def f(n):\n" + "".join(f" {line}\n" for line in block(3, False)))
+        for node in ast.walk(tree) if one_position else ():
+            node.lineno = node.end_lineno = node.col_offset = node.end_col_offset = 1
+        code = compile(tree, "generated", "exec").co_consts[0]
+        merged = copied_calls.merge(code)
+        changed += merged is not code
+        for seed in range(5):
+            assert trace(merged, seed) == trace(code, seed), ast.unparse(tree)
+    assert one_position or changed > 50 or sys.version_info >= (3, 14)
+
+
 def test_a_device_function_follows_each_kernels_target_and_shares_its_definitions(tmp_path):
     helpers = "@cuda.jit\ndef add(words):\n    tn.red_global_add_u32(words, tn.target_sm())"
     kernel = kernel_of("add(i32)\n    tn.red_global_add_u32(i64, 1)", tmp_path, helpers)
@@ -114,6 +208,19 @@ def test_example_builds_and_runs_where_there_is_a_gpu():
     assert tn.compile(cluster_sum.row_sums, cluster_sum.PARAMETERS, sm=90).startswith(b"\x7fELF")
     if has_gpu():
         runpy.run_module("cluster_sum", run_name="__main__")
+
+
+@pytest.mark.parametrize("place", ["last statement", "last argument"])
+def test_threads_meet_at_a_barrier_that_python_copied(place, tmp_path):
+    if not has_gpu():
+        pytest.skip("needs a GPU")
+    gpu = tenon.Device()
+    buffers = [gpu.upload(bytes(8)) for _ in PARAMETERS]
+    kernel = tn.load(
+        gpu, kernel_of(f"float[0] = 1\n    {COPIED[place]}", tmp_path, WRAPPERS), PARAMETERS
+    )
+    kernel(*buffers, grid=2, block=64, cluster=2, shared_bytes=2048)
+    assert buffers[2].read()[:4] == np.float32(1).tobytes()
 
 
 def test_plain_cuda_jit_links_and_runs_a_work_loop():

@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING
 
 from tenon.declaration import look_up
 
+from . import copied_calls
 from .abi import MODULES
 from .kernels import compile as compile
 from .kernels import load as load
+
+copied_calls.install()
 
 if TYPE_CHECKING:
     from .abi import *  # noqa: F403
