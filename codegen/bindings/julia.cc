@@ -87,6 +87,14 @@ Files EmitJulia(const Catalog& catalog) {
     }
     for (const Function& function : family.functions) out += Definition(catalog, function);
   }
+  out +=
+      "\n# The functions that threads must call together.\nconst CONVERGENT = Set(split(\"\"\"\n";
+  for (const Family& family : catalog.families) {
+    for (const Function& function : family.functions) {
+      if (function.convergent) Append(out, function.name, "\n");
+    }
+  }
+  out += "\"\"\"))\n";
   return files;
 }
 

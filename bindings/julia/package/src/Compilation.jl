@@ -7,6 +7,8 @@ module Compilation
 
 using Base: Compiler
 using libLLVM_jll: libLLVM
+using ..Tenon: sync_threads
+using ..UnionSplits: refuse_split_barriers
 
 const Handle = Ptr{Cvoid}
 const LINE_TABLES_ONLY = Cint(2)
@@ -98,6 +100,7 @@ function infer(roots::Vector{Any})
         end
         instance.rettype === Union{} || push!(code, instance, source)
     end
+    refuse_split_barriers(code)
     return code, entries
 end
 
@@ -191,7 +194,7 @@ function portable_text(mod::Handle)
 end
 
 # Running it once puts all of the above in the package's image.
-warm_up(out::Ptr{Int}) = (unsafe_store!(out, 1 ÷ unsafe_load(out)); nothing)
+warm_up(out::Ptr{Int}) = (unsafe_store!(out, 1 ÷ unsafe_load(out)); sync_threads())
 llvm_ir(warm_up => (Ptr{Int},))
 precompile(link, (String, Vector{String}))
 

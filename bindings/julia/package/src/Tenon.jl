@@ -20,6 +20,7 @@ end
 include("call.jl")
 include("abi.jl")
 include("device.jl")
+include("UnionSplits.jl")
 include("Compilation.jl")
 include("Host.jl")
 
