@@ -35,13 +35,13 @@ class Kernel final : public tenon_kernel {
   void Launch(const tenon_launch_config& config, std::span<const tenon_arg> args) override {
     CheckShape(config);
     const std::vector<Parameter>& parameters = program_->functions[0].parameters;
-    host::Require(args.size() == parameters.size(), "arg_count is ", args.size(), "; ", name,
-                  " takes ", parameters.size());
+    // The API has checked the arguments against its own reading of the signature.
+    if (!std::ranges::equal(args, parameters, {}, &tenon_arg::size, &Parameter::bytes)) {
+      host::Fail(TENON_ERROR_INVALID_ARGUMENT, "the arguments are not those of ", name);
+    }
     std::vector<std::byte> bytes(program_->parameter_bytes);
     for (size_t i = 0; i < args.size(); ++i) {
-      host::Require(args[i].size == parameters[i].bytes, "args[", i, "].size is ", args[i].size,
-                    "; ", name, " takes ", parameters[i].bytes, " bytes there");
-      std::memcpy(&bytes[parameters[i].offset], args[i].value, args[i].size);
+      std::memcpy(bytes.data() + parameters[i].offset, args[i].value, args[i].size);
     }
     owner_.Run(program_, config, std::move(bytes));
   }

@@ -33,6 +33,7 @@ void Apply(const std::string& option, const std::string& value, CommandLine& lin
     }
     options.kernel_folder = value;
   }
+  if (option == "ignore") options.ignored.push_back(value);
   if (option == "arch") options.arch = value;
   if (option == "device") options.device = Number(option, value, 0, 1023);
   if (option == "jobs") options.jobs = Number(option, value, 1, 256);
@@ -57,6 +58,7 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
 
   --backend gpu|sim   Default: a GPU if there is one
   --module FILE       Run the cases that this PTX, or on a GPU this cubin, defines. Repeatable
+  --ignore KERNEL     Allow a module this kernel, which is for no case. Repeatable
   --kernels FOLDER    Simulate its files, such as sm_90a/tma.ptx, in place of the suite's own
   --filter PATTERNS   Choose by family.name: 'tma.*:*gemm*', or '-hazards.*' to leave out
   --list              Print each case's argument convention, and run nothing
@@ -80,12 +82,12 @@ Examples:
   tenon-conform --list --filter 'cluster.*'
 
 Exit codes: 0 nothing failed, 1 a case failed, 2 bad options or an output that cannot be written,
-3 no GPU, 4 a module that does not load, 5 no case ran.
+3 no GPU, 4 a module that does not load or has a kernel for no case, 5 no case ran.
 )";
 
 CommandLine ParseCommandLine(int argc, char** argv) {
   std::vector<option> options;
-  for (const char* name : {"backend", "module", "arch", "device", "jobs", "seed", "seeds",
+  for (const char* name : {"backend", "module", "ignore", "arch", "device", "jobs", "seed", "seeds",
                            "timeout", "kernels", "filter", "junit", "json"}) {
     options.push_back({name, required_argument});
   }

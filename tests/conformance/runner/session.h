@@ -25,6 +25,9 @@ class Session {
   // As Context::Ptx.
   std::string_view Ptx(const std::string& name, std::string_view compressed);
 
+  // Throws host::Error for a frontend's kernel that no case would launch, such as a misspelt one.
+  void RefuseUnknownKernels() const;
+
   // `note` is memory that the supervisor can read if this process hangs or dies.
   Result Run(const Case& test, uint64_t seed, std::span<char> note);
 

@@ -23,6 +23,7 @@ struct Options {
   std::string arch = "sm_90a";  // what the simulator is, for a case that names no target
   std::vector<std::string> modules;
   std::string kernel_folder;  // whose PTX replaces the suite's own, in the simulator
+  std::vector<std::string> ignored;  // kernels of the modules that are for no case
   int device = 0;
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator
   uint64_t seed = 1;
