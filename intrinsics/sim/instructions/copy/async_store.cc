@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "intrinsics/sim/instructions/copy/transfer.h"
+#include "intrinsics/sim/instructions/memory/writes.h"
 #include "intrinsics/sim/machine/mbarrier.h"
 
 namespace tenon::sim {
@@ -65,15 +66,27 @@ void DecodePeerWrite(Decoder& decoder, Type type, uint32_t elements,
   decoder.Run(WriteToPeer, PeerWrite{space, type.bytes(), elements, reduction});
 }
 
+// These forms write global memory, and signal no mbarrier. They are taken to complete at once.
+void DecodeRelease(Decoder& decoder, Opcodes::Decode decode_plain) {
+  decoder.NeedsSm(100);
+  decode_plain(decoder);
+}
+
 void DecodeStore(Decoder& decoder) {
-  if (decoder.Has("release")) decoder.NoModel("st.async.release");
+  if (decoder.Has("release")) {
+    DecodeRelease(decoder, DecodeSt);
+    return;
+  }
   decoder.Take("weak");
   const uint32_t elements = decoder.TakeOne<uint32_t>({{"v2", 2}, {"v4", 4}}).value_or(1);
   DecodePeerWrite(decoder, decoder.TakeType(), elements, std::nullopt);
 }
 
 void DecodeReduce(Decoder& decoder) {
-  if (decoder.Has("release")) decoder.NoModel("red.async.release");
+  if (decoder.Has("release")) {
+    DecodeRelease(decoder, DecodeRed);
+    return;
+  }
   decoder.Take("relaxed");
   const Combiner combiner = TakeCombiner(decoder);
   if (combiner.op == Combiner::Op::kExch || combiner.op == Combiner::Op::kCas) {

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <map>
 
+#include "intrinsics/sim/instructions/memory/qualifiers.h"
 #include "intrinsics/sim/machine/launch.h"
 
 namespace tenon::sim {
@@ -227,12 +228,9 @@ void CheckTensorMapIsFree(Thread thread, const Span& place) {
 }
 
 Scope TakeTensorMapScope(Decoder& decoder) {
-  const auto scope = decoder.TakeOne<Scope>({{"cta", Scope::kCta},
-                                             {"cluster", Scope::kCluster},
-                                             {"gpu", Scope::kGpu},
-                                             {"sys", Scope::kGpu}});
-  if (!scope) decoder.Malformed("it needs a scope");
-  return *scope;
+  const Scope scope = TakeScope(decoder, Scope::kNone);
+  if (scope == Scope::kNone) decoder.Malformed("it needs a scope");
+  return scope;
 }
 
 }  // namespace tenon::sim

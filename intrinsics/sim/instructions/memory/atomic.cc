@@ -4,6 +4,7 @@
 #include "intrinsics/sim/instructions/combine.h"
 #include "intrinsics/sim/instructions/memory/lane_bytes.h"
 #include "intrinsics/sim/instructions/memory/qualifiers.h"
+#include "intrinsics/sim/instructions/memory/writes.h"
 #include "intrinsics/sim/machine/launch.h"
 #include "intrinsics/sim/order/access.h"
 #include "intrinsics/sim/program/builder.h"
@@ -91,9 +92,12 @@ void DecodeAtomic(Decoder& decoder, bool has_result) {
 
 const Opcodes opcodes = {
     {"atom", [](Decoder& decoder) { DecodeAtomic(decoder, true); }},
-    {"red", [](Decoder& decoder) { DecodeAtomic(decoder, false); }},
-    {"multimem.red", [](Decoder& decoder) { DecodeAtomic(decoder, false); }},
+    {"red", DecodeRed},
+    {"multimem.red", DecodeRed},
 };
 
 }  // namespace
+
+void DecodeRed(Decoder& decoder) { DecodeAtomic(decoder, false); }
+
 }  // namespace tenon::sim

@@ -4,6 +4,7 @@
 
 #include "intrinsics/sim/instructions/memory/lane_bytes.h"
 #include "intrinsics/sim/instructions/memory/qualifiers.h"
+#include "intrinsics/sim/instructions/memory/writes.h"
 #include "intrinsics/sim/machine/launch.h"
 #include "intrinsics/sim/order/access.h"
 #include "intrinsics/sim/program/builder.h"
@@ -280,8 +281,8 @@ void DecodeTransfer(Decoder& decoder, Use use, bool read_only = false) {
 const Opcodes opcodes = {
     {"ld", [](Decoder& decoder) { DecodeTransfer(decoder, Use::kRead, decoder.Take("nc")); }},
     {"ldu", [](Decoder& decoder) { DecodeTransfer(decoder, Use::kRead, true); }},
-    {"st", [](Decoder& decoder) { DecodeTransfer(decoder, Use::kWrite); }},
-    {"multimem.st", [](Decoder& decoder) { DecodeTransfer(decoder, Use::kWrite); }},
+    {"st", DecodeSt},
+    {"multimem.st", DecodeSt},
     {"multimem.ld_reduce",
      [](Decoder& decoder) {
        decoder.TakeAny({"add", "min", "max", "and", "or", "xor"});
@@ -291,4 +292,7 @@ const Opcodes opcodes = {
 };
 
 }  // namespace
+
+void DecodeSt(Decoder& decoder) { DecodeTransfer(decoder, Use::kWrite); }
+
 }  // namespace tenon::sim
