@@ -58,7 +58,9 @@ TENON_INLINE float ReduceCluster(float value, tenon_shared_t scratch, uint32_t b
                              ? tenon_ld_peer_f32(tenon_map_shared_rank(total, lane))
                              : Reduce::Nothing();
   const float result = Reduce::Warp(of_block);
-  // The loads have fed that reduction, so this arrival has nothing to release.
+  // There is no write to publish. The block's fence ends the loads, and costs far less than a
+  // release.
+  tenon_fence_acq_rel_cta();
   tenon_cluster_arrive_relaxed();
   tenon_cluster_wait();
   return result;

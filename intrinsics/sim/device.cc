@@ -203,11 +203,11 @@ void Device::Run(std::shared_ptr<const Program> program, const tenon_launch_conf
           host::Fail(TENON_ERROR_SYSTEM, name, " was stopped");
         }
       }};
-  UninitialisedReads uninitialised;
-  Launch launch(setting, uninitialised);
+  Launch launch(setting);
   try {
     const DefaultFloatingPoint environment;
     launch.Run();
+    RacingLoads::Check(launch);
     CheckUninitialisedReads(launch);
   } catch (Report& report) {
     MentionUninitialised(report, launch);

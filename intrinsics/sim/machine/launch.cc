@@ -19,11 +19,10 @@ tenon_dim3 Grid::BlockId(uint32_t serial, uint32_t rank) const {
           outer.z * cluster.z + inner.z};
 }
 
-Launch::Launch(LaunchSetting& setting, UninitialisedReads& uninitialised)
+Launch::Launch(LaunchSetting& setting)
     : setting(setting),
       grid(setting.grids.back()),
       program(*grid.program),
-      uninitialised(uninitialised),
       executed(program.code.size()),
       random_(setting.seed) {}
 

@@ -10,6 +10,7 @@
 
 #include "intrinsics/sim/machine/allocations.h"
 #include "intrinsics/sim/machine/cluster.h"
+#include "intrinsics/sim/machine/racing_loads.h"
 #include "intrinsics/sim/machine/report.h"
 #include "intrinsics/sim/machine/uninitialised.h"
 #include "intrinsics/sim/program/program.h"
@@ -52,7 +53,7 @@ struct LaunchSetting {
 
 class Launch {
  public:
-  Launch(LaunchSetting& setting, UninitialisedReads& uninitialised);
+  explicit Launch(LaunchSetting& setting);
 
   // Throws a Report.
   void Run();
@@ -69,7 +70,8 @@ class Launch {
   LaunchSetting& setting;
   const Grid& grid;
   const Program& program;
-  UninitialisedReads& uninitialised;
+  UninitialisedReads uninitialised;
+  RacingLoads racing_loads;
   States states;
 
   std::vector<Report> warnings;

@@ -26,7 +26,7 @@ class States {
   // Made on first use, from `arguments`.
   template <class T, class... Arguments>
   T& Get(Arguments&&... arguments) {
-    static const size_t index = next_index_++;
+    const size_t index = IndexOf<T>();
     if (index >= states_.size()) states_.resize(index + 1);
     if (states_[index] == nullptr) {
       auto state = std::make_unique<T>(arguments...);
@@ -45,6 +45,12 @@ class States {
   void Clear() { states_.clear(); }
 
  private:
+  template <class T>
+  static size_t IndexOf() {
+    static const size_t index = next_index_++;
+    return index;
+  }
+
   static inline std::atomic<size_t> next_index_ = 0;
   std::vector<std::unique_ptr<State>> states_;
 };

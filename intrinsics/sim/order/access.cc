@@ -17,7 +17,8 @@ constexpr uint32_t kWitnesses = 2, kWitnessesWithAcquires = 16;
 enum class Mode : uint8_t { kCheck, kRecord, kRead, kWrite, kUpdate };
 
 bool SameKind(const Stamp& a, const Stamp& b) {
-  return a.writes == b.writes && a.scope == b.scope && a.settles == b.settles;
+  return a.writes == b.writes && a.scope == b.scope && a.settles == b.settles &&
+         (a.writes || a.tag == b.tag);
 }
 
 }  // namespace
@@ -360,6 +361,13 @@ class Checker {
                          gap.earlier != 0};
     if (gap.earlier != 0) conflict.earlier.lanes = gap.earlier;
     if (stale) ExplainReadOnly(conflict).Fail();
+    const Stamp& load = stamp.writes ? conflict.earlier : stamp;
+    if (!load.writes && load.tag == RacingLoads::kTag && gap.earlier != 0 &&
+        !FromEarlierLaunch(earlier)) {
+      RacingLoads& loads = warp_.launch->racing_loads;
+      if (loads.Note(load, region_.data + at, size)) loads.AddReport(load, Explain(conflict));
+      return true;
+    }
     if (gap.earlier == 0 && earlier.agent != earlier.warp) {
       // Triton hands what cp.async wrote to wgmma with no proxy fence.
       if (FirstWarning(warp_, Fault::kProxyFence)) Explain(conflict).Warn();

@@ -77,7 +77,12 @@ Report Explain(const Conflict& conflict) {
     Report result(conflict.thread, fault, Opening(conflict) + rest);
     result.Also(earlier.writes ? "written" : "read", earlier.origin()).Remedy(std::move(step));
     const auto& [missed, origin] = warp.block->missed_order;
-    if (missed != MissedOrder::kNone && conflict.lacks_order) {
+    // A flag that another cluster wrote says nothing of a race within this one.
+    const bool is_near = earlier.cluster == warp.cluster->serial;
+    const bool fits = missed == MissedOrder::kSkippedPhase
+                          ? is_near
+                          : missed == MissedOrder::kNoAcquire || origin.cluster == earlier.cluster;
+    if (missed != MissedOrder::kNone && conflict.lacks_order && fits) {
       result.Also(kMissedOrders[missed], origin);
     }
     return result;

@@ -44,12 +44,17 @@ Cell* Shadow::AddPage(uint64_t offset) {
   return page.get();
 }
 
-const Stamp& Shadow::LastWrite(uint64_t offset) {
+const Cell& Shadow::Leaf(uint64_t offset) {
   const Cell* cell = &At(offset);
   for (uint32_t size = Cell::kBytes / 4; cell->is_split(); size /= 4) {
     cell = Quarters(*cell) + offset / size % 4;
   }
-  return cell->write;
+  return *cell;
+}
+
+bool Shadow::WasReadSinceWrite(uint64_t offset) {
+  const Cell& cell = Leaf(offset);
+  return cell.write.scope == Scope::kNone && !cell.others[0].empty() && !cell.others[0].writes;
 }
 
 std::vector<Stamp>& Shadow::More(Cell& cell) {

@@ -68,7 +68,8 @@ class Shadow {
     return (page != nullptr ? page : AddPage(offset))[offset % kPageBytes / Cell::kBytes];
   }
   // Empty if nothing has written that byte.
-  const Stamp& LastWrite(uint64_t offset);
+  const Stamp& LastWrite(uint64_t offset) { return Leaf(offset).write; }
+  bool WasReadSinceWrite(uint64_t offset);
 
   Cell* Quarters(const Cell& cell) {
     const uint32_t first = 4 * (cell.link & ~Cell::kSplit);
@@ -86,6 +87,7 @@ class Shadow {
   static constexpr uint64_t kPageBytes = 4096;
   static constexpr uint32_t kPageCells = kPageBytes / Cell::kBytes;
 
+  const Cell& Leaf(uint64_t offset);
   Cell* AddPage(uint64_t offset);
 
   std::vector<std::unique_ptr<Cell[]>> pages_, spare_pages_, quarter_pages_;

@@ -113,6 +113,9 @@ void CheckLoads(Warp& warp, const Transfer& transfer, const Batch& batch) {
   const Semantics semantics = transfer.semantics;
   Access access(warp, batch.lanes, semantics.scope);
   if (transfer.read_only) access.ReadOnly();
+  if (bytes == RacingLoads::kVectorBytes && batch.memory.region->kind == Region::Kind::kGlobal) {
+    access.Tag(RacingLoads::kTag);
+  }
   for (Lanes rest = batch.lanes; rest != 0;) {
     const uint32_t lane = FirstLane(rest);
     Lanes group = semantics.strong() ? 0 : batch.SharingCell(lane, rest, bytes);
@@ -134,11 +137,27 @@ void CheckLoads(Warp& warp, const Transfer& transfer, const Batch& batch) {
   }
 }
 
+void LoadScrambled(Warp& warp, const Instruction& instruction, const Batch& batch) {
+  const auto& transfer = instruction.Detail<Transfer>();
+  for (const uint32_t lane : EachLane(batch.lanes)) {
+    std::byte vector[RacingLoads::kVectorBytes];
+    std::memcpy(vector, batch.At(lane, sizeof vector).data, sizeof vector);
+    warp.launch->racing_loads.Scramble(warp.origin(lane), batch.At(lane, 0).data, vector);
+    for (uint32_t i = 0; i < transfer.count; ++i) {
+      BytesToLane(warp, instruction[1 + i], lane, vector + i * transfer.element_bytes,
+                  transfer.element_bytes, transfer.is_signed);
+    }
+  }
+}
+
 void Load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const auto& transfer = instruction.Detail<Transfer>();
   ForEachBatch(warp, instruction, lanes, Use::kRead, [&](const Batch& batch) {
     if (batch.memory.region != nullptr) {
       CheckLoads(warp, transfer, batch);
+      if (warp.launch->racing_loads.scrambles() && transfer.bytes() == RacingLoads::kVectorBytes) {
+        return LoadScrambled(warp, instruction, batch);
+      }
     } else if (batch.is_local) {
       const uint8_t* written = WrittenFlags(warp, batch);
       for (uint32_t i = 0; i < transfer.bytes(); ++i) {
