@@ -57,7 +57,16 @@ std::optional<Place> Reruns::Differs(const Origin& read,
   return difference;
 }
 
+// A store whose changed bytes the launch reads back fills its scratch space, such as split-K's
+// partial sums. Those are no result.
 std::optional<Place> Reruns::FirstDifference(const Origin& read) {
+  struct Store {
+    Origin origin;
+    const Region* region;
+    uint64_t offset;
+    bool is_scratch = false;
+  };
+  std::map<uint32_t, Store> stores;
   for (const auto& [page, expected] : after_) {
     const std::byte* data = DataOf(page);
     if (std::memcmp(data, expected.data(), expected.size()) == 0) continue;
@@ -66,11 +75,11 @@ std::optional<Place> Reruns::FirstDifference(const Origin& read) {
       if (data[i] == expected[i]) continue;
       const uint64_t offset = page.second * Allocation::kPageBytes + i;
       const Stamp& write = region.shadow.LastWrite(offset);
-      // What the launch reads back is its scratch space, such as split-K's partial sums.
-      if (!write.empty() && region.shadow.WasReadSinceWrite(offset)) continue;
       if (!write.empty()) {
-        return PlaceOf(first_, write.origin(),
-                       "it reaches " + DescribeAddress(region, offset) + ", written");
+        Store& store =
+            stores.try_emplace(write.site, Store{write.origin(), &region, offset}).first->second;
+        store.is_scratch |= region.shadow.WasReadSinceWrite(offset);
+        continue;
       }
       // Otherwise it is only this run's filling.
       if (expected[i] != before_[page][i]) {
@@ -79,6 +88,11 @@ std::optional<Place> Reruns::FirstDifference(const Origin& read) {
                            " is written, after the read");
       }
     }
+  }
+  for (const auto& [site, store] : stores) {
+    if (store.is_scratch) continue;
+    return PlaceOf(first_, store.origin,
+                   "it reaches " + DescribeAddress(*store.region, store.offset) + ", written");
   }
   return std::nullopt;
 }
