@@ -57,7 +57,8 @@ TENON_CASE(arch, read_only_loads, "Both casts, and every ld.const and plain ld.g
 }
 
 TENON_CASE(arch, global_cast_to_constant, "Casts a global pointer, as code for AMD does.",
-           .kernel = "read_only_loads", .backends = kSimOnly, .must_fail = "not a constant") {
+           .kernel = "read_only_loads", .backends = kSimOnly,
+           .must_fail = "outside constant memory") {
   CheckReadOnlyLoads(c, true);
 }
 

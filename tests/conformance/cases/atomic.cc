@@ -234,7 +234,7 @@ TENON_CASE(atomic, memory_operations_sm_80, "The same, with no vector or bf16 re
 }
 
 TENON_CASE(atomic, plain_add_in_contention, "`add` is not atomic.", .kernel = "memory_operations",
-           .backends = kSimOnly, .must_fail = "the memory") {
+           .backends = kSimOnly, .must_fail = "data race") {
   CheckUpdate(c, TENON_MEMORY_OPERATION_ADD, "add", 8);
 }
 

@@ -50,9 +50,11 @@ TENON_CASES(barrier_twins) {
            "+ "
            "lane]. The kinds of wait: sync_threads; bar_sync; bar_sync for a bar_arrive; "
            "cluster_sync; "
-           "cluster_wait; and six mbarrier waits. With protect 0 the first load stands for both.",
+           "cluster_wait; and six mbarrier waits. With protect 0 the first load stands for both. "
+           "The first load races on purpose, so the simulator would report it.",
+       .backends = kGpuOnly,
        .must_fail = "the second read differs"},
-      kBoth, ReadWaitRead);
+      kGpuOnly, ReadWaitRead);
   RegisterWithTwin(
       {.family = "mbarrier",
        .name = "mbarrier_peer_arrival",

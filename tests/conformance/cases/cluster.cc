@@ -115,17 +115,17 @@ TENON_CASE(cluster, peer_alive,
 }
 
 TENON_CASE(cluster, peer_not_started, "No barrier at entry.", .kernel = "peer_alive",
-           .backends = kSimOnly, .must_fail = "has not started") {
+           .backends = kSimOnly, .must_fail = "may not have started") {
   PeerAlive(c, 1);
 }
 
 TENON_CASE(cluster, peer_has_exited, "No barrier at exit.", .kernel = "peer_alive",
-           .backends = kSimOnly, .must_fail = "has exited") {
+           .backends = kSimOnly, .must_fail = "exits while another block") {
   PeerAlive(c, 2);
 }
 
 TENON_CASE(cluster, peer_address_as_local, "Gives ld.shared a peer's address.",
-           .backends = kSimOnly, .must_fail = "but a peer's") {
+           .backends = kSimOnly, .must_fail = "only the block's own") {
   c.Launch({.grid = {2}, .block = {32}, .cluster = {2}, .shared_bytes = 16}, c.Output<uint32_t>(1));
 }
 

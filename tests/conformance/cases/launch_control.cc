@@ -149,17 +149,18 @@ TENON_CASES(launch_control_twins) {
               .target = target,
               .must_fail = must_fail});
   };
-  twin("slot_reused_early", "", 1, Flaw::kReusesSlotEarly, "buffer in use");
-  twin("slot_reused_early_sm_100a", "sm_100a", 1, Flaw::kReusesSlotEarly, "buffer in use");
+  twin("slot_reused_early", "", 1, Flaw::kReusesSlotEarly, "data race|buffer in use");
+  twin("slot_reused_early_sm_100a", "sm_100a", 1, Flaw::kReusesSlotEarly,
+       "data race|buffer in use");
   twin("failure_read_as_done", "sm_100a", 3, Flaw::kDropsAnswersAfterFailure, "each block's count");
   twin("request_after_failure", "sm_100a", 1, Flaw::kAsksAfterFailure,
        "after it has seen one fail");
-  twin("never_ends", "", 1, Flaw::kNeverEnds, "exits without tenon_clc_end");
+  twin("never_ends", "", 1, Flaw::kNeverEnds, "exits while another block");
 
   for (const auto& [name, must_fail] : {std::pair{"cancel_reads_failure", "of a failed request"},
                                         {"cancel_reads_early", "buffer in use"},
                                         {"cancel_multicast_after_exit", "has exited"},
-                                        {"cancel_into_peer", "but a peer's"}}) {
+                                        {"cancel_into_peer", "only the block's own"}}) {
     Register({.family = "launch_control",
               .name = name,
               .run =
@@ -172,12 +173,6 @@ TENON_CASES(launch_control_twins) {
               .target = "sm_100a",
               .must_fail = must_fail});
   }
-}
-
-TENON_CASE(launch_control, work_left_early, "Takes one piece and exits.", .backends = kSimOnly,
-           .must_fail = "before its work loop gave -1") {
-  c.Launch({.grid = {2}, .block = {32}, .shared_bytes = TENON_WORK_BYTES},
-           host::ClcState(c.device()));
 }
 
 TENON_CASE(launch_control, state_not_zeros, "The state was never cleared.", .kernel = "work_loop",

@@ -50,7 +50,7 @@ TENON_CASES(pipeline) {
            "steps, warp 0 fills a stage with the next 32 numbers, and warps 1 and 2 each append "
            "what "
            "they read to their half of `out`. With protect 0 the producer does not acquire.",
-       .must_fail = "deadlock|differs|undefined use"},
+       .must_fail = "data race|deadlock"},
       kSimOnly, Stamps);
   RegisterWithTwin({.family = "pipeline",
                     .name = "pipeline_multicast",

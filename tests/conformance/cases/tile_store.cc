@@ -13,6 +13,7 @@ void ExpectStores(Context& c, std::vector<TileTrial> trials) {
   std::vector<TileJob> jobs;
   std::vector<Buffer<uint8_t>> matrices;
   for (TileTrial& trial : trials) {
+    if (c.simulated()) trial.DropRepeatedIndices();  // which race
     matrices.push_back(trial.Upload(c));
     trial.job.arena = device_arena.data();
     jobs.push_back(trial.job);

@@ -32,7 +32,7 @@ TENON_INLINE void WriteClusterValues(uint32_t* out, const Group& cluster, uint32
   *out++ = cluster.num_threads();
   *out++ = cluster.size();
 
-  *word = 100 + cluster.block_rank();
+  if (tenon_tid_x() + tenon_tid_y() + tenon_tid_z() == 0) *word = 100 + cluster.block_rank();
   cluster.sync();
   const uint32_t* theirs =
       cluster.map_shared_rank(word, cluster.thread_rank() % cluster.num_blocks());

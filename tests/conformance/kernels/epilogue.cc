@@ -75,17 +75,18 @@ TENON_KERNEL void stage_accumulators(const TileJob* job, const float* values, fl
 // `inputs` is the kind, four shapes, then threads, elements per access and bits.
 TENON_KERNEL void thread_maps(const int32_t* inputs, int32_t* out) {
   const int32_t kind = inputs[0], *shape = inputs + 1, *count = inputs + 6, *sizes = inputs + 21;
-  int32_t map[TENON_THREAD_MAP_WORDS];
+  int32_t map[TENON_THREAD_MAP_WORDS], status;
   if (kind == 2) {
-    out[0] = tenon_output_tile_thread_map(map, shape, count, inputs + 11, inputs + 16, sizes[0],
+    status = tenon_output_tile_thread_map(map, shape, count, inputs + 11, inputs + 16, sizes[0],
                                           sizes[1]);
   } else if (kind == 3) {
-    out[0] = tenon_interleaved_output_tile_thread_map(map, shape[0], shape[1], count[0], count[1],
+    status = tenon_interleaved_output_tile_thread_map(map, shape[0], shape[1], count[0], count[1],
                                                       sizes[1]);
   } else {
-    out[0] = tenon_output_tile_optimal_thread_map(map, shape, count, sizes[0], sizes[1], sizes[2]);
+    status = tenon_output_tile_optimal_thread_map(map, shape, count, sizes[0], sizes[1], sizes[2]);
   }
-  if (out[0] != 0) return;
+  if (tenon_tid_x() == 0) out[0] = status;
+  if (status != 0) return;
   if (kind == 1) tenon_compacted_thread_map(map, map);
   const auto thread = static_cast<int32_t>(tenon_tid_x());
   int32_t* next = out + 1 + 2 * thread;
