@@ -60,15 +60,21 @@ uint32_t RegistersInFlight::Wait(uint32_t pending) {
   return retired_;
 }
 
-void RegistersInFlight::Load(Operands results) {
+void RegistersInFlight::Load(Operands results, const Epoch& completion) {
+  loads_ = completion;
   for (const Operand& operand : results) {
     registers_[operand.row] = {
-        .role = Role::kLoaded, .operation = load_waits_, .owner_site = warp_.pc()};
+        .role = Role::kLoaded, .operation = completion.time, .owner_site = warp_.pc()};
   }
 }
 
+void RegistersInFlight::RetireLoads(uint32_t time) {
+  if (time > loads_retired_) warp_.order.Learn(warp_.live(), Epoch{loads_.agent, time});
+  loads_retired_ = time;
+}
+
 bool RegistersInFlight::InFlight(const Register& state) const {
-  return state.role == Role::kLoaded ? state.operation == load_waits_ : state.operation > retired_;
+  return state.operation > (state.role == Role::kLoaded ? loads_retired_ : retired_);
 }
 
 void RegistersInFlight::Check(const Instruction& instruction, Lanes lanes) {
@@ -122,6 +128,7 @@ void RegistersInFlight::ReportAccess(const Register& state, uint32_t lane, const
                                      bool writes) {
   const bool loaded = state.role == Role::kLoaded, accumulator = state.role == Role::kAccumulator;
   // The hardware holds back a reader of a loaded register, and nothing changes a register of A.
+  if (loaded) RetireLoads(state.operation);
   const bool harmless = loaded || (!accumulator && !writes);
   if (harmless && !FirstWarning(warp_, Fault::kRegisterInFlight)) return;
   Report report({warp_, lane}, Fault::kRegisterInFlight,

@@ -27,8 +27,8 @@ class RegistersInFlight final : public State {
 
   // ---- tcgen05.ld ----
 
-  void Load(Operands results);
-  void WaitForLoads() { ++load_waits_; }
+  void Load(Operands results, const Epoch& completion);
+  void WaitForLoads() { RetireLoads(loads_.time); }
 
   // For any other instruction.
   void Check(const Instruction& instruction, Lanes lanes);
@@ -42,7 +42,7 @@ class RegistersInFlight final : public State {
     Role role = Role::kNone;
     uint8_t size = 0;  // of the accumulator that it is part of
     Touch touch = Touch::kNone;
-    uint32_t operation = 0;  // its owner's number, or the waits before a load
+    uint32_t operation = 0;  // its owner's number
     uint32_t owner_site = 0;
     uint32_t fences = 0;  // before the touch
     uint32_t touch_site = 0;
@@ -52,6 +52,7 @@ class RegistersInFlight final : public State {
   bool Unfenced(const Register& state) const {
     return state.touch != Touch::kNone && state.fences == fences_;
   }
+  void RetireLoads(uint32_t time);
   void Move(const Instruction& instruction, Lanes lanes);
   void ReportAccess(const Register& state, uint32_t lane, const char* verb, bool writes);
   void ReportUnfenced(const Register& state, const char* what);
@@ -65,7 +66,8 @@ class RegistersInFlight final : public State {
   uint32_t fences_ = 0;
   uint32_t issued_at_fence_ = 0;
   bool fence_is_stale_ = false;  // a multiply and then a wait have followed it
-  uint32_t load_waits_ = 0;
+  Epoch loads_;                  // the latest
+  uint32_t loads_retired_ = 0;
 };
 
 }  // namespace tenon::sim

@@ -11,12 +11,13 @@
 namespace tenon::sim {
 namespace {
 
-using ByteValues = std::array<float, 256>;
+uint32_t ShiftInByte(Element element) { return element == Element::kE2m1 ? 2 : 0; }
 
-// For an element of up to 8 bits, in the low ones.
-const ByteValues& ValuesOf(Element element) {
+}  // namespace
+
+const float* ValuesOfBytes(Element element) {
   static const auto tables = [] {
-    std::array<ByteValues, static_cast<size_t>(Element::kB1) + 1> all = {};
+    std::array<std::array<float, 256>, static_cast<size_t>(Element::kB1) + 1> all = {};
     for (size_t i = 0; i < all.size(); ++i) {
       const auto narrow = static_cast<Element>(i);
       if (Bits(narrow) > 8) continue;
@@ -24,12 +25,8 @@ const ByteValues& ValuesOf(Element element) {
     }
     return all;
   }();
-  return tables[static_cast<size_t>(element)];
+  return tables[static_cast<size_t>(element)].data();
 }
-
-uint32_t ShiftInByte(Element element) { return element == Element::kE2m1 ? 2 : 0; }
-
-}  // namespace
 
 void WidenToBytes(uint8_t* piece, uint32_t bits, uint32_t shift) {
   unsigned __int128 packed;
@@ -93,7 +90,7 @@ void Panel::Unpack(Element element, Packing packing) {
   }
   const bool in_bytes = packing == Packing::kInBytes || Bits(element) == 8;
   const uint32_t shift = in_bytes ? ShiftInByte(element) : 0;
-  const float* table = ValuesOf(element).data();
+  const float* table = ValuesOfBytes(element);
   const auto look_up = [=](uint32_t bits) { return table[bits >> shift & 0xff]; };
   return in_bytes ? UnpackEach<8>(look_up) : UnpackEach<4>(look_up);
 }

@@ -30,6 +30,9 @@ enum class Packing : uint8_t {
   kInBytes,  // in a byte of its own, two bits below the top
 };
 
+// For an element of up to 8 bits, the value of each byte that has it in its low bits.
+const float* ValuesOfBytes(Element element);
+
 // Gives each of the 16 elements at the start of these 16 bytes a byte, `shift` bits up in it.
 void WidenToBytes(uint8_t* piece, uint32_t bits, uint32_t shift);
 

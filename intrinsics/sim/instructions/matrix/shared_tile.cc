@@ -181,7 +181,7 @@ void SharedTile::Load(Panel& panel, uint32_t first_row) const {
   for (uint32_t row = 0; row < shape_.rows; row += 8) {
     for (uint32_t piece = 0; piece < pieces; ++piece) {
       Row rows;
-      for (uint32_t i = 0; i < 8; ++i) {
+      for (uint32_t i = 0; i < std::min(shape_.rows, 8U); ++i) {
         std::memcpy(rows.lanes + 4 * i, data_ + addresses_[(row + i) * pieces + piece],
                     kPieceBytes);
       }

@@ -23,7 +23,7 @@ struct MatrixDescriptor {
 
 // The part of a matrix that an instruction reads.
 struct TileShape {
-  uint32_t first_row = 0, rows = 0;  // along M or N; `rows` is a multiple of 8
+  uint32_t first_row = 0, rows = 0;  // along M or N; `rows` is 4 or a multiple of 8
   uint32_t row_bytes = 0;            // along K, up to 64
   uint32_t transposed_bytes = 0;     // of an element if M or N is contiguous; 0 if K is
 };

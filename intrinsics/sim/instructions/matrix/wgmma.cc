@@ -59,7 +59,7 @@ uint64_t SameInWarpgroup(std::span<Warp> warps, const Operand& operand, const ch
 Epoch Start(std::span<Warp> warps, Operands d, Operands a) {
   if (!warps[0].states.Get<Multiplies>().agent) {
     const Agent agent = warps[0].cluster->AddAgent(
-        {warps[0], 0}, "its warpgroup must wait for the multiply with wgmma.wait_group first");
+        {warps[0], 0}, "wait for the multiply with wgmma.wait_group first");
     for (Warp& warp : warps) warp.states.Get<Multiplies>().agent = agent;
   }
   uint32_t number = 0;
