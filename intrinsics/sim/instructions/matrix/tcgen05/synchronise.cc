@@ -15,6 +15,7 @@ struct Commit {
 
 void Arrive(Thread thread, Space space, uint64_t address, const Epoch& done) {
   Mbarrier& mbarrier = MbarrierAt(thread, space, address);
+  mbarrier.NoteUse(thread.warp, LaneBit(thread.lane));
   // What the operations followed is over too, such as the copies that filled their tiles.
   mbarrier.Release(thread.warp, LaneBit(thread.lane), Scope::kCluster, /*relaxed=*/false);
   mbarrier.ArriveLater(thread, {&done, 1}, LevelBit(kReached));
