@@ -69,9 +69,10 @@ SharedTile::SharedTile(Thread thread, uint32_t rank, const MatrixDescriptor& des
   if (shape.transposed_bytes == 0) {
     const uint32_t pieces = shape.row_bytes / kPieceBytes;
     for (uint32_t i = 0; i < pieces; ++i) {
-      const uint32_t byte = start % line + i * kPieceBytes;
-      terms[i] = leading_is_address && byte >= line ? leading + byte - line
-                                                    : start + i * (plain ? leading : kPieceBytes);
+      const uint32_t byte = i * kPieceBytes, in_line = start % line + byte;
+      terms[i] = leading_is_address && in_line >= line
+                     ? leading + in_line - line
+                     : start + byte % line + byte / line * leading;
     }
     for (uint32_t row = shape.first_row; row < shape.first_row + shape.rows; ++row) {
       const uint32_t term = row / 8 * stride + row % 8 * line;

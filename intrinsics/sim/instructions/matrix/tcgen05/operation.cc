@@ -92,6 +92,8 @@ void TensorOrder::Check(const TensorOperation& earlier, bool earlier_writes,
                         uint32_t address) {
   const bool same_warp = earlier.origin.warp == later.origin.warp;
   const bool same_thread = same_warp && earlier.origin.lane == later.origin.lane;
+  const bool both_queued = earlier.is_queued() && later.is_queued();
+  if (same_thread && both_queued && IsPipelined(earlier, later)) return;
   const auto report = [&](Fault fault, const std::string& rest, const std::string& step) {
     return Report({warp_, later.origin.lane}, fault,
                   Format("it %s %s, %s",
@@ -117,9 +119,8 @@ void TensorOrder::Check(const TensorOperation& earlier, bool earlier_writes,
     if (same_warp && !earlier.is_queued()) return;
   } else {
     const bool in_order =
-        earlier.is_queued() && later.is_queued()
-            ? same_thread || Knows(later, earlier.issued)
-            : same_warp && earlier.kind == Kind::kStore && later.kind == Kind::kStore;
+        both_queued ? same_thread || Knows(later, earlier.issued)
+                    : same_warp && earlier.kind == Kind::kStore && later.kind == Kind::kStore;
     if (!in_order) {
       std::string step = HowToWait(earlier.kind);
       if (same_warp && earlier.origin.site == later.origin.site && later.is_queued()) {
