@@ -99,8 +99,11 @@ Report DescribeDeadlock(Launch& launch, std::span<const std::unique_ptr<Cluster>
       for (const auto& [origin, activity, threads] : GroupThreads(block)) {
         const bool is_new = described.emplace(origin.site, activity).second;
         if (report.places.size() == kMostPlaces || (!is_new && cluster != sorted[0])) continue;
-        report.Also(Format("in %s, threads %s %s,", block.Name().c_str(), Ranges(threads).c_str(),
-                           activity.c_str()),
+        // Each activity starts with a verb in the plural.
+        std::string doing = activity;
+        if (threads.size() == 1) doing.insert(doing.find(' '), "s");
+        report.Also(Format("in %s, thread%s %s %s,", block.Name().c_str(),
+                           threads.size() == 1 ? "" : "s", Ranges(threads).c_str(), doing.c_str()),
                     origin);
       }
       more_blocks += block.live_warps != 0 && report.places.size() == before;

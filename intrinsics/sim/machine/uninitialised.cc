@@ -13,14 +13,13 @@ constexpr size_t kMostSuspects = 8;
 
 }  // namespace
 
-void UninitialisedReads::Note(Thread thread, const Span& span) {
+void UninitialisedReads::Note(Thread thread, const Span& span, const char* what) {
   const uint32_t site = thread.warp.pc();
   if (seen.size() <= site) seen.resize(site + 1);
   if (!seen[site]) {
     seen[site] = true;
     reads.push_back({thread.warp.origin(thread.lane),
-                     span.region != nullptr ? DescribeAddress(*span.region, span.offset())
-                                            : "the thread's local memory"});
+                     span.region != nullptr ? DescribeAddress(*span.region, span.offset()) : what});
   }
   const std::byte value = FillAt(site);
   if (span.region != nullptr && span.region->allocation != nullptr) {
@@ -28,6 +27,15 @@ void UninitialisedReads::Note(Thread thread, const Span& span) {
     span.region->allocation->Preserve(span.offset(), span.bytes);
   }
   std::fill_n(span.data, span.bytes, value);
+}
+
+void UninitialisedReads::CheckRegister(Warp& warp, const Operand& operand, Lanes lanes) {
+  if (!operand.doubtful) return;
+  const uint32_t bytes = operand.bits == 32 ? 4 : 8;
+  for (const uint32_t lane : EachLane(lanes)) {
+    if (static_cast<uint32_t>(warp.Get(operand, lane)) != Allocation::kFresh) continue;
+    Note({warp, lane}, {warp.Out<std::byte>(operand) + lane * bytes, bytes}, "a register");
+  }
 }
 
 void CheckUninitialisedReads(Launch& launch) {

@@ -18,7 +18,9 @@ struct UninitialisedReads {
   };
 
   // Notes the read, and gives the bytes this run's value for them.
-  void Note(Thread thread, const Span& span);
+  void Note(Thread thread, const Span& span, const char* what = "the thread's local memory");
+  // The same, for those lanes of a register that still hold what they started with.
+  void CheckRegister(Warp& warp, const Operand& operand, Lanes lanes);
 
   std::byte FillAt(uint32_t site) const {
     return only_site.value_or(site) == site ? fill : kFirstFill;

@@ -3,7 +3,6 @@
 #include "intrinsics/sim/machine/warp.h"
 
 #include <algorithm>
-#include <cstring>
 #include <limits>
 #include <string_view>
 
@@ -48,7 +47,9 @@ void Warp::Start(Block& owner, uint32_t index_in_block) {
   code_ = program.code.data();
   constants_ = program.constants.data();
   rows_.resize(program.rows);
-  std::memset(rows_.data(), 0xff, program.lasting_rows * sizeof(Row));
+  for (uint32_t row = 0; row < program.lasting_rows; ++row) {
+    std::ranges::fill(rows_[row].lanes, Allocation::kFresh);
+  }
   for (const SpecialRegister& special : program.specials) {
     uint64_t value = special.value(*this, 0);
     for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
@@ -130,6 +131,11 @@ void Warp::Run(uint32_t budget) {
     if (instruction.aligned && lanes != live_ && lanes != 0) lanes = Converge(lanes);
     if (lanes != 0) {
       executed[pc_] = 1;
+      if (instruction.doubtful) {
+        for (const Operand& operand : instruction.operands) {
+          if (!operand.written) launch->uninitialised.CheckRegister(*this, operand, lanes);
+        }
+      }
       if (instruction.watched) CheckWatchedRegisters(*this, instruction, lanes);
       instruction.run(*this, instruction, lanes);
     }
@@ -285,7 +291,7 @@ std::vector<Warp::Activity> Warp::Activities() const {
         sleeper.on != nullptr ? "wait for " + sleeper.on->Describe()
         : sleeper.members != 0
             ? Format("wait for the rest of lanes %#x to make the same call", sleeper.members)
-            : "wait for the rest of their warp to reach the same instruction");
+            : "wait for the rest of the warp to reach the same instruction");
   }
   for (const uint32_t lane : EachLane(live_ & ~asleep_)) {
     if (last_poll_.lanes == 0) {

@@ -46,9 +46,10 @@ struct Operand {
   bool read : 1 = false;
   bool written : 1 = false;
   bool negated : 1 = false;
-  bool watched : 1 = false;  // an asynchronous instruction may own this register
-  bool unused : 1 = false;   // nothing reads this register
-  int64_t offset = 0;        // of an address
+  bool watched : 1 = false;   // an asynchronous instruction may own this register
+  bool unused : 1 = false;    // nothing reads this register
+  bool doubtful : 1 = false;  // it may be read before it is written
+  int64_t offset = 0;         // of an address
 };
 
 class Warp;
@@ -67,9 +68,10 @@ struct Instruction {
   Handler run = nullptr;
   std::span<Operand> operands;  // in the order in which the decoder added them
   const void* detail = nullptr;
-  Operand guard;         // absent if its `bits` is 0
-  bool aligned = false;  // it runs once every lane that has not exited is at it
-  bool watched = false;  // it has a watched operand, so CheckWatchedRegisters runs first
+  Operand guard;          // absent if its `bits` is 0
+  bool aligned = false;   // it runs once every lane that has not exited is at it
+  bool watched = false;   // it has a watched operand, so CheckWatchedRegisters runs first
+  bool doubtful = false;  // it computes with a doubtful operand
   bool is_move = false;
   const ptx::Statement* statement = nullptr;
 };

@@ -18,6 +18,7 @@ struct Life {
   uint32_t last_use = 0;
   bool read = false;
   bool watched = false;
+  bool doubtful = false;
   uint32_t row = kNone;
 };
 
@@ -39,6 +40,8 @@ void FindLives(Program& program, std::vector<VirtualRegister>& registers,
     Instruction& instruction = program.code[pc];
     ForEachRegister(instruction, [&](const Operand& operand) {
       Life& life = lives[operand.row];
+      // Code is nearly always laid out with a value's definition first.
+      life.doubtful |= operand.read && life.block == kNone && !registers[operand.row].lasting;
       if (operand.read && life.block != block) registers[operand.row].lasting = true;
       life.read |= operand.read;
     });
@@ -75,6 +78,18 @@ void SpreadWatches(Program& program, std::vector<Life>& lives) {
   for (uint32_t i = 0; i < lives.size(); ++i) lives[i].watched = lives[root(i)].watched;
 }
 
+void SpreadDoubts(const Program& program, std::vector<Life>& lives) {
+  for (const Instruction& instruction : program.code) {
+    const bool copies_doubt =
+        instruction.is_move && std::ranges::any_of(instruction.operands, [&](const Operand& from) {
+          return from.read && !from.constant && lives[from.row].doubtful;
+        });
+    for (const Operand& operand : instruction.operands) {
+      if (copies_doubt && operand.written) lives[operand.row].doubtful = true;
+    }
+  }
+}
+
 }  // namespace
 
 void AssignRows(Program& program, std::vector<VirtualRegister> registers,
@@ -82,6 +97,7 @@ void AssignRows(Program& program, std::vector<VirtualRegister> registers,
   std::vector<Life> lives(registers.size());
   FindLives(program, registers, block_starts, lives);
   SpreadWatches(program, lives);
+  SpreadDoubts(program, lives);
 
   const auto take_rows = [&](uint32_t bits) {
     if (program.rows > kMostRows) {
@@ -120,6 +136,9 @@ void AssignRows(Program& program, std::vector<VirtualRegister> registers,
       operand.unused = !life.read;
       operand.watched = life.watched;
       instruction.watched |= life.watched;
+      operand.doubtful = life.doubtful && operand.read && operand.bits >= 32;
+      // An accumulator may be ignored, which only its instruction knows.
+      instruction.doubtful |= operand.doubtful && !operand.written && !instruction.is_move;
       operand.row = life.row;
     });
     for (const uint32_t i : ending) free_rows[layout(registers[i].bits)].push_back(lives[i].row);

@@ -18,7 +18,7 @@ TEST(Deadlock, LanesAtTwoCopiesOfAnAlignedBarrier) {
                  <<bar|barrier>>.sync 0;
                  exit;
                  other: <<bar|barrier>>.sync 0;)",
-              kOneBlock, "threads 1 to 31 wait for the rest of their warp");
+              kOneBlock, "threads 1 to 31 wait for the rest of the warp");
 }
 
 TEST(Deadlock, AClusterBarrierThatOneBlockSkips) {
@@ -144,14 +144,14 @@ std::string WaitFor(const std::string& parity) {
 }
 
 TEST(Mbarrier, ALostArrivalIsADeadlock) {
-  ExpectTwins(kInit + std::string("<<@!%first|>>") + kArrive + WaitFor("0"), kOneBlock,
+  ExpectTwins(kInit + std::string("<<@!%first |>>") + kArrive + WaitFor("0"), kOneBlock,
               "threads 0 to 127 wait for phase 0 of the mbarrier at 0x800, which lacks 1 of 128");
 }
 
 TEST(Mbarrier, OneTryIsNoWait) {
   ExpectTwins(kInit + std::string("st.shared.u32 [%own_shared], %t;") + kArrive +
-                  "<<mbarrier.try_wait.parity.shared.b64 %p3, [%shared + 1024], 0;|" + WaitFor("0") +
-                  ">> xor.b32 %r0, %own_shared, 128; ld.shared.u32 %r0, [%r0];",
+                  "<<mbarrier.try_wait.parity.shared.b64 %p3, [%shared + 1024], 0;|" +
+                  WaitFor("0") + ">> xor.b32 %r0, %own_shared, 128; ld.shared.u32 %r0, [%r0];",
               kOneBlock, "data race");
 }
 
@@ -164,14 +164,19 @@ TEST(Mbarrier, ARelaxedArrivalPublishesNothing) {
 }
 
 TEST(Mbarrier, MustBeInitialisedBeforeAnyUse) {
-  ExpectTwins(std::string("@%first mbarrier.init.shared.b64 [%shared + 1024], 128; <<|bar.sync 0;>>") + kArrive,
-              kOneBlock, "not initialised|initialisation it does not follow");
+  ExpectTwins(
+      std::string("@%first mbarrier.init.shared.b64 [%shared + 1024], 128; <<|bar.sync 0;>>") +
+          kArrive,
+      kOneBlock, "not initialised|initialisation it does not follow");
 }
 
 TEST(Mbarrier, MustNotBeOverwrittenOrInvalidatedInUse) {
-  ExpectTwins(kInit + std::string("@%first st.shared.u32 [%shared + <<1028|1032>>], 0; bar.sync 0;") + kArrive,
+  ExpectTwins(kInit +
+                  std::string("@%first st.shared.u32 [%shared + <<1028|1032>>], 0; bar.sync 0;") +
+                  kArrive,
               kOneBlock, "has been overwritten");
-  ExpectTwins(kInit + (kArrive + WaitFor("0")) + "<<|bar.sync 0;>> @%first mbarrier.inval.shared.b64 [%shared + 1024];",
+  ExpectTwins(kInit + (kArrive + WaitFor("0")) +
+                  "<<|bar.sync 0;>> @%first mbarrier.inval.shared.b64 [%shared + 1024];",
               kOneBlock, "invalidated|data race");
 }
 

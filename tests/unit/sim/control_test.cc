@@ -41,10 +41,11 @@ TEST(Branch, ByIndex) {
 TEST(Call, RecursesToADepthOfEachLanesOwn) {
   uint32_t fibonacci[12] = {0, 1};
   for (int i = 2; i < 12; ++i) fibonacci[i] = fibonacci[i - 1] + fibonacci[i - 2];
-  ExpectResults(R"(rem.u32 %r1, %lane, 12;
+  ExpectResults(
+      R"(rem.u32 %r1, %lane, 12;
                    { .param .b32 a; .param .b32 b; st.param.b32 [a], %r1;
                      call (b), fibonacci, (a); ld.param.b32 %r0, [b]; })",
-                [&](uint32_t lane) { return fibonacci[lane % 12]; }, R"(
+      [&](uint32_t lane) { return fibonacci[lane % 12]; }, R"(
       .func (.param .b32 result) fibonacci(.param .b32 n) {
         .reg .pred %small; .reg .b32 %n, %sum, %other; .reg .b64 %wide;
         ld.param.b32 %n, [n];
@@ -63,11 +64,12 @@ TEST(Call, RecursesToADepthOfEachLanesOwn) {
 }
 
 TEST(Call, ThroughATableWithRegisterParameters) {
-  ExpectResults(R"(and.b32 %r1, %lane, 1; mov.u64 %d0, table; mad.wide.u32 %d0, %r1, 8, %d0;
+  ExpectResults(
+      R"(and.b32 %r1, %lane, 1; mov.u64 %d0, table; mad.wide.u32 %d0, %r1, 8, %d0;
                    ld.global.u64 %d1, [%d0];
                    form: .callprototype (.reg .b32 _) _ (.reg .b32 _);
                    call (%r0), %d1, (%lane), form;)",
-                [](uint32_t lane) { return lane % 2 == 0 ? 2 * lane : lane * lane; }, R"(
+      [](uint32_t lane) { return lane % 2 == 0 ? 2 * lane : lane * lane; }, R"(
       .func (.reg .b32 %y) twice(.reg .b32 %x) { add.u32 %y, %x, %x; }
       .func (.reg .b32 %y) square(.reg .b32 %x) { mul.lo.u32 %y, %x, %x; }
       .global .u64 table[2] = {twice, square};)");
@@ -80,7 +82,8 @@ TEST(Call, EndlessRecursionIsAnError) {
 
 TEST(Call, Printf) {
   std::string format = ".global .b8 format[] = {";
-  for (const char c : std::string("%d %5.2f %llx %s|%-*u|%n%%\n")) format += std::to_string(c) + ",";
+  for (const char c : std::string("%d %5.2f %llx %s|%-*u|%n%%\n"))
+    format += std::to_string(c) + ",";
   Simulator simulator(KernelOf(R"(
       .local .align 8 .b8 values[40];
       st.local.u32 [values], -3; st.local.f64 [values + 8], 1.5; st.local.u64 [values + 16], 0xabcdef0123;
@@ -110,10 +113,11 @@ TEST(Memory, StaticSharedIsEachBlocksOwnAndBeforeTheDynamic) {
 }
 
 TEST(Memory, VariablesHaveTheirInitialValues) {
-  ExpectResults(R"(ld.global.u64 %d0, [pointer]; ld.u32 %r0, [%d0];
+  ExpectResults(
+      R"(ld.global.u64 %d0, [pointer]; ld.u32 %r0, [%d0];
                    ld.const.f32 %f0, [floats + 4]; cvt.rzi.u32.f32 %r1, %f0; add.u32 %r0, %r0, %r1;
                    ld.global.s8 %r1, [bytes + 1]; add.u32 %r0, %r0, %r1;)",
-                [](uint32_t) { return 30 + 400 - 2; }, R"(
+      [](uint32_t) { return 30 + 400 - 2; }, R"(
       .const .u32 words[3] = {10, 20, 30};
       .const .f32 floats[2] = {1.0, 400.5};
       .global .s8 bytes[2] = {1, -2};
@@ -129,7 +133,9 @@ TEST(Memory, OneLoadMayReachEverySpace) {
                    setp.lt.u32 %p0, %lane, 20; @!%p0 mov.u64 %d0, %own_in;
                    ld.u32 %r0, [%d0];
                    isspacep.shared %p0, %d0; @%p0 add.u32 %r0, %r0, 1;)",
-                [](uint32_t lane) { return lane < 10 ? 1000 : lane < 20 ? 2001 : lane; });
+                [](uint32_t lane) { return lane < 10   ? 1000
+                                           : lane < 20 ? 2001
+                                                       : lane; });
 }
 
 TEST(Lanes, MeetAtDifferentCopiesOfAShuffle) {
@@ -142,7 +148,8 @@ TEST(Lanes, MeetAtDifferentCopiesOfAShuffle) {
 }
 
 TEST(Lanes, MustBeInTheirOwnMask) {
-  ExpectTwins("vote.sync.any.pred %p0, %first, <<0x7fffffff|-1>>;", kOneWarp, "lane 31 is not in mask");
+  ExpectTwins("vote.sync.any.pred %p0, %first, <<0x7fffffff|-1>>;", kOneWarp,
+              "lane 31 is not in mask");
 }
 
 TEST(LaunchControl, CancelsInASmallLaunchOnEverySeed) {
@@ -165,7 +172,11 @@ TEST(LaunchControl, CancelsInASmallLaunchOnEverySeed) {
     Simulator simulator(ptx, {.target = "sm_100"});
     ASSERT_EQ(simulator.Run(seed, {.grid = {2}, .block = {1}, .shared_bytes = 32}), "");
     EXPECT_THAT(simulator.Output(2), testing::UnorderedElementsAre(1, 2));
-    ASSERT_EQ(simulator.Run(seed, {.grid = {2}, .block = {1}, .shared_bytes = 32, .flags = TENON_LAUNCH_COOPERATIVE}), "");
+    ASSERT_EQ(
+        simulator.Run(
+            seed,
+            {.grid = {2}, .block = {1}, .shared_bytes = 32, .flags = TENON_LAUNCH_COOPERATIVE}),
+        "");
     EXPECT_THAT(simulator.Output(2), ElementsAre(1, 1));
   }
 }

@@ -11,7 +11,8 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-constexpr char kTakesTickets[] = "atom.global.add.u32 %r0, [%in], 1; st.global.u32 [%own_out], %r0;";
+constexpr char kTakesTickets[] =
+    "atom.global.add.u32 %r0, [%in], 1; st.global.u32 [%own_out], %r0;";
 
 std::vector<uint32_t> Tickets(uint64_t seed) {
   Simulator simulator(KernelOf(kTakesTickets));
@@ -76,7 +77,8 @@ TEST(Device, HonoursAKernelsDirectives) {
         .reg .b32 %r; .reg .b64 %out;
         ld.param.u64 %out, [out]; mov.u32 %r, %cluster_nctarank; red.global.max.u32 [%out], %r;
       })");
-  EXPECT_THAT(simulator.Run("k", 0, {.grid = {2}, .block = {32}}, simulator.out), HasSubstr("64x1x1"));
+  EXPECT_THAT(simulator.Run("k", 0, {.grid = {2}, .block = {32}}, simulator.out),
+              HasSubstr("64x1x1"));
   EXPECT_EQ(simulator.Run("k", 0, {.grid = {2}, .block = {64}}, simulator.out), "");
   EXPECT_EQ(simulator.out[0], 2);
 }
@@ -85,7 +87,8 @@ TEST(Device, NamesWhatItCannotRunAndItsLine) {
   const std::string start = ".version 8.0\n.target sm_80\n.entry k() {\n.reg .b32 %r;\n";
   EXPECT_THAT(LoadError(start + "suq.width.b32 %r, [%r];}"),
               AllOf(HasSubstr("PTX line 5: suq.width.b32"), HasSubstr("no model")));
-  EXPECT_THAT(LoadError(start + "mov.u32 %r, %q;}"), HasSubstr("line 5: mov.u32: %q is not declared"));
+  EXPECT_THAT(LoadError(start + "mov.u32 %r, %q;}"),
+              HasSubstr("line 5: mov.u32: %q is not declared"));
   EXPECT_THAT(LoadError(start + "ld.global.u64 %r, [0];}"), HasSubstr("%r has 32 bits, where 64"));
   EXPECT_THAT(LoadError(start + "bra nowhere;}"), HasSubstr("no label nowhere"));
   EXPECT_THAT(LoadError(start + "call tenon_tid_x;}"), HasSubstr("link the kernel with Tenon"));
@@ -97,7 +100,9 @@ TEST(Device, NamesWhatItCannotRunAndItsLine) {
 TEST(Device, UsesRegisteredMemoryInPlace) {
   Simulator simulator(KernelOf("st.global.u32 [%own_out], %t;"));
   std::vector<uint32_t> words(33);
-  const auto run = [&](uint32_t* out) { return simulator.Run("k", 0, kOneWarp, out, simulator.in); };
+  const auto run = [&](uint32_t* out) {
+    return simulator.Run("k", 0, kOneWarp, out, simulator.in);
+  };
   host::Check(tenon_sim_register_memory(simulator.device(), words.data(), 80));
   host::Check(tenon_sim_register_memory(simulator.device(), &words[16], 64));
   ASSERT_EQ(run(words.data()), "");
@@ -140,9 +145,12 @@ TEST(Device, AReportAndTheRecordOfCallsFollowInlining) {
         $outer: .b8 116, 101, 110, 111, 110, 95, 97, 0
         $inner: .b8 95, 90, 55, 116, 101, 110, 111, 110, 95, 98, 118, 0
       })");
-  EXPECT_THAT(simulator.Run(0, kOneWarp), HasSubstr("at helper.h:7, in tenon_a, inlined at kernel.cc:40"));
+  EXPECT_THAT(simulator.Run(0, kOneWarp),
+              HasSubstr("at helper.h:7, in tenon_a, inlined at kernel.cc:40"));
   std::string calls;
-  const auto add = [](const char* name, void* text) { static_cast<std::string*>(text)->append(name) += ' '; };
+  const auto add = [](const char* name, void* text) {
+    static_cast<std::string*>(text)->append(name) += ' ';
+  };
   for (int i = 0; i < 2; ++i) host::Check(tenon_sim_take_calls(simulator.device(), add, &calls));
   EXPECT_EQ(calls, "tenon_a tenon_b ");
 }

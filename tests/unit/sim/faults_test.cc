@@ -66,6 +66,12 @@ class Fault : public testing::TestWithParam<std::string> {
     return at == std::string::npos ? 1 : std::stoul(lines_[0].substr(at + name.size() + 1));
   }
 
+  // Whether the statement that has this line ends in the mark.
+  bool IsMarked(uint32_t line) const {
+    while (lines_.at(line - 1).find_first_of(";{}") == std::string::npos) ++line;
+    return lines_[line - 1].ends_with("// Reported");
+  }
+
   std::vector<Simulator::Report> Run(const std::string& twin, uint64_t seed) const {
     const std::string target = lines_[0].substr(3, lines_[0].find(':') - 3);
     Simulator simulator(Contents(TENON_FAULT_MODULES "/" + GetParam() + "." + twin + ".ptx"),
@@ -98,9 +104,9 @@ TEST_P(Fault, IsAnErrorOnEverySeedWithItsLine) {
     bool marked = false;
     for (const Simulator::Place& place : report.places) {
       ASSERT_THAT(place.file, testing::EndsWith(GetParam() + ".cc"));
-      marked |= lines_.at(place.line - 1).ends_with("// Reported");
+      marked |= IsMarked(place.line);
     }
-    EXPECT_TRUE(marked);
+    ASSERT_TRUE(marked);
   }
 }
 

@@ -1,5 +1,5 @@
-// Random programs of accesses and barriers, judged by a plain vector clock for every thread and a list
-// of every access. The simulator, with its shared clocks and its pruned cells, must agree.
+// Random programs of accesses and barriers, judged by a plain vector clock for every thread and a
+// list of every access. The simulator, with its shared clocks and its pruned cells, must agree.
 #include <algorithm>
 #include <array>
 #include <random>
@@ -16,12 +16,13 @@ class RandomProgram {
  public:
   explicit RandomProgram(uint32_t seed) : random_(seed) {
     for (uint32_t t = 0; t < kThreads; ++t) clocks_[t][t] = 1;
+    const int steps = 4 + Below(24);
     // It stops at its first race, so that one missed is not hidden by another.
-    for (int step = 0; step < 24 && !has_race; ++step) {
-      const uint32_t choice = Below(8);
-      if (choice < 5) {
+    for (int step = 0; step < steps && !has_race; ++step) {
+      const uint32_t choice = Below(9);
+      if (choice < 4) {
         AddAccess(step);
-      } else if (choice == 5) {
+      } else if (choice < 6) {
         AddWarpBarrier();
       } else {
         AddBlockBarrier();
@@ -57,13 +58,15 @@ class RandomProgram {
     const std::string data = size == 16 ? "{%d0, %d1}" : "%d0";
     // Each store's bytes are its own, since equal ones would make a race a warning.
     body += "mad.lo.u32 %r1, %r0, " + std::to_string(stride) + ", %shared;\n" +
-            "mul.lo.u64 %d0, 0x0101010101010101, " + std::to_string(step + 1) + "; mov.b64 %d1, %d0;\n";
+            "mul.lo.u64 %d0, 0x0101010101010101, " + std::to_string(step + 1) +
+            "; mov.b64 %d1, %d0;\n";
     const std::string address = "[%r1 + " + std::to_string(base) + "]";
     body += writes ? "@%p0 st.shared" + type + " " + address + ", " + data + ";\n"
                    : "@%p0 ld.shared" + type + " " + data + ", " + address + ";\n";
     for (uint32_t i = 0; i < count && first + i < kThreads; ++i) {
       if (stride != 0 && i >= (kBytes - base) / stride) break;
-      for (uint32_t byte = 0; byte < size; ++byte) Record(first + i, base + i * stride + byte, writes);
+      for (uint32_t byte = 0; byte < size; ++byte)
+        Record(first + i, base + i * stride + byte, writes);
     }
   }
 
@@ -106,10 +109,12 @@ TEST(RaceProperty, AgreesWithAPlainVectorClock) {
   constexpr uint32_t kPrograms = 1500;
   for (uint32_t seed = 0; seed < kPrograms; ++seed) {
     const RandomProgram program(seed);
-    const std::string report = Simulator(KernelOf(program.body))
-                                   .Run(seed, {.grid = {1}, .block = {kThreads}, .shared_bytes = kBytes});
+    const std::string report =
+        Simulator(KernelOf(program.body))
+            .Run(seed, {.grid = {1}, .block = {kThreads}, .shared_bytes = kBytes});
     ASSERT_EQ(report.starts_with("tenon_launch: data race"), program.has_race)
-        << "seed " << seed << "\n" << program.body << report;
+        << "seed " << seed << "\n"
+        << program.body << report;
     ASSERT_TRUE(program.has_race || report.empty()) << report;
     racy += program.has_race;
   }

@@ -41,8 +41,9 @@ TEST(Race, OneValueFromManyWarpsIsAWarning) {
 }
 
 TEST(Race, BetweenBlocksThatNeverOverlap) {
-  ExpectTwins("ld.global.u32 %r0, [<<%out|%in>>]; add.u32 %r0, %t, 1; st.global.u32 [%own_out], %r0;",
-              {.grid = {1000}, .block = {1}}, "data race.*scope .gpu");
+  ExpectTwins(
+      "ld.global.u32 %r0, [<<%out|%in>>]; add.u32 %r0, %t, 1; st.global.u32 [%own_out], %r0;",
+      {.grid = {1000}, .block = {1}}, "data race.*scope .gpu");
 }
 
 TEST(Race, AWriteMustFollowEveryReader) {
@@ -106,8 +107,10 @@ TEST(Flag, NeedsAnAcquire) {
 
 TEST(Flag, FencesStandInForBoth) {
   const std::string add = "atom.global.add.u32 %r0, [%out + 8192], 1;";
-  ExpectTwins(LastBlock("fence.acq_rel.<<cta|gpu>>;" + add + "membar.gl;"), kManyBlocks, "data race");
-  ExpectTwins(LastBlock("membar.gl;" + add + "fence.sc.<<cluster|sys>>;"), kManyBlocks, "data race");
+  ExpectTwins(LastBlock("fence.acq_rel.<<cta|gpu>>;" + add + "membar.gl;"), kManyBlocks,
+              "data race");
+  ExpectTwins(LastBlock("membar.gl;" + add + "fence.sc.<<cluster|sys>>;"), kManyBlocks,
+              "data race");
   ExpectTwins(LastBlock("<<|membar.gl;>>" + add + "membar.gl;"), kManyBlocks, "data race");
 }
 
@@ -141,24 +144,25 @@ TEST(Flag, ALockWorksBetweenLanesAndBlocks) {
   EXPECT_EQ(simulator.out[0], 192);
 }
 
-TEST(Flag, APlainStoreEndsAReleaseSequence) {
-  Simulator simulator(KernelOf(R"(
-      setp.eq.u32 %p0, %block, 0;
-      @%p0 st.global.u32 [%out], 5;
-      @%p0 st.release.gpu.global.u32 [%out + 4], 1;
-      @%p0 exit;
-      setp.eq.u32 %p1, %block, 1;
-      again: ld.volatile.global.u32 %r0, [%out + 4];
-      setp.ne.u32 %p0, %r0, %block;
-      @%p0 bra again;
-      @%p1 st.relaxed.gpu.global.u32 [%out + 4], 2;
-      @%p1 exit;
-      fence.acq_rel.gpu;
-      ld.global.u32 %r0, [%out];)"));
-  EXPECT_THAT(simulator.Run(0, {.grid = {3}, .block = {1}}), testing::HasSubstr("data race"));
+// Block 0 releases, block 1 changes the flag, and block 2 acquires it afterwards.
+TEST(Flag, OnlyAnUpdateContinuesAReleaseSequence) {
+  ExpectTwins(R"(again: ld.volatile.global.u32 %r0, [%out + 8];
+                 setp.ne.u32 %p0, %r0, %block;
+                 @%p0 bra again;
+                 setp.eq.u32 %p0, %block, 0;
+                 setp.eq.u32 %p1, %block, 1;
+                 setp.eq.u32 %p2, %block, 2;
+                 @%p0 st.global.u32 [%out], 5;
+                 @%p0 st.release.gpu.global.u32 [%out + 4], 1;
+                 @%p1 <<st.relaxed.gpu.global|red.global.add>>.u32 [%out + 4], 2;
+                 @%p2 ld.acquire.gpu.global.u32 %r0, [%out + 4];
+                 @%p2 ld.global.u32 %r0, [%out];
+                 red.global.add.u32 [%out + 8], 1;)",
+              {.grid = {3}, .block = {1}}, "data race");
 }
 
-constexpr char kPeerWord[] = "xor.b32 %r0, %rank, 1; mapa.shared::cluster.u32 %r7, %own_shared, %r0;";
+constexpr char kPeerWord[] =
+    "xor.b32 %r0, %rank, 1; mapa.shared::cluster.u32 %r7, %own_shared, %r0;";
 
 TEST(Cluster, ARelaxedBarrierOrdersNoMemory) {
   ExpectTwins(std::string(kPeerWord) + R"(
@@ -177,8 +181,10 @@ TEST(Cluster, AWriteReachesAPeerOnlyAtClusterScope) {
         barrier.cluster.arrive.relaxed; barrier.cluster.wait;
         st.shared::cluster.u32 [%r7], %t;
         mapa.shared::cluster.u32 %r6, %shared, %r0;
-        mbarrier.arrive.release.)" + release + R"(.shared::cluster.b64 _, [%r6 + 1024];
-        again: mbarrier.try_wait.parity.acquire.)" + acquire + R"(.shared.b64 %p0, [%shared + 1024], 0;
+        mbarrier.arrive.release.)" +
+           release + R"(.shared::cluster.b64 _, [%r6 + 1024];
+        again: mbarrier.try_wait.parity.acquire.)" +
+           acquire + R"(.shared.b64 %p0, [%shared + 1024], 0;
         @!%p0 bra again;
         ld.shared.u32 %r1, [%own_shared];)";
   };
@@ -285,7 +291,8 @@ TEST(Bounds, GlobalSharedAndAlignment) {
               "address out of range.*offset 65536 of the 65536-byte buffer");
   ExpectTwins("ld.global.u32 %r0, [%in + <<-4|0>>];", kOneWarp, "offset -4 of");
   ExpectTwins("st.global.u32 [<<0|%own_out>>], %t;", kOneWarp, "in no allocation");
-  ExpectTwins("st.shared.u32 [%own_shared + <<1924|1920>>], %t;", kOneWarp, "launch's 2048 dynamic");
+  ExpectTwins("st.shared.u32 [%own_shared + <<1924|1920>>], %t;", kOneWarp,
+              "launch's 2048 dynamic");
   ExpectTwins("ld.global.v2.u32 {%r0, %r1}, [%in + <<4|8>>];", kOneWarp, "misaligned address");
   ExpectTwins("cvta.param.u64 %d0, in; <<st.u32 [%d0], %t|ld.u32 %r0, [%d0]>>;", kOneWarp,
               "it writes to the kernel's parameters");

@@ -38,7 +38,8 @@ inline std::string KernelOf(std::string_view body, std::string_view before = "",
       mad.lo.u32 %r0, %block, %r0, %t;
       mad.wide.u32 %own_out, %r0, 4, %out;
       mad.wide.u32 %own_in, %r0, 4, %in;
-)" + std::string(body) + "\n}\n";
+)" + std::string(body) +
+         "\n}\n";
 }
 
 class Simulator {

@@ -16,8 +16,9 @@ constexpr uint64_t kTwinSeeds = 8;
 inline std::string Side(std::string body, bool fixed) {
   for (size_t open = 0; (open = body.find("<<")) != std::string::npos;) {
     const size_t bar = body.find('|', open), close = body.find(">>", bar);
-    body.replace(open, close + 2 - open,
-                 fixed ? body.substr(bar + 1, close - bar - 1) : body.substr(open + 2, bar - open - 2));
+    body.replace(
+        open, close + 2 - open,
+        fixed ? body.substr(bar + 1, close - bar - 1) : body.substr(open + 2, bar - open - 2));
   }
   return body;
 }

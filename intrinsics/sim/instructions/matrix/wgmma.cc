@@ -113,6 +113,9 @@ void Multiply(Warp& last, const Instruction& instruction, Lanes lanes) {
   const Operands a = instruction.operands.subspan(d.size(), wgmma.a_in_registers ? kARegisters : 1);
   const Operands rest = instruction.operands.subspan(d.size() + a.size());
   const bool accumulate = SameInWarpgroup(warps, rest.back(), "scale-d") != 0;
+  if (accumulate && d[0].doubtful) {
+    for (const Operand& operand : d) last.launch->uninitialised.CheckRegister(last, operand, lanes);
+  }
   const Epoch done = Start(warps, d, wgmma.a_in_registers ? a : Operands());
 
   auto& multiplier = last.launch->states.Get<Multiplier>();

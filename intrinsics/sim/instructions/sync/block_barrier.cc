@@ -1,4 +1,5 @@
 // bar and barrier: a block's sixteen named barriers. The hardware counts whole warps.
+#include <algorithm>
 #include <utility>
 
 #include "intrinsics/sim/machine/launch.h"
@@ -35,6 +36,7 @@ class Barrier final : public Waitable {
     warp.order.Publish(warp.live(), known_);
     warps_ |= 1U << warp.index;
     arrived_ += kWarpSize;
+    some_went_on_ |= !waits;
     if (waits) {
       for (const auto& [instruction, lanes] : parties) {
         waiters_.push_back({&warp, instruction, lanes});
@@ -49,13 +51,12 @@ class Barrier final : public Waitable {
 
   void OpenIfFull(Thread last) {
     if (arrived_ == 0 || arrived_ < Expected()) return;
-    if (Named(threads_) == Named(0)) {
-      known_.clock.Join(block_->exited.clock);
-      partial_ = false;
-    } else {
+    const bool is_whole_block = Named(threads_) == Named(0);
+    if (is_whole_block) known_.clock.Join(block_->exited.clock);
+    partial_ = std::exchange(some_went_on_, false) || !is_whole_block;
+    if (partial_) {
       if (openings_ == 0) agent_ = last.warp.cluster->AddAgent(last, "");
       known_.clock.Add({agent_, ++openings_}, LevelBit(kReached));
-      partial_ = true;
       previous_ = first_;
     }
     const Warp* taught = nullptr;
@@ -82,7 +83,12 @@ class Barrier final : public Waitable {
     return threads != 0 ? threads : block_->warps.size() * kWarpSize;
   }
   uint32_t Expected() const {
-    return Named(threads_) == Named(0) ? block_->live_warps * kWarpSize : threads_;
+    if (Named(threads_) != Named(0)) return threads_;
+    const auto counts = [&](const Warp& warp) {
+      return warp.live() != 0 || (warps_ >> warp.index & 1) != 0;
+    };
+    if (block_->live_warps == block_->warps.size()) return Named(0);
+    return std::ranges::count_if(block_->warps, counts) * kWarpSize;
   }
 
   void Check(Thread thread, uint32_t threads) const {
@@ -139,7 +145,8 @@ class Barrier final : public Waitable {
   Origin first_, previous_;
   std::vector<Waiter> waiters_;
   View known_;
-  bool partial_ = false;  // its last opening was for part of the block
+  bool some_went_on_ = false;
+  bool partial_ = false;  // some warps did not wait for its last opening
   Agent agent_ = 0;       // whose times count such openings
   uint32_t openings_ = 0;
 };

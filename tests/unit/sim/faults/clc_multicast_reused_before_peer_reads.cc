@@ -1,8 +1,9 @@
 // sm_100a: grid=320 block=32 cluster=2 shared=120000
-// Rank 0 multicasts the next request after a block barrier only, so the peer may not have read the last answer.
+// Rank 0 multicasts the next request after a block barrier only, so the peer may not have read the
+// last answer.
+#include "tenon/atomics.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/atomics.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const tenon_shared_t slot = tenon_dynamic_shared(16), arrived = slot + TENON_CLC_SLOT_BYTES;

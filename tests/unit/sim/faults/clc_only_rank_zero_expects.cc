@@ -1,8 +1,8 @@
 // sm_100a: grid=320 block=32 cluster=2 shared=120000
 // The answer is multicast, but only rank 0 tells its mbarrier to expect it.
+#include "tenon/atomics.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/atomics.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const tenon_shared_t slot = tenon_dynamic_shared(16), arrived = slot + TENON_CLC_SLOT_BYTES;
@@ -16,7 +16,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
 #ifdef FIXED
     tenon_mbarrier_arrive_expect_tx_if(leads, arrived, TENON_CLC_RESPONSE_BYTES);
 #else
-    tenon_mbarrier_arrive_expect_tx_if(leads && rank == 0, arrived, TENON_CLC_RESPONSE_BYTES);  // The mistake
+    tenon_mbarrier_arrive_expect_tx_if(leads && rank == 0, arrived,
+                                       TENON_CLC_RESPONSE_BYTES);  // The mistake
 #endif
     tenon_clc_try_cancel_multicast_if(leads && rank == 0, slot, arrived);
     tenon_red_global_add_u32(out + x + rank, in[1]);

@@ -1,8 +1,8 @@
 // sm_90a: grid=1 block=64 cluster=1 shared=1024
 // A copy helper elects a lane of the whole warp, but only one thread calls it.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x();

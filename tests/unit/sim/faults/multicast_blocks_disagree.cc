@@ -1,8 +1,8 @@
 // sm_90a: grid=4 block=128 cluster=2 shared=1024
 // A cluster straddles two groups: rank 0 multicasts its tile, while rank 1 loads a tile of its own.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x(), block = tenon_ctaid_x(), rank = tenon_cluster_ctarank();
@@ -19,7 +19,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   if (t == 0) {
     tenon_mbarrier_arrive_expect_tx(full, 512);
     if (!shares) tenon_cp_async_bulk_load(tile, in + 128 * group, 512, full);  // Reported
-    if (shares && rank == 0) tenon_cp_async_bulk_load_multicast(tile, in + 128 * group, 512, full, 3);  // Reported
+    if (shares && rank == 0)
+      tenon_cp_async_bulk_load_multicast(tile, in + 128 * group, 512, full, 3);  // Reported
   }
   tenon_mbarrier_wait_parity(full, 0);
   out[128 * block + t] = tenon_ld_shared_u32(tile + 4 * t);

@@ -1,8 +1,8 @@
 // sm_90a: grid=1 block=128 cluster=1 shared=1024
 // The wait's parity comes from the loop index, though skipped steps do not advance the mbarrier.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x();
@@ -10,7 +10,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   tenon_mbarrier_init_if(t == 0, full, 1);
   tenon_fence_mbarrier_init();
   tenon_sync_threads();
-  for (uint32_t step = 0, uses = 0; step < 4; ++step) {
+  [[maybe_unused]] uint32_t uses = 0;
+  for (uint32_t step = 0; step < 4; ++step) {
     if (in[step] == 1) continue;
     if (t == 0) {
       tenon_mbarrier_arrive_expect_tx(full, 512);

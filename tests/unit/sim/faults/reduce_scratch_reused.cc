@@ -11,7 +11,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
     tenon_sync_threads();
     if (t < 32) {
       uint32_t sum = 0;
-      for (uint32_t i = t; i < 128; i += 32) sum += tenon_ld_shared_u32(scratch + 4 * i);  // Reported
+      for (uint32_t i = t; i < 128; i += 32)
+        sum += tenon_ld_shared_u32(scratch + 4 * i);  // Reported
       out[32 * round + t] = sum;
     }
 #ifdef FIXED

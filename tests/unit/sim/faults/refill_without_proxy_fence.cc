@@ -1,8 +1,9 @@
 // sm_90a: grid=1 block=128 cluster=1 shared=1024
-// Ordinary shared reads are followed by a bulk load into the same buffer, with a barrier but no proxy fence.
+// Ordinary shared reads are followed by a bulk load into the same buffer, with a barrier but no
+// proxy fence.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x();

@@ -17,7 +17,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
     for (uint32_t i = 0; i < 4; ++i) a[i] = 0x3F803F80 + 0x00800080 * in[step];  // Reported
     tenon_wgmma_pin_u32(a, 4);
     tenon_wgmma_fence_f32(d, 4);
-    tenon_wgmma_mma_async_m64n8k16_f32_bf16_bf16_rs(d, a, tenon_wgmma_descriptor_k_major(b, 32), 1, 0);
+    tenon_wgmma_mma_async_m64n8k16_f32_bf16_bf16_rs(d, a, tenon_wgmma_descriptor_k_major(b, 32), 1,
+                                                    0);  // Reported
     tenon_wgmma_commit_group();
 #ifdef FIXED
     tenon_wgmma_wait_group_f32(d, 4, 0);

@@ -1,8 +1,9 @@
 // sm_100a: grid=1 block=160 cluster=1 shared=1024
-// Lane 0 frees a slot for its whole warp, with no warp barrier and no proxy fence after the other lanes' reads.
+// Lane 0 frees a slot for its whole warp, with no warp barrier and no proxy fence after the other
+// lanes' reads.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
 #ifdef FIXED
@@ -18,7 +19,8 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
     if (t == 128) {
       tenon_pipeline_acquire(barriers, cursor);
       tenon_pipeline_commit_tx(barriers, cursor, 512);
-      tenon_cp_async_bulk_load(slot, in + 128 * step, 512, tenon_pipeline_full_barrier(barriers, cursor));
+      tenon_cp_async_bulk_load(slot, in + 128 * step, 512,
+                               tenon_pipeline_full_barrier(barriers, cursor));
     } else if (t < 128) {
       tenon_pipeline_wait(barriers, cursor);
       out[128 * step + t] = tenon_ld_shared_u32(slot + 4 * t);  // Reported

@@ -1,8 +1,8 @@
 // sm_90a: grid=4 block=64 cluster=1 shared=0
 // Blocks add to a sum in turn, and pass the turn with a relaxed store, which publishes nothing.
 #include "tenon/kernel.h"
-#include "tenon/tenon.h"
 #include "tenon/memory.h"
+#include "tenon/tenon.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x(), block = tenon_ctaid_x();

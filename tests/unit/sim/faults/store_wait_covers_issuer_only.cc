@@ -1,8 +1,8 @@
 // sm_90a: grid=1 block=128 cluster=1 shared=512
 // All threads wait for bulk groups, but only thread 0 has one: the rest overwrite its source early.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x();

@@ -1,8 +1,8 @@
 // sm_90a: grid=1 block=128 cluster=1 shared=512
 // Ordinary shared writes reach a bulk store through a barrier alone, with no proxy fence.
+#include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
-#include "tenon/bulk.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x();

@@ -14,6 +14,7 @@ TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   tenon_cp_async_wait_all();
   tenon_sync_threads();
   float sum = 0;
-  for (uint32_t i = 0; i < 64; ++i) sum += (i < length ? 1.0F : 0.0F) * tenon_ld_shared_f32(tile + 4 * i);  // Reported
+  for (uint32_t i = 0; i < 64; ++i)
+    sum += (i < length ? 1.0F : 0.0F) * tenon_ld_shared_f32(tile + 4 * i);  // Reported
   out[t] = __builtin_bit_cast(uint32_t, sum);
 }

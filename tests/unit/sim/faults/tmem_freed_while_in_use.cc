@@ -1,8 +1,8 @@
 // sm_100a: grid=2 block=128 cluster=1 shared=64
 // Warp 0 frees tensor memory with no barrier, while the other warps may still use it.
 #include "tenon/kernel.h"
-#include "tenon/tenon.h"
 #include "tenon/tcgen05.h"
+#include "tenon/tenon.h"
 
 TENON_KERNEL void k(uint32_t* out, const uint32_t* in) {
   const uint32_t t = tenon_tid_x(), id = 128 * tenon_ctaid_x() + t;
