@@ -1,0 +1,17 @@
+# tenon-bench-sim: every source here, and each kernels/NAME.cc or NAME.cu as the module NAME.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(tenon-bench-sim ${sources})
+target_link_libraries(tenon-bench-sim PRIVATE tenon_sim)
+
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cc kernels/*.cu)
+foreach(kernel IN LISTS kernels)
+  cmake_path(GET kernel STEM name)
+  set(module ${CMAKE_CURRENT_BINARY_DIR}/${name}.ptx)
+  if(kernel MATCHES "\\.cu$")
+    tenon_nvcc_kernel(${module} ${kernel} sm_90a)
+  else()
+    tenon_kernel(${module} SOURCE ${kernel} ARCH sm_90a)
+  endif()
+  list(APPEND modules ${module})
+endforeach()
+tenon_embed(tenon-bench-sim SimulatorKernels BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${modules})
