@@ -90,6 +90,12 @@ const Patterns kFloats = {
     "fma.rn.oob<|.relu>.<T:f16|f16x2|bf16|bf16x2> =T, $T, $T, $T",
     // The addend cancels the product, which leaves only what a separate multiplication loses.
     "mov.b32 %t0, $<T:f32|f16x2|bf16x2>; mov.b32 %t1, $T; mul.rn.T %t2, %t0, %t1; neg.T %t2, %t2; fma.rn.T =T, %t0, %t1, %t2",
+    // Results around the least normal number, where .ftz depends on how rounding is done.
+    "and.b32 %t0, $b32, 0x80000007; add.u32 %t0, %t0, 0x00800000; and.b32 %t1, $b32, 0x8000000f; add.u32 %t1, %t1, 0x3f7ffff4; <mul|div>.<rn|rz|rm|rp>.ftz.f32 =f32, %t0, %t1",
+    "and.b32 %t0, $b32, 0x80000007; add.u32 %t0, %t0, 0x33fffffc; and.b32 %t1, $b32, 0x81800000; and.b32 %t2, $b32, 0x80000001; add.u32 %t2, %t2, 0x00800000; fma.<rn|rz|rm|rp>.ftz.f32 =f32, %t0, %t1, %t2",
+    "and.b32 %t0, $b32, 0x80000007; add.u32 %t0, %t0, 0x7e7ffffc; rcp.<rn|rz|rm|rp>.ftz.f32 =f32, %t0",
+    "and.b32 %t0, $b32, 0x801f801f; add.u32 %t0, %t0, 0x04000400; and.b32 %t1, $b32, 0x803f803f; add.u32 %t1, %t1, 0x3bc43bc4; mul.ftz.f16x2 =f16x2, %t0, %t1",
+    "and.b64 %w0, $b64, 0x80000000f8000001; or.b64 %w0, %w0, 0x380fffff00000000; cvt.<rn|rz|rm|rp>.ftz.f32.f64 =f32, %w0",
 };
 
 const Patterns kComparisons = {
@@ -158,6 +164,9 @@ const Patterns kVideo = {
     "<vadd|vsub|vabsdiff|vmin|vmax>.<u32|s32>.<u32.s32|s32.u32><|.sat> =b32, $b32<.b1|.h1>, $b32<.b3|.h0>",
     "<vadd|vsub|vabsdiff|vmin>.<u32|s32>.<u32.u32|s32.s32><|.sat>.<add|min|max> =b32, $b32, $b32, $b32",
     "<vadd|vsub|vabsdiff|vmax>.<u32|s32>.<u32.u32|s32.s32><|.sat> =b32<.b0|.b2|.h0|.h1>, $b32.h1, $b32.b2, $b32",
+    "<vadd|vsub|vabsdiff|vmin|vmax>.<u32|s32>.<u32.s32|s32.u32><|.sat>.<min|max> =b32, $b32<|.h1>, $b32, $b32",
+    "<vadd|vabsdiff|vmin>.<u32|s32>.u32.s32<|.sat> =b32<.b1|.b3|.h0|.h1>, $b32, $b32, $b32",
+    "<vshl|vshr>.<u32|s32>.<u32|s32>.u32<|.sat>.clamp =b32<.b3|.h1>, $b32.h0, $count.h0, $b32",
     "<vshl|vshr>.<u32|s32>.<u32|s32>.u32<|.sat>.<clamp|wrap> =b32, $b32<|.b1>, $count<|.b0>",
     "<vshl|vshr>.<u32|s32>.<u32|s32>.u32<|.sat>.clamp.<add|min|max> =b32, $b32, $count, $b32",
     "<vshl|vshr>.<u32|s32>.<u32|s32>.u32<|.sat>.wrap =b32<.b1|.h0>, $b32, $count, $b32",
@@ -165,8 +174,8 @@ const Patterns kVideo = {
     "vmad.<u32|s32>.<u32|s32>.<u32|s32><|.sat><|.shr7> =b32, <-$b32, $b32, |-$b32, -$b32, |$b32, $b32, ->$b32",
     "vmad.s32.<u32|s32>.<u32|s32><|.sat><|.shr15> =b32, $b32.h1, <|->$b32.b1, $b32",
     "vset.<u32|s32>.<u32|s32>.<eq|ne|lt|le|gt|ge> =b32, $b32<|.h1>, $b32",
-    "vset.<u32|s32>.s32.lt.<add|min|max> =b32, $b32, $b32.b2, $b32",
-    "vset.s32.<u32|s32>.ge =b32<.b3|.h0>, $b32, $b32, $b32",
+    "vset.<u32|s32>.<u32|s32>.lt.<add|min|max> =b32, $b32, $b32.b2, $b32",
+    "vset.s32.<u32|s32>.ge =b32<.b3|.h0|.h1>, $b32, $b32, $b32",
     "<vadd|vsub|vavrg|vabsdiff|vmin|vmax><2|4>.<u32|s32>.<u32.u32|s32.s32|u32.s32><|.sat|.add> =b32, $b32, $b32, $b32",
     "<vadd|vavrg|vmin>2.s32.s32.u32<|.sat|.add> =b32<.h0|.h1|.h10>, $b32.h21, $b32.h03, $b32",
     "<vsub|vabsdiff|vmax>4.u32.u32.s32<|.sat|.add> =b32<.b0|.b31|.b210>, $b32.b7150, $b32.b2264, $b32",

@@ -42,7 +42,7 @@ Int128 Evaluate(Op op, Int128 a, Int128 b) {
     case Op::kDifference:
       return a < b ? b - a : a - b;
     case Op::kShiftLeft:
-      return Integer(34, true).Value(a << b);
+      return a << b;
     case Op::kShiftRight:
       return a >> b;
     case Op::kEqual:
@@ -121,10 +121,10 @@ struct Part {
   uint8_t shift = 0;
 };
 
-// Only a shift clamps to the whole word as the ISA says. Otherwise an unsigned word has no upper
+// A shift clamps its low 34 bits to a whole word. Otherwise an unsigned word has no upper
 // limit, and a part has only that one, which negative values also get.
 Int128 Saturate(Int128 value, Integer result, bool shifts) {
-  if (shifts) return Integer(32, result.is_signed).Clamp(value);
+  if (shifts) return Integer(32, result.is_signed).Clamp(Integer(34, true).Value(value));
   if (result.bits < 32) return value < 0 ? result.most() : result.Clamp(value);
   return result.is_signed ? result.Clamp(value) : std::max<Int128>(value, 0);
 }
