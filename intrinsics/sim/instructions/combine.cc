@@ -82,7 +82,16 @@ float Flush(float value) {
 float CombineSingles(Op op, float old, float value, bool global) {
   const float result =
       op == Op::kAdd && global ? Flush(Flush(old) + Flush(value)) : CombineNumbers(op, old, value);
-  return std::isnan(result) ? std::bit_cast<float>(0x7fffffff) : result;
+  return std::isnan(result) ? std::bit_cast<float>(kSingleNan) : result;
+}
+
+// A sum keeps a NaN's payload. Shared memory makes it quiet, and global memory does not.
+double CombineDoubles(Op op, double old, double value, bool global) {
+  const double result = CombineNumbers(op, old, value);
+  if (!std::isnan(result)) return result;
+  if (!std::isunordered(old, value)) return std::bit_cast<double>(kDoubleNan);
+  if (global) return std::isnan(value) ? value : old;
+  return std::bit_cast<double>(std::bit_cast<uint64_t>(std::isnan(old) ? old : value) | kQuietBit);
 }
 
 template <class T, class Combine>
@@ -113,7 +122,7 @@ void Combiner::Apply(std::byte* memory, const std::byte* operand, const std::byt
                 [&](float old, float value) { return CombineSingles(op, old, value, global); });
   } else if (number == Number::kF64) {
     Fold<double>(memory, operand,
-                 [&](double old, double value) { return CombineNumbers(op, old, value); });
+                 [&](double old, double value) { return CombineDoubles(op, old, value, global); });
   } else {
     const Element element = number == Number::kF16 ? Element::kF16 : Element::kBf16;
     for (uint32_t offset = 0; offset < bytes; offset += 2) {

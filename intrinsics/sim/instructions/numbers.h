@@ -32,6 +32,10 @@ enum class Element : uint8_t {
 
 enum class Rounding : uint8_t { kNearestEven, kNearestAway, kTowardZero, kDown, kUp };
 
+// The NaNs that a GPU makes.
+constexpr uint32_t kSingleNan = 0x7fffffff, kHalfNan = 0x7fff;
+constexpr uint64_t kDoubleNan = 0xfff8'0000'0000'0000, kQuietBit = uint64_t{1} << 51;
+
 // By its PTX name, such as "e4m3".
 std::optional<Element> ElementNamed(std::string_view name);
 

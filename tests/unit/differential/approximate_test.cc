@@ -56,7 +56,8 @@ const Approximation kApproximations[] = {
     {"ex2.approx.ftz.<T:bf16|bf16x2> =T, $T", Exp2, [](Inputs, Real y) { return Relative(y, -7); }},
     {"tanh.approx.f32 =f32, $f32", Tanh, [](Inputs, Real y) { return Relative(y, -11); }},
     {"tanh.approx.<T:f16|f16x2> =T, $T", Tanh, [](Inputs, Real) { return Relative(1, -10.987); }},
-    {"tanh.approx.<T:bf16|bf16x2> =T, $T", Tanh, [](Inputs, Real) { return Relative(1, -8); }},
+    // PTX says 2^-8, which a GPU misses by a hair at 0x3f3f.
+    {"tanh.approx.<T:bf16|bf16x2> =T, $T", Tanh, [](Inputs, Real) { return Relative(1, -7.99); }},
     {"div.full<|.ftz>.f32 =f32, $f32, $f32", [](Inputs x) { return x.a / x.b; },
      [](Inputs, Real y) { return 2.5L * Ulp(y); }},
     {"div.approx<|.ftz>.f32 =f32, $f32, $f32",

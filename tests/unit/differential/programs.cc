@@ -1,9 +1,10 @@
 #include "tests/unit/differential/programs.h"
 
-#include <iterator>
+#include <stdexcept>
 #include <vector>
 
 #include "tests/unit/differential/samples.h"
+#include "tests/unit/support/workspace.h"
 
 namespace tenon::differential {
 namespace {
@@ -240,12 +241,25 @@ class Writer {
   uint32_t labels_ = 0;
 };
 
+// Without optimisation, since ptxas 13.0's changes the results of about one program in thirty.
+std::string Assemble(const std::string& ptx) {
+  const testing::Workspace workspace;
+  workspace.Write("program.ptx", ptx);
+  const testing::RunResult result =
+      workspace.Run({testing::CudaDir() / "bin/ptxas", "-O0", "-arch=sm_90a", "program.ptx", "-o",
+                     "program.cubin"});
+  if (result.exit_code != 0) throw std::runtime_error("ptxas failed: " + result.err);
+  return workspace.Read("program.cubin");
+}
+
 }  // namespace
 
 std::string RandomProgram(uint32_t seed) { return Writer(seed).Program(); }
 
 Column RunProgram(tenon_device* device, uint32_t seed) {
-  const host::Module module = host::LoadModule(device, RandomProgram(seed));
+  const std::string ptx = RandomProgram(seed);
+  const host::Module module =
+      host::LoadModule(device, host::GetInfo(device).is_simulator ? ptx : Assemble(ptx));
   const auto memory = host::Allocate<uint64_t>(device, kThreads);
   host::Launch(host::GetKernel(module.get(), "run"), {.grid = {1}, .block = {kThreads}},
                memory.get());

@@ -10,7 +10,7 @@ namespace tenon::differential {
 
 constexpr uint32_t kPrograms = 200;
 
-// Each result is defined, whatever the order of threads and however ptxas optimises.
+// Each result is defined, whatever the order of threads.
 std::string RandomProgram(uint32_t seed);
 
 // Each thread's hash of its registers and of the path that it took.

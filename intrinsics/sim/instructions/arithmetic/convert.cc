@@ -198,8 +198,12 @@ void DecodeFloatToFloat(Decoder& decoder, const Side& to, const Side& from, Clam
       return ConvertNan(result, source, flushed ? kSingleNan : a);
     }
     if (result == Element::kF64) return BitsOf(value);
-    const uint32_t bits = Encode(result, value, rounding, finite);
-    return result == Element::kF32 ? BitsOf(clamps.Flush(AsFloat(bits))) : bits;
+    if (result == Element::kF32 && clamps.least_normal != 0) {
+      // As in `Flushed`, what counts is the rounding with an unlimited exponent.
+      const float doubled = AsFloat(Encode(result, 2 * value, rounding));
+      if (std::fabs(doubled) < 2 * clamps.least_normal) value = std::copysign(0.0, value);
+    }
+    return Encode(result, value, rounding, finite);
   });
 }
 
@@ -222,7 +226,7 @@ void DecodeConversion(Decoder& decoder) {
   if (!to || !from) return DecodePackedConversion(decoder, to_name, from_name);
   to->row_bits = decoder.Write(decoder[0], to->type, Fit::kOrWider).bits;
   from->row_bits = decoder.Read(decoder[1], from->type, Fit::kOrWider).bits;
-  if (to->row_bits > 64 || from->row_bits > 64) decoder.Malformed("a register is too wide");
+
   if (!to->element && !from->element) return DecodeIntegerToInteger(decoder, *to, *from);
 
   const bool has_single = to->element == Element::kF32 || from->element == Element::kF32;

@@ -140,16 +140,13 @@ void DecodePackedConversion(Decoder& decoder, std::string_view to_name,
   const Conversion conversion = TakeConversion(decoder, *to, *from);
 
   size_t next = 0;
-  const auto check = [&](const Operand& added) {
-    if (added.bits > 64) decoder.Malformed("a register is too wide");
-    return added.bits;
-  };
-  const uint32_t result_bits = check(decoder.Write(decoder[next++], PairType(*to), Fit::kOrWider));
+
+  const uint32_t result_bits = decoder.Write(decoder[next++], PairType(*to), Fit::kOrWider).bits;
   if (from == Element::kF32) {
     decoder.Read(decoder[next++], kF32);
     decoder.Read(decoder[next++], kF32);
   } else {
-    check(decoder.Read(decoder[next++], PairType(*from), Fit::kOrWider));
+    decoder.Read(decoder[next++], PairType(*from), Fit::kOrWider);
   }
   if (IsHalf(*to) && from == Element::kF32 && result_bits == 32 && !conversion.stochastic &&
       !conversion.finite && conversion.rounding == Rounding::kNearestEven) {

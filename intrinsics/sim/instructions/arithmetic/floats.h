@@ -14,9 +14,6 @@ inline uint64_t BitsOf(double value) { return std::bit_cast<uint64_t>(value); }
 inline float AsFloat(uint32_t bits) { return std::bit_cast<float>(bits); }
 inline double AsDouble(uint64_t bits) { return std::bit_cast<double>(bits); }
 
-constexpr uint32_t kSingleNan = 0x7fffffff, kHalfNan = 0x7fff;
-constexpr uint64_t kDoubleNan = 0xfff8'0000'0000'0000, kQuietBit = uint64_t{1} << 51;
-
 // Single and half precision have one NaN for every result.
 inline uint32_t SingleResult(float value) { return std::isnan(value) ? kSingleNan : BitsOf(value); }
 
