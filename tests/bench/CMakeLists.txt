@@ -18,3 +18,5 @@ foreach(kernel IN LISTS kernels)
   list(APPEND cubins ${cubin})
 endforeach()
 tenon_embed(tenon-bench BenchKernels BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${cubins})
+
+tenon_add_subdirectories()
