@@ -144,8 +144,8 @@ class Checker {
 
   bool CheckOthers(Cell& cell, uint64_t at, uint32_t size, const Stamp& stamp) {
     return AllOthers(cell, [&](const Stamp& other) {
-      return !(stamp.writes || other.writes) || PlainlyFollows(other) ||
-             Check(cell, other, at, size, stamp);
+      return !(stamp.writes || other.writes) || MorallyStrong(other, stamp) ||
+             PlainlyFollows(other) || Check(cell, other, at, size, stamp);
     });
   }
 

@@ -64,6 +64,66 @@ void DecodeTf32(Decoder& decoder) {
   });
 }
 
+// Decode, and Encode to the nearest finite value, for fp8, fp6 and fp4, in a form that vectorises.
+struct NarrowFormat {
+  explicit NarrowFormat(Element element)
+      : slot_bits(SlotBits(element)),
+        mantissa_bits(std::countr_zero(Encode(element, 2) - Encode(element, 1))),
+        sign(Encode(element, -0.0)),
+        largest(Encode(element, INFINITY, Rounding::kNearestEven, true)),
+        infinity(element == Element::kE5m2 ? Encode(element, INFINITY) : 0),
+        least_normal(BitsOf(Decode(element, 1U << mantissa_bits))),
+        unit(Decode(element, 1)) {}
+
+  float Widen(uint32_t bits) const {
+    const uint32_t code = bits & (sign - 1);
+    const uint32_t normal = (code << (23 - mantissa_bits)) + least_normal - (1 << 23);
+    const uint32_t subnormal = BitsOf(static_cast<int32_t>(code) * unit);
+    const uint32_t finite = code >> mantissa_bits == 0 ? subnormal : normal;
+    const uint32_t special = code == infinity ? BitsOf(INFINITY) : kSingleNan;
+    return AsFloat((code > largest ? special : finite) | ((bits & sign) != 0 ? 1U << 31 : 0));
+  }
+
+  uint32_t Narrow(float value) const {
+    const float magnitude = std::fabs(value) < 0x1p20F ? std::fabs(value) : 0x1p20F;
+    const uint32_t binade = std::max(BitsOf(magnitude) & 0x7f800000, uint32_t{least_normal});
+    // Adding a number whose last bit is worth one unit rounds to units.
+    const uint32_t shifter = binade + ((23 - mantissa_bits) << 23);
+    const uint32_t units = BitsOf(magnitude + AsFloat(shifter)) - shifter;
+    const uint32_t code = ((binade - least_normal) >> (23 - mantissa_bits)) + units;
+    const uint32_t finite = (code < largest ? code : largest) | (std::signbit(value) ? sign : 0);
+    return std::isnan(value) ? sign - 1 : finite;
+  }
+
+  uint32_t slot_bits, mantissa_bits;
+  uint32_t sign, largest, infinity;  // codes
+  uint32_t least_normal;             // as the bits of an f32
+  float unit;
+};
+
+// The forms that kernels use most. False for any other.
+bool DecodeVectorised(Decoder& decoder, Element to, Element from, Clamps clamps, bool finite) {
+  if (from == Element::kF32 && IsHalf(to) && !finite) {
+    ForHalf(to, [&]<class Half>(Half) {
+      Vectorised(decoder, [clamps](float a, float b) {
+        return Half::Narrow(clamps.Limit(a)) << 16 | Half::Narrow(clamps.Limit(b));
+      });
+    });
+  } else if (IsNarrow(to) && from == Element::kF32) {
+    Vectorised(decoder, [clamps, format = NarrowFormat(to)](float a, float b) {
+      return format.Narrow(clamps.Limit(a)) << format.slot_bits | format.Narrow(clamps.Limit(b));
+    });
+  } else if (IsNarrow(from)) {
+    Vectorised(decoder, [clamps, format = NarrowFormat(from)](uint32_t a) {
+      const auto half = [&](uint32_t x) { return F16::Narrow(clamps.Limit(format.Widen(x))); };
+      return half(a >> format.slot_bits) << 16 | half(a);
+    });
+  } else {
+    return false;
+  }
+  return true;
+}
+
 struct Conversion {
   // `extra` is the element's scale, or its random bits.
   uint32_t One(uint32_t bits, uint32_t extra) const {
@@ -142,19 +202,14 @@ void DecodePackedConversion(Decoder& decoder, std::string_view to_name,
   size_t next = 0;
 
   const uint32_t result_bits = decoder.Write(decoder[next++], PairType(*to), Fit::kOrWider).bits;
-  if (from == Element::kF32) {
-    decoder.Read(decoder[next++], kF32);
-    decoder.Read(decoder[next++], kF32);
-  } else {
-    decoder.Read(decoder[next++], PairType(*from), Fit::kOrWider);
-  }
-  if (IsHalf(*to) && from == Element::kF32 && result_bits == 32 && !conversion.stochastic &&
-      !conversion.finite && conversion.rounding == Rounding::kNearestEven) {
-    return ForHalf(*to, [&]<class Half>(Half) {
-      Vectorised(decoder, [clamps = conversion.clamps](float a, float b) {
-        return Half::Narrow(clamps.Limit(a)) << 16 | Half::Narrow(clamps.Limit(b));
-      });
-    });
+  const Type source = from == Element::kF32 ? kF32 : PairType(*from);
+  const Fit fit = from == Element::kF32 ? Fit::kExact : Fit::kOrWider;
+  const uint32_t source_bits = decoder.Read(decoder[next++], source, fit).bits;
+  if (from == Element::kF32) decoder.Read(decoder[next++], kF32);
+  if (result_bits <= 32 && source_bits <= 32 && !conversion.stochastic &&
+      conversion.rounding == Rounding::kNearestEven &&
+      DecodeVectorised(decoder, *to, *from, conversion.clamps, conversion.finite)) {
+    return;
   }
 
   if (conversion.stochastic) {

@@ -69,8 +69,8 @@ void DecodeReciprocalRoot(Decoder& decoder) {
                           []<class T>(T a) -> T { return 1 / std::sqrt(double{a}); });
 }
 
-// Softmax makes this one hot, and the library's does not vectorise.
-float Exp2(float a) {
+// Softmax and GELU make these two hot, and the library's do not vectorise.
+double Exp2(float a) {
   const float limited = a > 200 ? 200 : a > -200 ? a : -200;
   const float whole = __builtin_roundevenf(limited);
   const double x = (limited - whole) * M_LN2;
@@ -79,7 +79,12 @@ float Exp2(float a) {
     series = std::fma(series, x, term);
   }
   const double scale = AsDouble(static_cast<uint64_t>(static_cast<int32_t>(whole) + 1023) << 52);
-  return std::isnan(a) ? a : static_cast<float>(series * scale);
+  return std::isnan(a) ? a : series * scale;
+}
+
+float Tanh(float a) {
+  const double power = Exp2(a * static_cast<float>(2 * M_LOG2E));
+  return std::fabs(a) < 0x1p-12F ? a : static_cast<float>((power - 1) / (power + 1));
 }
 
 FloatForm TakeApproximateForm(Decoder& decoder, bool takes_halves) {
@@ -100,18 +105,19 @@ void DecodeExp2(Decoder& decoder) {
     TakeChoice(decoder, {"ftz"});
     form.clamps.least_normal = 0x1p-126F;
   }
-  const auto exp2 = [](float a) { return Exp2(a); };
+  const auto exp2 = [](float a) -> float { return Exp2(a); };
   form.is_half() ? OnHalves<float>(decoder, form, exp2) : OnSingles<float>(decoder, form, exp2);
 }
 
-void DecodeCurve(Decoder& decoder, double (*curve)(double)) {
-  const FloatForm form = TakeApproximateForm(decoder, decoder.opcode() == "tanh");
-  PerLane(decoder, [form, curve](uint32_t a) {
-    if (form.is_single()) return SingleResult(curve(form.clamps.Flush(AsFloat(a))));
-    const auto half = [&](uint32_t x) {
-      return Encode(form.element, curve(Decode(form.element, x)));
-    };
-    return half(a & 0xffff) | (form.pair ? half(a >> 16) << 16 : 0);
+void DecodeTanh(Decoder& decoder) {
+  const FloatForm form = TakeApproximateForm(decoder, true);
+  const auto tanh = [](float a) { return Tanh(a); };
+  form.is_half() ? OnHalves<float>(decoder, form, tanh) : OnSingles<float>(decoder, form, tanh);
+}
+
+void DecodeCurve(Decoder& decoder, float (*curve)(float)) {
+  PerLane(decoder, [clamps = TakeApproximateForm(decoder, false).clamps, curve](uint32_t a) {
+    return SingleResult(curve(clamps.Flush(AsFloat(a))));
   });
 }
 
@@ -120,10 +126,10 @@ const Opcodes opcodes = {
     {"sqrt", DecodeRoot},
     {"rsqrt", DecodeReciprocalRoot},
     {"ex2", DecodeExp2},
-    {"lg2", [](Decoder& decoder) { DecodeCurve(decoder, log2); }},
-    {"sin", [](Decoder& decoder) { DecodeCurve(decoder, sin); }},
-    {"cos", [](Decoder& decoder) { DecodeCurve(decoder, cos); }},
-    {"tanh", [](Decoder& decoder) { DecodeCurve(decoder, tanh); }},
+    {"lg2", [](Decoder& decoder) { DecodeCurve(decoder, log2f); }},
+    {"sin", [](Decoder& decoder) { DecodeCurve(decoder, sinf); }},
+    {"cos", [](Decoder& decoder) { DecodeCurve(decoder, cosf); }},
+    {"tanh", DecodeTanh},
 };
 
 }  // namespace

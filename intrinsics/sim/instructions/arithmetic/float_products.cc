@@ -73,14 +73,10 @@ FloatForm TakeRoundedForm(Decoder& decoder, bool needs_rounding) {
 void DecodeOutOfBounds(Decoder& decoder, const FloatForm& form) {
   decoder.NeedsSm(90);
   Operands(decoder, form, 3);
-  PerLane(decoder, [form](uint32_t a, uint32_t b, uint32_t c) {
-    const auto half = [&](int shift) -> uint32_t {
-      const auto outside = [&](uint32_t x) { return (x >> shift & 0x7fff) == kOutOfBoundsNan; };
-      const auto value = [&](uint32_t x) { return Decode(form.element, x >> shift & 0xffff); };
-      if (outside(a) || outside(b)) return 0;
-      return Encode(form.element, form.clamps.Limit(FusedToOdd(value(a), value(b), value(c))));
-    };
-    return half(0) | half(16) << 16;
+  Pairwise(decoder, [form](uint16_t a, uint16_t b, uint16_t c) -> uint16_t {
+    if ((a & 0x7fff) == kOutOfBoundsNan || (b & 0x7fff) == kOutOfBoundsNan) return 0;
+    const auto value = [&](uint32_t x) { return Decode(form.element, x); };
+    return Encode(form.element, form.clamps.Limit(FusedToOdd(value(a), value(b), value(c))));
   });
 }
 

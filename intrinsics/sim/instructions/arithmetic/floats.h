@@ -48,8 +48,9 @@ struct Clamps {
   }
   template <class T>
   T Limit(T value) const {
-    if (saturate) return value > 1 ? 1 : value > 0 ? value : 0;
-    return relu && value <= 0 ? 0 : value;
+    const bool zero = (saturate & !(value > 0)) | (relu & (value <= 0));
+    const T limited = (saturate & (value > 1)) ? 1 : value;
+    return zero ? 0 : limited;
   }
 
   float least_normal = 0;  // 0 keeps subnormals
@@ -115,13 +116,10 @@ void OnSingles(Decoder& decoder, const FloatForm& form, Operation operation) {
 
 template <class... Floats, class Operation>
 void OnSinglePairs(Decoder& decoder, const FloatForm& form, Operation operation) {
-  Vectorised(
+  Pairwise(
       decoder,
-      [=, clamps = form.clamps](Repeat<uint64_t, Floats>... x) {
-        const auto half = [&](int shift) -> uint64_t {
-          return SingleResult(Flushed(clamps, operation, AsFloat(x >> shift)...));
-        };
-        return half(0) | half(32) << 32;
+      [=, clamps = form.clamps](Floats... x) {
+        return SingleResult(Flushed(clamps, operation, x...));
       },
       form.rounding);
 }
@@ -133,12 +131,9 @@ void OnHalves(Decoder& decoder, const FloatForm& form, Operation operation) {
   // What is just below the least normal f16 rounds up to it, and so is not flushed.
   const Clamps rounded = {.least_normal = form.clamps.least_normal * (1 - 0x1p-12F)};
   ForHalf(form.element, [&]<class Half>(Half) {
-    Vectorised(decoder, [=, clamps = form.clamps](Repeat<uint32_t, Floats>... x) {
-      const auto half = [&](int shift) {
-        const float result = operation(clamps.Flush(Half::Widen(x >> shift))...);
-        return Half::Narrow(clamps.Limit(rounded.Flush(result)));
-      };
-      return half(0) | half(16) << 16;
+    Pairwise(decoder, [=, clamps = form.clamps](Repeat<uint16_t, Floats>... x) -> uint16_t {
+      const float result = operation(clamps.Flush(Half::Widen(x))...);
+      return Half::Narrow(clamps.Limit(rounded.Flush(result)));
     });
   });
 }

@@ -20,9 +20,7 @@ std::optional<Integer> TakePairType(Decoder& decoder) {
 void DecodeAddOrSubtract(Decoder& decoder) {
   const bool add = decoder.opcode() == "add";
   if (add && TakePairType(decoder)) {
-    return Vectorised(decoder, [](uint32_t a, uint32_t b) {
-      return ((a + b) & 0xffff) | ((a & 0xffff0000) + (b & 0xffff0000));
-    });
+    return Pairwise(decoder, [](uint16_t a, uint16_t b) -> uint16_t { return a + b; });
   }
   const Type type = TakeIntegerType(decoder);
   Operands(decoder, type, {type, type});
@@ -127,13 +125,11 @@ void DecodeSign(Decoder& decoder) {
 void DecodeExtreme(Decoder& decoder) {
   const bool smaller = decoder.opcode() == "min";
   if (const std::optional<Integer> half = TakePairType(decoder)) {
-    const Int128 floor = half->is_signed && decoder.Take("relu") ? 0 : half->least();
-    return PerLane(decoder, [smaller, half = *half, floor = int(floor)](uint32_t a, uint32_t b) {
-      const auto choose = [&](uint32_t shift) {
-        const int x = half.Value(a >> shift), y = half.Value(b >> shift);
-        return (std::max(smaller == (x < y) ? x : y, floor) & 0xffffU) << shift;
-      };
-      return choose(0) | choose(16);
+    const int32_t sign = half->sign();
+    const int32_t floor = half->is_signed && decoder.Take("relu") ? 0 : -sign;
+    return Pairwise(decoder, [=](uint16_t a, uint16_t b) -> uint16_t {
+      const int32_t x = (a ^ sign) - sign, y = (b ^ sign) - sign;
+      return std::max(smaller == (x < y) ? x : y, floor);
     });
   }
   const Type type = TakeIntegerType(decoder);

@@ -3,6 +3,7 @@
 
 #include <cstring>
 #include <initializer_list>
+#include <iterator>
 #include <type_traits>
 #include <utility>
 
@@ -27,9 +28,9 @@ void Blend(uint32_t* row, const uint32_t* values, Lanes lanes);
 void Blend(uint64_t* row, const uint64_t* values, Lanes lanes);
 
 // Writes a register in `lanes`.
-template <class T>
-void Commit(Warp& warp, const Operand& operand, Lanes lanes, const T (&values)[kWarpSize]) {
-  using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+template <class T, size_t kCount>
+void Commit(Warp& warp, const Operand& operand, Lanes lanes, const T (&values)[kCount]) {
+  using Word = std::conditional_t<sizeof values == sizeof(Row), uint32_t, uint64_t>;
   if (lanes == kAllLanes) [[likely]] {
     std::memcpy(warp.Out(operand), values, sizeof values);
   } else {
@@ -63,20 +64,26 @@ struct Closure {
 void Install(Decoder& decoder, Handler handler, const void* function, size_t bytes,
              Rounding rounding);
 
+enum class Mode : uint8_t { kVector, kPairs, kPerLane };
+
 template <class Function, class Signature = decltype(&Function::operator())>
 struct Handlers;
 
 template <class Function, class Result, class... Inputs>
 struct Handlers<Function, Result (Function::*)(Inputs...) const> {
-  template <size_t... kIndex>
+  // A register of pairs is an array of twice as many elements.
+  template <bool kPairs, class T>
+  using Stored = std::conditional_t<kPairs, T, Slot<T>>;
+
+  template <bool kPairs, size_t... kIndex>
   [[gnu::flatten]] static void AllLanes(Warp& warp, const Instruction& instruction, Lanes lanes) {
     const Function function = instruction.Detail<Closure>().As<Function>();
-    alignas(32) Slot<Result> results[kWarpSize];
-    [&](const Slot<Inputs>*... rows) {
-      for (uint32_t lane = 0; lane < kWarpSize; ++lane) {
-        results[lane] = function(static_cast<Inputs>(rows[lane])...);
+    alignas(32) Stored<kPairs, Result> results[kWarpSize << kPairs];
+    [&](const Stored<kPairs, Inputs>*... rows) {
+      for (size_t i = 0; i < std::size(results); ++i) {
+        results[i] = function(static_cast<Inputs>(rows[i])...);
       }
-    }(warp.In<Slot<Inputs>>(instruction[kIndex + 1])...);
+    }(warp.In<Stored<kPairs, Inputs>>(instruction[kIndex + 1])...);
     Commit(warp, instruction[0], lanes, results);
   }
 
@@ -90,17 +97,24 @@ struct Handlers<Function, Result (Function::*)(Inputs...) const> {
     for (const uint32_t lane : EachLane(lanes)) warp.Set(instruction[0], lane, results[lane]);
   }
 
-  template <bool kAll, size_t... kIndex>
+  template <Mode kMode, size_t... kIndex>
   static constexpr Handler Choose(std::index_sequence<kIndex...>) {
-    if constexpr (kAll) {
-      return AllLanes<kIndex...>;
-    } else {
+    if constexpr (kMode == Mode::kPerLane) {
       return ActiveLanes<kIndex...>;
+    } else {
+      return AllLanes<kMode == Mode::kPairs, kIndex...>;
     }
   }
 
   using Indices = std::index_sequence_for<Inputs...>;
 };
+
+template <Mode kMode, class Function>
+void Define(Decoder& decoder, const Function& function, Rounding rounding) {
+  const Handler handler =
+      Handlers<Function>::template Choose<kMode>(typename Handlers<Function>::Indices());
+  Install(decoder, handler, &function, sizeof function, rounding);
+}
 
 }  // namespace lanewise
 
@@ -109,17 +123,19 @@ struct Handlers<Function, Result (Function::*)(Inputs...) const> {
 // own floating-point operations in it round as `rounding` says.
 template <class Function>
 void Vectorised(Decoder& decoder, Function function, Rounding rounding = Rounding::kNearestEven) {
-  using Handlers = lanewise::Handlers<Function>;
-  lanewise::Install(decoder, Handlers::template Choose<true>(typename Handlers::Indices()),
-                    &function, sizeof function, rounding);
+  lanewise::Define<lanewise::Mode::kVector>(decoder, function, rounding);
+}
+
+// The same for each half of registers that hold pairs.
+template <class Function>
+void Pairwise(Decoder& decoder, Function function, Rounding rounding = Rounding::kNearestEven) {
+  lanewise::Define<lanewise::Mode::kPairs>(decoder, function, rounding);
 }
 
 // The same for what is slow or rare: one lane at a time, on the bits of registers of any width.
 template <class Function>
 void PerLane(Decoder& decoder, Function function, Rounding rounding = Rounding::kNearestEven) {
-  using Handlers = lanewise::Handlers<Function>;
-  lanewise::Install(decoder, Handlers::template Choose<false>(typename Handlers::Indices()),
-                    &function, sizeof function, rounding);
+  lanewise::Define<lanewise::Mode::kPerLane>(decoder, function, rounding);
 }
 
 }  // namespace tenon::sim

@@ -44,7 +44,7 @@ void RunAtomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
     access.Update(span);
 
     std::byte old[kWidestAccess];
-    std::memcpy(old, span.data, bytes);
+    CopyElement(old, span.data, bytes);
     for (uint32_t i = 0; i < count; ++i) {
       std::byte value[16], second[16];
       LaneToBytes(warp, instruction[1 + i], lane, value, combiner.bytes);
@@ -59,7 +59,10 @@ void RunAtomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
       BytesToLane(warp, instruction[first_result + i], lane, old + i * combiner.bytes,
                   combiner.bytes);
     }
-    if (std::memcmp(old, span.data, bytes) == 0) unchanged |= LaneBit(lane);
+    if (bytes == 4 ? std::memcmp(old, span.data, 4) == 0
+                   : std::memcmp(old, span.data, bytes) == 0) {
+      unchanged |= LaneBit(lane);
+    }
   }
   if (unchanged != lanes) warp.launch->Progress();
   if (observes && unchanged != 0) warp.Poll(unchanged);
