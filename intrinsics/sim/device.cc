@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cfenv>
 #include <cinttypes>
 #include <cstdio>
 #include <cstring>
@@ -11,6 +10,7 @@
 
 #include "intrinsics/host/target_name.h"
 #include "intrinsics/sim/instructions/copy/tensor_map.h"
+#include "intrinsics/sim/machine/floating_point.h"
 #include "sim_targets.h"
 
 namespace tenon::sim {
@@ -37,21 +37,6 @@ const TargetInfo& FindTarget(std::string_view name) {
 tenon_dim3 ClusterShape(const tenon_launch_config& config) {
   return config.cluster.x == 0 ? tenon_dim3{1, 1, 1} : config.cluster;
 }
-
-// The caller may round otherwise, flush subnormals, or trap on an invalid operation.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_;
-};
 
 // A fault that comes of an address or a count may have begun with one of these.
 void MentionUninitialised(Report& report, const Launch& launch) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "intrinsics/sim/device.h"
+#include "intrinsics/sim/machine/floating_point.h"
 #include "intrinsics/sim/program/module.h"
 
 namespace tenon::sim {
@@ -77,6 +78,7 @@ class Module final : public tenon_module {
 
   void Load(std::string_view image, std::string_view target) {
     const std::scoped_lock lock(owner_.mutex);
+    const DefaultFloatingPoint environment;
     loaded_ = LoadModule(image, target, owner_.allocations, variables_);
   }
 
@@ -86,6 +88,7 @@ class Module final : public tenon_module {
         !found->second->is_defined) {
       return nullptr;
     }
+    const DefaultFloatingPoint environment;
     return std::make_unique<Kernel>(owner_, BuildProgram(loaded_, *found->second));
   }
 
