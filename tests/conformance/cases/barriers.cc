@@ -78,6 +78,10 @@ TENON_CASES(barrier_twins) {
       kBoth, CpAsyncGroups);
 }
 
+TENON_CASE(barrier, wait_then_read, "As read_wait_read, with 1 in place of the first load.") {
+  ReadWaitRead(c, 1);
+}
+
 TENON_CASE(
     barrier, named_barriers,
     "(u32* out). Each thread of 15 pairs of warps starts with its index. Pair p, on barrier p + "

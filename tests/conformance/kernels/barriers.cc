@@ -2,7 +2,8 @@
 #include "tests/conformance/kernels/support.h"
 
 // The loads are plain, so the optimiser would merge them across a wait that hid its effect.
-TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, uint32_t protect) {
+template <bool kReadsBefore>
+TENON_INLINE void ReadAfterWait(uint32_t* data, uint32_t* out, uint32_t kind, uint32_t protect) {
   const uint32_t thread = tenon_tid_x();
   const tenon_shared_t mbarrier = tenon_dynamic_shared(16);
   InitMbarrier(mbarrier, 32);
@@ -16,13 +17,13 @@ TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, u
     if (kind > 1) return;  // otherwise the whole block makes one call
   }
   const uint32_t* word = data + thread % 32;
-  uint32_t before = 0;
+  uint32_t before = 1;
   uint32_t after = 0;
-#define AROUND(number, wait) \
-  if (kind == (number)) {    \
-    before = *word;          \
-    wait;                    \
-    after = *word;           \
+#define AROUND(number, wait)          \
+  if (kind == (number)) {             \
+    if (kReadsBefore) before = *word; \
+    wait;                             \
+    after = *word;                    \
   }
   AROUND(0, tenon_sync_threads())
   AROUND(1, tenon_bar_sync(3, 64))
@@ -40,6 +41,14 @@ TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, u
   if (thread < 32) return;
   out[thread - 32] = before;
   out[thread] = protect ? after : before;
+}
+
+TENON_KERNEL void read_wait_read(uint32_t* data, uint32_t* out, uint32_t kind, uint32_t protect) {
+  ReadAfterWait<true>(data, out, kind, protect);
+}
+
+TENON_KERNEL void wait_then_read(uint32_t* data, uint32_t* out, uint32_t kind, uint32_t protect) {
+  ReadAfterWait<false>(data, out, kind, protect);
 }
 
 TENON_KERNEL void named_barriers(uint32_t* out) {

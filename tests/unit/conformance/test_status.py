@@ -27,7 +27,7 @@ def report(digest="1", **outcomes):
 def test_only_a_case_that_passed_on_both_lends_its_calls_to_the_gpu():
     gpu = report(a="passed", b="failed", c="skipped", d="passed", twin="passed")
     sim = report(a="passed", b="passed", c="passed", d="failed", twin="passed")
-    assert status.ran_on_gpu(gpu, sim) == {"tenon_a"}
+    assert status.ran_on_gpu(gpu, sim) - status.folded(CUBIN) == {"tenon_a"}
     assert status.ran_on_gpu(gpu, report("2", a="passed")) == set()
 
 
@@ -35,6 +35,14 @@ def test_a_gpu_only_case_counts_for_its_own_kernels_calls():
     functions = status.ran_on_gpu(report(a="passed"), report(a="skipped"))
     assert {"tenon_wgmma_commit_group", "tenon_fence_mbarrier_init"} <= functions
     assert "tenon_cluster_sync" not in functions
+
+
+def test_a_call_counts_without_having_run_only_if_it_left_no_instruction():
+    case = {"kernels": ["sm_90a/arch.cubin:arch_ids"], "functions": []}
+    functions = status.ran_simulated(case)
+    assert "tenon_get_warp_size" in functions
+    assert "tenon_get_thread_id" in status.called("sm_90a/arch.cubin", "arch_ids") - functions
+    assert "tenon_tile_layout" not in functions
 
 
 def test_patterns_expand_to_exactly_the_names():

@@ -29,6 +29,7 @@ class Defect:
     file: str = ""
     through: str = ""
     cases: str = "*"
+    sm: int = 90
 
 
 def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
@@ -40,6 +41,8 @@ def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) 
     (folder / header).parent.mkdir(parents=True)
     (folder / header).write_text(text.replace(defect.old, defect.new))
     (folder / "module.cc").write_text(
+        '#include "tenon/tenon.h"\n'
+        f"#define tenon_target_sm() {defect.sm}U\n"  # as `tenon link` folds it in the library
         f'#include "intrinsics/device/{defect.through or defect.file}"\n'
         f'#include "tests/conformance/kernels/{defect.kernels}.cc"\n'
     )
@@ -48,7 +51,7 @@ def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) 
         "-x",
         "cuda",
         "--cuda-device-only",
-        "--cuda-gpu-arch=sm_90a",
+        f"--cuda-gpu-arch=sm_{defect.sm}a",
         "-nocudainc",
         "-nocudalib",
     ]
@@ -57,13 +60,13 @@ def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) 
     bitcode, module = folder / "module.bc", folder / "module.ptx"
     compiler = [options.clang, *flags, "-emit-llvm", "-c", folder / "module.cc", "-o", bitcode]
     subprocess.run(compiler, check=True)
-    linker = [options.build / "bin/tenon", "link", bitcode, "--arch=sm_90a", "-o", module]
+    linker = [options.build / "bin/tenon", "link", bitcode, f"--arch=sm_{defect.sm}a", "-o", module]
     subprocess.run(linker, check=True)
     return module
 
 
 def change_instruction(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
-    linked = options.build / f"tests/conformance/kernels/sm_90a/{defect.kernels}.ptx"
+    linked = options.build / f"tests/conformance/kernels/sm_{defect.sm}a/{defect.kernels}.ptx"
     text, count = re.subn(defect.old, defect.new, linked.read_text())
     if count == 0:
         sys.exit(f"{defect.name}: its pattern is not in {linked}")
@@ -80,7 +83,8 @@ def failures(defect: Defect, options: argparse.Namespace) -> list[str]:
         run = subprocess.run(
             [options.build / "bin/tenon-conform", f"--backend={options.backend}"]
             + [f"--module={build(defect, options, folder)}", f"--json={folder / 'results.json'}"]
-            + [f"--filter={defect.cases}-*_unprotected", "--fatal-warnings"],
+            + [f"--filter={defect.cases}-*_unprotected", "--fatal-warnings"]
+            + [f"--arch=sm_{defect.sm}a"],
             capture_output=True,
             text=True,
         )
