@@ -181,9 +181,12 @@ std::string DescribeAddress(const Region& region, uint64_t offset) {
   if (region.kind == Region::Kind::kGlobal) {
     return Format("byte %" PRIu64 " of %s", offset, region.allocation->Name().c_str());
   }
-  return Format("%s %#" PRIx64 " of %s",
-                region.kind == Region::Kind::kShared ? "shared address" : "tensor memory byte",
-                offset, region.block->Name().c_str());
+  const std::string block = region.block->Name();
+  if (region.kind == Region::Kind::kShared) {
+    return Format("shared address %#" PRIx64 " of %s", offset, block.c_str());
+  }
+  return Format("lane %" PRIu64 ", column %" PRIu64 " of the tensor memory of %s",
+                offset / 4 % kTensorLanes, offset / 4 / kTensorLanes, block.c_str());
 }
 
 }  // namespace tenon::sim

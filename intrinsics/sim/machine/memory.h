@@ -15,6 +15,9 @@ constexpr uint32_t kRankShift = 24;
 constexpr uint32_t kSharedOffsetMask = (1U << kRankShift) - 1;
 constexpr uint32_t kReservedSharedBytes = 1024;
 
+// Tensor memory is kept by columns, each a word for every lane.
+constexpr uint32_t kTensorLanes = 128;
+
 // A generic address is a host pointer for global memory, or else lies in a window of 4 GB.
 constexpr uint64_t Window(Space space) {
   const Space owner = space == Space::kCluster ? Space::kShared : space;

@@ -18,7 +18,7 @@ endforeach()
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS *.cc)
 list(FILTER tests EXCLUDE REGEX "/faults/")
-tenon_add_test(sim_test SOURCES ${tests} ${modules} LIBRARIES tenon_sim)
+tenon_add_test(sim_test SOURCES ${tests} ${modules} LIBRARIES tenon_sim tenon_absl)
 target_compile_options(sim_test PRIVATE -O0)
 set_property(SOURCE faults_test.cc PROPERTY COMPILE_DEFINITIONS
   TENON_FAULT_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}/faults"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "intrinsics/sim/instructions/matrix/fragments.h"
-#include "intrinsics/sim/instructions/matrix/tcgen05/tensor_memory.h"
 #include "intrinsics/sim/machine/launch.h"
 
 namespace tenon::sim {
@@ -88,8 +87,8 @@ bool TensorOrder::Knows(const TensorOperation& later, const Epoch& epoch) const 
 }
 
 void TensorOrder::Check(const TensorOperation& earlier, bool earlier_writes,
-                        const TensorOperation& later, bool later_writes, const Block& block,
-                        uint32_t address) {
+                        const TensorOperation& later, bool later_writes, const Region& region,
+                        uint32_t offset) {
   const bool same_warp = earlier.origin.warp == later.origin.warp;
   const bool same_thread = same_warp && earlier.origin.lane == later.origin.lane;
   const bool both_queued = earlier.is_queued() && later.is_queued();
@@ -100,7 +99,7 @@ void TensorOrder::Check(const TensorOperation& earlier, bool earlier_writes,
                          later.kind == Kind::kFree ? "frees"
                          : later_writes            ? "writes"
                                                    : "reads",
-                         DescribeTensorAddress(block, address).c_str(), rest.c_str()))
+                         DescribeAddress(region, offset).c_str(), rest.c_str()))
         .Also(earlier.kind == Kind::kAllocate ? "allocated"
               : earlier_writes                ? "written"
                                               : "read",

@@ -8,7 +8,7 @@
 
 #include <optional>
 
-#include "intrinsics/sim/machine/warp.h"
+#include "intrinsics/sim/machine/memory.h"
 #include "intrinsics/sim/program/decoder.h"
 
 namespace tenon::sim {
@@ -49,9 +49,9 @@ class TensorOrder final : public State {
   void FenceBeforeSync(Lanes lanes);
   void FenceAfterSync(Lanes lanes);
 
-  // Reports if `later`, which this warp starts, may not follow `earlier`. They meet at `address`.
+  // Reports if `later`, which this warp starts, may not follow `earlier`. They meet at `offset`.
   void Check(const TensorOperation& earlier, bool earlier_writes, const TensorOperation& later,
-             bool later_writes, const Block& block, uint32_t address);
+             bool later_writes, const Region& region, uint32_t offset);
 
  private:
   Agent Get(std::optional<Agent>& agent, const char* remedy);

@@ -19,12 +19,6 @@ TensorTile Overlap(const TensorTile& a, const TensorTile& b) {
 
 }  // namespace
 
-std::string DescribeTensorAddress(const Block& block, uint32_t address) {
-  const TensorAddress place(address);
-  return Format("lane %u, column %u of the tensor memory of %s", place.lane, place.column,
-                block.Name().c_str());
-}
-
 TensorMemory::TensorMemory(Block& block)
     : cells_(std::make_unique_for_overwrite<Cells[]>(kTensorColumns)) {
   region_.kind = Region::Kind::kTensor;
@@ -57,8 +51,8 @@ void TensorMemory::Check(Warp& warp, const Record& later) {
   for (const Record& earlier : records_) {
     const TensorTile overlap = Overlap(earlier.tile, later.tile);
     if (overlap.columns == 0 || !(earlier.writes || later.writes)) continue;
-    order.Check(earlier.operation, earlier.writes, later.operation, later.writes, *region_.block,
-                FirstTensorLane(overlap.lanes) << 16 | overlap.column);
+    order.Check(earlier.operation, earlier.writes, later.operation, later.writes, region_,
+                4 * (overlap.column * kTensorLanes + FirstTensorLane(overlap.lanes)));
   }
 }
 

@@ -7,7 +7,6 @@
 #include <array>
 #include <memory>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "intrinsics/sim/instructions/matrix/tcgen05/operation.h"
@@ -15,7 +14,6 @@
 
 namespace tenon::sim {
 
-constexpr uint32_t kTensorLanes = 128;
 constexpr uint32_t kTensorColumns = 512;
 
 // A bit for each lane of tensor memory.
@@ -36,9 +34,6 @@ struct TensorTile {
   TensorLanes lanes;
   uint32_t column, columns;
 };
-
-// "lane 32, column 4 of the tensor memory of block (0, 0, 0)"
-std::string DescribeTensorAddress(const Block& block, uint32_t address);
 
 class TensorMemory final : public State {
  public:
