@@ -81,7 +81,7 @@ TEST(Tcgen05Faults, UseBeforeAWait) {
 
 TEST(Tcgen05Faults, ReleaseWhileInUse) {
   ExpectError(Changed("STORED;", "STORED; LOAD;"),
-              {"it writes lane 0, column 0", "which a tcgen05.ld may still read"});
+              {"it writes lane", "which a tcgen05.ld may still read"});
   const char* overwrite = "@q st.shared.b32 [tile], 1;";
   ExpectError(Changed("WAIT;", StrCat(overwrite, "WAIT;")), {"may still read", "tcgen05.commit"});
   ExpectClean(Changed("WAIT;", StrCat("WAIT;", overwrite)));

@@ -1,6 +1,7 @@
 #include "intrinsics/sim/instructions/matrix/tcgen05/operation.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "intrinsics/sim/instructions/matrix/fragments.h"
 #include "intrinsics/sim/machine/launch.h"
@@ -55,13 +56,15 @@ TensorOperation TensorOrder::Start(Kind kind, uint32_t lane) {
   if (kind == Kind::kLoad) operation.done = {Get(loads_, HowToWait(kind)), ++load_count_};
   if (kind == Kind::kStore) operation.done = {Get(stores_, HowToWait(kind)), ++store_count_};
   if (operation.is_queued()) {
-    operation.done = {Get(queue_, HowToWait(kind)), commit_count_ + 1, LaneBit(lane)};
+    operation.done = {Get(queue_, HowToWait(kind)), ++queue_count_, LaneBit(lane)};
   }
   return operation;
 }
 
-Epoch TensorOrder::Commit(uint32_t lane) {
-  return {Get(queue_, HowToWait(Kind::kMultiply)), ++commit_count_, LaneBit(lane)};
+std::vector<Epoch> TensorOrder::Commit(uint32_t lane) {
+  std::vector<Epoch> completions = std::exchange(followed_, {});
+  if (queue_) completions.push_back({*queue_, queue_count_, LaneBit(lane)});
+  return completions;
 }
 
 void TensorOrder::WaitForStores() {
@@ -137,6 +140,7 @@ void TensorOrder::Check(const TensorOperation& earlier, bool earlier_writes,
              HowToWait(earlier.kind))
           .Warn();
     }
+    if (both_queued && !same_thread) followed_.push_back(earlier.done);
     if (same_warp) return;
   }
 

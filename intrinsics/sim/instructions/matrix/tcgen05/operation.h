@@ -7,6 +7,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "intrinsics/sim/machine/memory.h"
 #include "intrinsics/sim/program/decoder.h"
@@ -43,8 +44,8 @@ class TensorOrder final : public State {
 
   // By the current instruction. An allocation's `done` is left to the caller.
   TensorOperation Start(TensorOperation::Kind kind, uint32_t lane);
-  // The completion of the multiplies, copies and shifts that the lane has started.
-  Epoch Commit(uint32_t lane);
+  // The completions of the multiplies, copies and shifts that the lane has started or followed.
+  std::vector<Epoch> Commit(uint32_t lane);
   void WaitForStores();
   void FenceBeforeSync(Lanes lanes);
   void FenceAfterSync(Lanes lanes);
@@ -59,8 +60,9 @@ class TensorOrder final : public State {
 
   Warp& warp_;
   std::optional<Agent> loads_, stores_, queue_, fences_;
-  uint32_t load_count_ = 0, store_count_ = 0, commit_count_ = 0, fence_count_ = 0;
-  Times known_at_fence_;  // at the last tcgen05.fence::after_thread_sync
+  uint32_t load_count_ = 0, store_count_ = 0, queue_count_ = 0, fence_count_ = 0;
+  std::vector<Epoch> followed_;  // of other threads, with which its own were pipelined
+  Times known_at_fence_;         // at the last tcgen05.fence::after_thread_sync
 };
 
 // Checks the target.

@@ -13,12 +13,12 @@ struct Commit {
   Space space;
 };
 
-void Arrive(Thread thread, Space space, uint64_t address, const Epoch& done) {
+void Arrive(Thread thread, Space space, uint64_t address, std::span<const Epoch> done) {
   Mbarrier& mbarrier = MbarrierAt(thread, space, address);
   mbarrier.NoteUse(thread.warp, LaneBit(thread.lane));
   // What the operations followed is over too, such as the copies that filled their tiles.
   mbarrier.Release(thread.warp, LaneBit(thread.lane), Scope::kCluster, /*relaxed=*/false);
-  mbarrier.ArriveLater(thread, {&done, 1}, LevelBit(kReached));
+  mbarrier.ArriveLater(thread, done, LevelBit(kReached));
 }
 
 void RunCommit(Warp& warp, const Instruction& instruction, Lanes lanes) {
@@ -26,7 +26,7 @@ void RunCommit(Warp& warp, const Instruction& instruction, Lanes lanes) {
   for (const uint32_t lane : EachLane(lanes)) {
     const Thread thread = {warp, lane};
     BlocksOfGroup(thread, group);
-    const Epoch done = TensorOrder::Of(warp).Commit(lane);
+    const std::vector<Epoch> done = TensorOrder::Of(warp).Commit(lane);
     const uint64_t address = warp.Address(instruction[0], lane);
     if (instruction.operands.size() == 1) {
       Arrive(thread, space, address, done);
