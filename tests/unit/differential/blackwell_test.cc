@@ -72,15 +72,15 @@ TEST(Blackwell, PairsOfSinglesAreTwoSingles) {
 }
 
 TEST(Blackwell, MixedPrecisionConvertsFirst) {
-  for (const std::string half : {"f16", "bf16"}) {
-    const auto widen = [&](const char* to) { return "cvt.f32." + half + to + ", $" + half + "; "; };
-    const std::string modifiers = ".<rn|rz|rm|rp><|.sat>.f32";
-    const std::string types = "." + half + " =f32, $" + half;
-    ExpectTwins("<add|sub>" + modifiers + types + ", $f32",
-                widen(" %t0") + "<add|sub>" + modifiers + " =f32, %t0, $f32");
-    ExpectTwins("fma" + modifiers + types + ", $" + half + ", $f32",
-                widen(" %t0") + widen(" %t1") + "fma" + modifiers + " =f32, %t0, %t1, $f32");
-  }
+  // The twin's conversion comes first, so the half's type must be the first choice in both.
+  ExpectTwins(
+      ".reg .b16 %h; mov.b16 %h, $<H:f16|bf16>; <add|sub>.<rn|rz|rm|rp><|.sat>.f32.H =f32, %h, "
+      "$f32",
+      "cvt.f32.<H:f16|bf16> %t0, $H; <add|sub>.<rn|rz|rm|rp><|.sat>.f32 =f32, %t0, $f32");
+  ExpectTwins(
+      ".reg .b16 %h; mov.b16 %h, $<H:f16|bf16>; fma.<rn|rz|rm|rp><|.sat>.f32.H =f32, %h, $H, $f32",
+      "cvt.f32.<H:f16|bf16> %t0, $H; cvt.f32.H %t1, $H;"
+      "fma.<rn|rz|rm|rp><|.sat>.f32 =f32, %t0, %t1, $f32");
 }
 
 TEST(Blackwell, TheExtremeOfThreeIsTwoOfTwo) {

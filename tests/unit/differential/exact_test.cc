@@ -25,10 +25,9 @@ constexpr uint32_t kProgramsInLine = 20;
 struct Group {
   std::vector<std::vector<Column>> RunOn(tenon_device* device) const {
     if (!forms.empty()) return Run(device, forms);
-    std::vector<std::vector<Column>> results;
-    for (uint32_t i = 0; i < kProgramsInLine; ++i) {
-      results.push_back({RunProgram(device, first_seed + i)});
-    }
+    std::vector<std::vector<Column>> results(kProgramsInLine);
+    for (uint32_t i = 0; i < kProgramsInLine; ++i)
+      results[i] = {RunProgram(device, first_seed + i)};
     return results;
   }
   std::string Name(size_t i) const {
