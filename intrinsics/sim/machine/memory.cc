@@ -138,8 +138,8 @@ Span TryLocate(Thread thread, Space space, uint64_t address, uint64_t bytes, Use
         if (owner->live_warps == 0 || !KnowsStarted(thread, *owner)) return {};
       }
       const uint64_t offset = address & kSharedOffsetMask;
-      if (offset < kReservedSharedBytes || !Holds(launch.grid.shared_end(), offset, bytes))
-        return {};
+      const bool reserved = offset < kReservedSharedBytes && !launch.program.uses_reserved_shared;
+      if (reserved || !Holds(launch.grid.shared_end(), offset, bytes)) return {};
       return {owner->shared.data + offset, bytes, &owner->shared};
     }
     case Space::kLocal:

@@ -86,6 +86,15 @@ const ptx::Statement& WithLine(const Program& program, uint32_t site) {
   return *program.code[site].statement;
 }
 
+// The user's files are taken to be those in the kernel's own folder or below it.
+bool IsUsers(const std::string& file, const std::string& kernel_file) {
+  const size_t slash = kernel_file.rfind('/');
+  if (file == kernel_file) return true;
+  if (file.find("site-packages/") != std::string::npos) return false;
+  return slash == std::string::npos ? !file.starts_with('/')
+                                    : file.starts_with(kernel_file.substr(0, slash + 1));
+}
+
 void AddSource(const Program& program, uint32_t site, Place& place) {
   const ptx::Module& module = program.module->syntax;
   const auto functions = TenonFunctionsOf(module, *program.code[site].statement);
@@ -95,8 +104,10 @@ void AddSource(const Program& program, uint32_t site, Place& place) {
     return !TenonFunction(at->function).empty();
   });
   if (outermost != frames.rend()) frames.erase(frames.begin(), outermost.base());
+  std::erase_if(frames, [](const ptx::Location* frame) { return frame->line == 0; });
   for (const ptx::Location* frame : frames) {
-    if (frame->line == 0) continue;
+    if (place.line == 0 && !IsUsers(FileOf(module, *frame), FileOf(module, *frames.back())))
+      continue;
     if (place.line == 0) {
       place.file = FileOf(module, *frame);
       place.line = frame->line;

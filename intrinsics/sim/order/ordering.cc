@@ -186,6 +186,21 @@ void Ordering::SyncLanes(Lanes lanes) {
   Learn(lanes, barrier);
 }
 
+// On a GPU an acquire acts for its whole warp, and cooperative groups count on that.
+void Ordering::MeetLanes(Lanes lanes) {
+  if (views_.size() > 1 || views_[0].lanes != lanes) {
+    View met;
+    for (const View& view : views_) {
+      if ((view.lanes & lanes) == 0) continue;
+      met.clock.Join(view.clock);
+      JoinFences(met, view);
+    }
+    Learn(lanes, met);
+  }
+  Update(lanes, [&](View& view) { AddOwnPast(lanes, view.clock, LevelBit(kReached)); });
+  ++now_;
+}
+
 void Ordering::Release(Lanes lanes, Channel& channel, Scope scope, bool relaxed) {
   if (channel.by_rank.size() <= rank_) channel.by_rank.resize(rank_ + 1);
   Clock& own = channel.by_rank[rank_];

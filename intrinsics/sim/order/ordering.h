@@ -87,6 +87,8 @@ class Ordering {
   void Publish(Lanes lanes, View& barrier);
   void Learn(Lanes lanes, const View& barrier);
   void SyncLanes(Lanes lanes);
+  // A shuffle or a vote, which orders no memory.
+  void MeetLanes(Lanes lanes);
 
   // A strong write and a strong read, with release and acquire semantics or relaxed.
   void Release(Lanes lanes, Channel& channel, Scope scope, bool relaxed);

@@ -42,7 +42,7 @@ std::string OrderStep(const Conflict& conflict) {
     return "give the release and the acquire between them the scope .cluster: .cta publishes no "
            "write to another block";
   }
-  if (knows(kReached)) {
+  if (knows(kReached) && earlier.warp != warp.index_in_cluster) {
     return "make the arrival between them a release and the wait an acquire: a relaxed one orders "
            "no memory";
   }
@@ -68,6 +68,17 @@ std::string WaitStep(const Conflict& conflict) {
   return step;
 }
 
+// Whether the block's missed order could have been meant to separate these two accesses.
+bool Explains(const Conflict& conflict) {
+  const Warp& warp = conflict.thread.warp;
+  const auto& [missed, origin] = warp.block->missed_order;
+  const Stamp& earlier = conflict.earlier;
+  const bool near = earlier.cluster == warp.cluster->serial;
+  if (missed == MissedOrder::kSkippedPhase) return near;
+  if (missed == MissedOrder::kNoAcquire) return !near || earlier.warp != warp.index_in_cluster;
+  return origin.cluster == earlier.cluster && (!near || origin.warp == earlier.warp);
+}
+
 }  // namespace
 
 Report Explain(const Conflict& conflict) {
@@ -77,12 +88,7 @@ Report Explain(const Conflict& conflict) {
     Report result(conflict.thread, fault, Opening(conflict) + rest);
     result.Also(earlier.writes ? "written" : "read", earlier.origin()).Remedy(std::move(step));
     const auto& [missed, origin] = warp.block->missed_order;
-    // A flag that another cluster wrote says nothing of a race within this one.
-    const bool is_near = earlier.cluster == warp.cluster->serial;
-    const bool fits = missed == MissedOrder::kSkippedPhase
-                          ? is_near
-                          : missed == MissedOrder::kNoAcquire || origin.cluster == earlier.cluster;
-    if (missed != MissedOrder::kNone && conflict.lacks_order && fits) {
+    if (missed != MissedOrder::kNone && conflict.lacks_order && Explains(conflict)) {
       result.Also(kMissedOrders[missed], origin);
     }
     return result;

@@ -88,6 +88,11 @@ void Decoder::NoModel(const std::string& what) const {
 std::string_view Decoder::target() const { return builder_.program().module->syntax.target; }
 uint32_t Decoder::sm() const { return builder_.program().module->sm; }
 
+std::span<const ptx::Statement> Decoder::following() const {
+  const auto& body = builder_.program().functions[builder_.function()].syntax->body;
+  return {&statement_ + 1, body.data() + body.size()};
+}
+
 void Decoder::NeedsSm(uint32_t least) {
   if (sm() < least) {
     Malformed(Format("it needs sm_%u or later, and the module's target is %s", least,

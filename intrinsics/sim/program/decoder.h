@@ -118,6 +118,9 @@ class Decoder {
   [[noreturn]] void Malformed(const std::string& why) const;
   [[noreturn]] void NoModel(const std::string& what) const;
 
+  // The rest of the function, after this instruction.
+  std::span<const ptx::Statement> following() const;
+
   // For control flow.
   Builder& builder() { return builder_; }
   // Adds an operand whose `offset` is the label's instruction.

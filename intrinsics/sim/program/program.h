@@ -65,6 +65,7 @@ struct Program {
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_offset = 0;
   bool needs_stacks = false;
+  bool uses_reserved_shared = false;  // as cooperative groups do
   bool has_acquire_fence = false;
   bool acquires = false;  // some thread may use what a release on a flag publishes
   bool cancels_clusters = false;

@@ -91,6 +91,9 @@ Table MakeTable() {
       {"%reserved_smem_offset_begin", {Zero}},
       {"%reserved_smem_offset_end", {TENON_SPECIAL(kReservedSharedBytes)}},
       {"%reserved_smem_offset_cap", {TENON_SPECIAL(kReservedSharedBytes)}},
+      {"%reserved_smem_offset_0", {TENON_SPECIAL(warp.block->rank << kRankShift)}},
+      {"%reserved_smem_offset_1",
+       {TENON_SPECIAL((warp.block->rank << kRankShift) + kReservedSharedBytes / 2)}},
       {"%current_graph_exec", {Zero}},
       // Where cooperative groups find their grid barrier.
       {"%envreg1", {TENON_SPECIAL(Workspace(warp) >> 32)}},
@@ -128,6 +131,7 @@ std::optional<Operand> ReadSpecialRegister(Builder& builder, std::string_view na
   if (found == table.end() || bits > 64 || (bits == 1) != (name == "%is_explicit_cluster")) {
     return std::nullopt;
   }
+  builder.program().uses_reserved_shared |= name.starts_with("%reserved_smem");
   const Special& special = found->second;
   if (special.varies != Varies::kWithTime) {
     return builder.Special(special.value, bits, special.varies == Varies::kByWarp);

@@ -180,6 +180,15 @@ TEST(Mbarrier, MustNotBeOverwrittenOrInvalidatedInUse) {
               kOneBlock, "invalidated|data race");
 }
 
+// As libcu++'s pipeline does.
+TEST(Mbarrier, AVoteShowsThatAWarpHasDoneWithIt) {
+  ExpectTwins(R"(@%first mbarrier.init.shared.b64 [%shared + 1024], 32; bar.sync 0;)" +
+                  (kArrive + WaitFor("0")) +
+                  "<<|vote.sync.all.pred %p0, %p3, -1;>> @%first mbarrier.inval.shared.b64 "
+                  "[%shared + 1024];",
+              kOneWarp, "data race");
+}
+
 // Warp 1 waits for the third phase alone, and the first has the same parity.
 TEST(Mbarrier, AWaitThatCouldHavePassedEarlierProvesNothing) {
   ExpectTwins(R"(@%first mbarrier.init.shared.b64 [%shared + 1024], 1;

@@ -112,6 +112,11 @@ TEST(Memory, StaticSharedIsEachBlocksOwnAndBeforeTheDynamic) {
   for (uint32_t i = 0; i < 20 * 64; ++i) ASSERT_EQ(simulator.out[i], i / 64);
 }
 
+TEST(Memory, TheReservedSharedBytesAreForKernelsThatAskWhereTheyAre) {
+  ExpectTwins("mov.u32 %r0, <<512|%reserved_smem_offset_1>>; @%first st.shared.u32 [%r0], 1;",
+              kOneCluster, "address out of range");
+}
+
 TEST(Memory, VariablesHaveTheirInitialValues) {
   ExpectResults(
       R"(ld.global.u64 %d0, [pointer]; ld.u32 %r0, [%d0];

@@ -134,12 +134,14 @@ TEST(Device, AReportAndTheRecordOfCallsFollowInlining) {
   Simulator simulator(KernelOf(R"(
       .loc 1 40 1
       .loc 2 7 1, function_name $helper, inlined_at 1 40 1
-      .loc 3 1 0, function_name $outer, inlined_at 2 7 1
+      .loc 4 9 1, function_name $helper, inlined_at 2 7 1
+      .loc 3 1 0, function_name $outer, inlined_at 4 9 1
       .loc 3 2 0, function_name $inner, inlined_at 3 1 0
       trap;)") + R"(
       .file 1 "kernel.cc"
       .file 2 "helper.h"
       .file 3 "<tenon>"
+      .file 4 "/usr/include/library.h"
       .section .debug_str {
         $helper: .b8 102, 0
         $outer: .b8 116, 101, 110, 111, 110, 95, 97, 0

@@ -66,6 +66,18 @@ TEST(Race, AtomicsNeedAScopeThatHoldsBoth) {
               "give both accesses the scope .gpu");
 }
 
+TEST(Race, TheFirstLoadOfASwapLoopIsNone) {
+  ExpectTwins(R"(ld.global.u32 %r1, [%out];
+                 again: mov.u32 %r2, %r1;
+                 add.u32 %r3, %r2, 1;
+                 atom.global.cas.b32 %r1, [%out], %r2, %r3;
+                 setp.ne.u32 %p0, %r1, %r2;
+                 @%p0 bra again;
+                 <<|bar.sync 0;>>
+                 ld.global.u32 %r1, [%out];)",
+              kOneBlock, "data race");
+}
+
 TEST(Race, TheReadOnlyCacheIgnoresBarriers) {
   ExpectTwins("st.global.u32 [%own_out], %t; bar.sync 0; ld.global<<.nc|>>.u32 %r0, [%own_out];",
               kOneBlock, "read-only cache");
@@ -126,6 +138,22 @@ TEST(Flag, AFenceReleasesOnlyWhatCameBeforeIt) {
                  @%p0 ld.global.u32 %r1, [%out + 252];
                  @%p0 ld.global.u32 %r1, [%out + 5116];)",
               kManyBlocks, "data race");
+}
+
+TEST(Flag, AShufflePassesOnWhatOneLaneAcquired) {
+  ExpectTwins(R"(setp.eq.u32 %p0, %t, 32;
+                 @%p0 st.global.u32 [%out], 5;
+                 @%p0 st.release.cta.global.u32 [%out + 4], 1;
+                 setp.ne.u32 %p0, %warp, 0;
+                 @%p0 exit;
+                 again: mov.u32 %r0, 0;
+                 @%first ld.acquire.cta.global.u32 %r0, [%out + 4];
+                 @!%first ld.relaxed.cta.global.u32 %r0, [%out + 4];
+                 setp.eq.u32 %p0, %r0, 0;
+                 @%p0 bra again;
+                 <<|shfl.sync.idx.b32 %r0, %r0, 0, 31, -1;>>
+                 ld.global.u32 %r0, [%out];)",
+              kOneBlock, "data race");
 }
 
 TEST(Flag, ALockWorksBetweenLanesAndBlocks) {

@@ -274,12 +274,34 @@ Type TakeElementType(Decoder& decoder) {
   return packed ? *packed : decoder.TakeType();
 }
 
+// A compare-and-swap loop starts with a plain load, in CUDA's guide and in LLVM's own expansions.
+// Any value serves there, so it counts as a relaxed one.
+bool StartsSwapLoop(const Decoder& decoder, const ptx::Operand& address) {
+  constexpr size_t kReach = 96;
+  const auto same_place = [&](const ptx::Operand& other) {
+    return other.kind == ptx::Operand::Kind::kAddress && !other.elements.empty() &&
+           other.elements[0].name == address.elements[0].name &&
+           other.elements[0].value == address.elements[0].value;
+  };
+  const auto following = decoder.following();
+  for (const ptx::Statement& next : following.first(std::min(kReach, following.size()))) {
+    if (next.name == "atom" && std::ranges::count(next.modifiers, "cas") != 0 &&
+        std::ranges::any_of(next.operands, same_place)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void DecodeTransfer(Decoder& decoder, Use use, bool read_only = false) {
   const bool loads = use == Use::kRead;
-  const Semantics semantics = TakeSemantics(decoder, /*is_atomic=*/false);
+  Semantics semantics = TakeSemantics(decoder, /*is_atomic=*/false);
   if (loads ? semantics.releases : semantics.acquires)
     decoder.Malformed("it cannot have that order");
   const Space space = decoder.Address(decoder[loads ? 1 : 0], decoder.TakeSpace());
+  if (loads && !semantics.strong() && StartsSwapLoop(decoder, decoder[1])) {
+    semantics.scope = Scope::kGpu;
+  }
   const uint32_t count = TakeVectorLength(decoder);
   const Type type = TakeElementType(decoder);
   if (type == kPred || count * type.bytes() > kWidestAccess)

@@ -28,7 +28,10 @@ void Collective(Warp& warp, const Instruction& instruction, Lanes lanes) {
            FirstLane(outside), members);
     }
     const Parties parties = warp.Gather(same, members);
-    if (!parties.empty()) run(warp, parties, members & warp.live());
+    if (!parties.empty()) {
+      warp.order.MeetLanes(members & warp.live());
+      run(warp, parties, members & warp.live());
+    }
     lanes &= ~same;
   }
 }
