@@ -31,6 +31,7 @@ struct Inits : State {
             kUnfencedLevels)) {}
 
   Queue& queue;
+  bool fenced = false;  // ever
 };
 
 }  // namespace
@@ -115,12 +116,17 @@ void Mbarrier::Use(Warp& warp, Lanes lanes) {
     const Lanes users = view.lanes & lanes;
     if (users == 0 || warp.order.Missing(view, users, init_.epoch(), kVisible) == 0) continue;
     const bool remote = init_.warp / block().warps.size() != warp.block->rank;
-    Report({warp, FirstLane(users)}, Fault::kRace,
-           "it uses " + Name() + ", whose initialisation it does not follow")
-        .Also("initialised", init_.origin())
-        .Remedy(remote ? "run fence.mbarrier_init and then a cluster barrier between them"
-                       : "put a block barrier between them")
-        .Fail();
+    // CUTLASS initialises one mbarrier after its fence, with only a relaxed barrier to follow.
+    Warp& initialiser = block().warps[init_.warp % block().warps.size()];
+    const bool late = warp.order.Missing(view, users, init_.epoch(), kReached) == 0 &&
+                      initialiser.states.Get<Inits>(Thread{initialiser, 0}).fenced;
+    if (late && !FirstWarning(warp, Fault::kRace)) continue;
+    Report report({warp, FirstLane(users)}, Fault::kRace,
+                  "it uses " + Name() + ", whose initialisation it does not follow");
+    report.Also("initialised", init_.origin())
+        .Remedy(remote || late ? "run fence.mbarrier_init and then a cluster barrier between them"
+                               : "put a block barrier between them");
+    late ? report.Warn() : report.Fail();
   }
 }
 
@@ -298,8 +304,9 @@ void InitMbarrier(Thread thread, Space space, uint64_t address, uint32_t count) 
 
 void ReleaseMbarrierInits(Warp& warp, Lanes lanes) {
   const Thread thread = {warp, FirstLane(lanes)};
-  const Queue& inits = warp.states.Get<Inits>(thread).queue;
-  for (const Epoch& done : inits.retired()) {
+  Inits& inits = warp.states.Get<Inits>(thread);
+  inits.fenced = true;
+  for (const Epoch& done : inits.queue.retired()) {
     warp.order.Update(done.lanes & lanes, [&](View& view) {
       for (const Scope scope : {Scope::kCta, Scope::kCluster}) {
         view.Fences().released[static_cast<size_t>(scope)].Add(

@@ -236,6 +236,12 @@ TEST(Cluster, AnMbarriersInitialisationNeedsItsFence) {
                  mbarrier.arrive.release.cluster.shared::cluster.b64 _, [%r6];
                  barrier.cluster.arrive; barrier.cluster.wait;)",
               kOneCluster, "whose initialisation it does not follow");
+  ExpectTwins(R"(fence.mbarrier_init.release.cluster;
+                 @%first mbarrier.init.shared.b64 [%shared], 64;
+                 <<|fence.mbarrier_init.release.cluster;>>
+                 barrier.cluster.arrive.relaxed; barrier.cluster.wait;
+                 mbarrier.arrive.shared.b64 _, [%shared];)",
+              kOneCluster, "^warning.*whose initialisation it does not follow");
 }
 
 TEST(Overlap, OnlyProgrammaticLaunchesOnOneStreamOverlap) {
