@@ -6,7 +6,9 @@
 #include "tenon/tenon.h"
 
 #ifdef __CUDACC_RTC__  // NVRTC has only the plain name, which needs no header there.
-#define __builtin_memcpy memcpy
+#define TENON_MEMCPY memcpy
+#else
+#define TENON_MEMCPY __builtin_memcpy
 #endif
 
 #ifdef TENON_INLINE_PTX
@@ -16,14 +18,6 @@
 // These files are the one definition of their symbols in the bitcode.
 #define TENON_COMPOSITE extern "C" TENON_DEVICE __attribute__((used, visibility("default"))) inline
 #define TENON_SM tenon_target_sm()
-#endif
-
-#ifdef __CUDACC_RTC__  // It declares memcpy with no header, and lacks the builtin.
-namespace tenon::detail {
-TENON_INLINE void __builtin_memcpy(void* to, const void* from, uint64_t bytes) {
-  memcpy(to, from, bytes);
-}
-}  // namespace tenon::detail
 #endif
 
 #endif  // TENON_DEVICE_COMPOSITE_H_

@@ -17,12 +17,12 @@ TENON_INLINE void Load(T* values, const void* address) {
   if constexpr (kBytes == 16) {
     uint32_t bits[4];
     tenon_ld_global_v4_u32(bits, address);
-    __builtin_memcpy(values, bits, kBytes);
+    TENON_MEMCPY(values, bits, kBytes);
   } else {
     const uint64_t bits = kBytes == 8   ? tenon_ld_global_u64(address)
                           : kBytes == 4 ? tenon_ld_global_u32(address)
                                         : tenon_ld_global_u16(address);
-    __builtin_memcpy(values, &bits, kBytes);
+    TENON_MEMCPY(values, &bits, kBytes);
   }
 }
 
@@ -31,11 +31,11 @@ TENON_INLINE void Store(void* address, const T* values) {
   constexpr int kBytes = kCount * sizeof(T);
   if constexpr (kBytes == 16) {
     uint32_t bits[4];
-    __builtin_memcpy(bits, values, kBytes);
+    TENON_MEMCPY(bits, values, kBytes);
     tenon_st_global_v4_u32(address, bits);
   } else {
     uint64_t bits = 0;
-    __builtin_memcpy(&bits, values, kBytes);
+    TENON_MEMCPY(&bits, values, kBytes);
     if constexpr (kBytes == 8) tenon_st_global_u64(address, bits);
     if constexpr (kBytes == 4) tenon_st_global_u32(address, static_cast<uint32_t>(bits));
     if constexpr (kBytes == 2) tenon_st_global_u16(address, static_cast<uint32_t>(bits));
@@ -84,7 +84,7 @@ struct F32 {
     ForEach<kCount>(address, values, [](float* to, float value) {
       constexpr uint32_t kSign = 0x80000000, kInfinity = 0x7f800000;
       uint32_t bits;
-      __builtin_memcpy(&bits, &value, sizeof(bits));
+      TENON_MEMCPY(&bits, &value, sizeof(bits));
       if (bits <= kInfinity) tenon_red_global_max_i32(to, static_cast<int32_t>(bits));
       if (bits - kSign <= kInfinity) tenon_red_global_min_u32(to, bits);
     });
@@ -103,7 +103,7 @@ struct F64 {
     ForEach<kCount>(address, values, [](double* to, double value) {
       constexpr uint64_t kSign = uint64_t{1} << 63, kInfinity = uint64_t{0x7ff} << 52;
       uint64_t bits;
-      __builtin_memcpy(&bits, &value, sizeof(bits));
+      TENON_MEMCPY(&bits, &value, sizeof(bits));
       if (bits <= kInfinity) tenon_red_global_max_i64(to, static_cast<int64_t>(bits));
       if (bits - kSign <= kInfinity) tenon_red_global_min_u64(to, bits);
     });

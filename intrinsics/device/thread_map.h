@@ -12,13 +12,13 @@ TENON_INLINE OutputTileShape ReadShape(const int32_t* shape) {
 }
 
 TENON_INLINE int32_t WriteMap(int32_t* words, const ThreadMap& map) {
-  __builtin_memcpy(words, &map, sizeof map);
+  TENON_MEMCPY(words, &map, sizeof map);
   return static_cast<int32_t>(map.refusal);
 }
 
 TENON_INLINE ThreadMap ReadMap(const int32_t* words) {
   ThreadMap map;
-  __builtin_memcpy(static_cast<void*>(&map), words, sizeof map);
+  TENON_MEMCPY(static_cast<void*>(&map), words, sizeof map);
   if (!map.Valid()) tenon_trap();
   return map;
 }

@@ -16,7 +16,7 @@ struct UpdateElements {
   }
   TENON_INLINE void Vector(void* to, const uint32_t (&vector)[4]) const {
     Register values[16 / sizeof(Register)];
-    __builtin_memcpy(values, vector, sizeof values);
+    TENON_MEMCPY(values, vector, sizeof values);
     kVector(operation, to, values);
   }
   TENON_INLINE void Piece(void* to, tenon_shared_t from, uint32_t /*bytes*/) const {
@@ -24,7 +24,7 @@ struct UpdateElements {
                           : kElementBytes == 4 ? tenon_ld_shared_u32(from)
                                                : tenon_ld_shared_u16(from);
     Register value;
-    __builtin_memcpy(&value, &bits, sizeof value);
+    TENON_MEMCPY(&value, &bits, sizeof value);
     kElement(operation, to, value);
   }
 };

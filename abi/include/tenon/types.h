@@ -2,13 +2,15 @@
 #ifndef TENON_TYPES_H_
 #define TENON_TYPES_H_
 
-#ifdef __CUDACC_RTC__ /* NVRTC has no standard headers. */
+/* NVRTC has no standard headers. These are the types that libcu++, CUB and cooperative groups give
+   the same names there. */
+#ifdef __CUDACC_RTC__
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef int int32_t;
 typedef unsigned int uint32_t;
-typedef long int64_t;
-typedef unsigned long uint64_t;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
 #else
 #include <stdint.h>
 #endif

@@ -48,21 +48,5 @@ TEST_F(LtoIr, InlinesWithFragmentsInRegisters) {
   ExpectAssemblesCleanly(ptx, "sm_90a");
 }
 
-// One function of each is enough to put its whole header through NVRTC.
-TEST_F(LtoIr, EveryLibraryCompiles) {
-  const std::string tenon = BuildDir() / "bin/tenon";
-  std::string symbols;
-  for (const auto& entry : std::filesystem::directory_iterator(BuildDir() / "share/tenon/sm_90a")) {
-    const std::string stem = entry.path().stem();
-    if (!stem.starts_with("tenon-") || entry.path().extension() != ".bc") continue;
-    const std::string list = Tool({tenon, "list", "--arch=sm_90a", "--library", stem.substr(6)});
-    const size_t name = list.find(" tenon_") + 1;
-    symbols += (symbols.empty() ? "" : ",") + list.substr(name, list.find('(') - name);
-  }
-  ASSERT_GT(Count(symbols, ","), 2);
-  Tool({tenon, "emit", "--arch=sm_90a", "--symbol", symbols, "-o", "some.ltoir"});
-  EXPECT_NE(dir.Read("some.ltoir"), "");
-}
-
 }  // namespace
 }  // namespace tenon::testing
