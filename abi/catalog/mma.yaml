@@ -23,7 +23,7 @@ define:
     - {name: e3m2, bits: 8, small: 1}
     - {name: e2m3, bits: 8, small: 1}
     - {name: e2m1, bits: "${256 / k}", small: 1}
-  - &byte_each "Each element has a byte: a 6-bit one lies in bits 0 to 5, and a 4-bit one in bits 2 to 5."
+  - &byte_each "Each element has a byte: a 6-bit one lies in bits 0 to 5, and a 4-bit one in bits 2 to 5, which is 2 bits above where `ldmatrix` puts it."
   - &bit [{name: b1, bits: 1}]
   - &f64 [{name: f64, bits: 32, register: f64, count: "${m / 4}"}] # one to a register, as tf32 is
 templates:
@@ -106,7 +106,7 @@ functions:
       k: [32]
       mode: [{name: f8f6f4, before: ".kind::f8f6f4", after: "", what: *byte_each}]
     where: a.small || b.small
-    targets: sm_120a sm_121a
+    targets: family_120
     ptx_version: 8.7
 
   - like: mma.multiply
@@ -127,7 +127,7 @@ functions:
     ptx: >
       mma.sync.aligned.m16n8k${k}.row.col.kind::${mode.kind}.block_scale.scale_vec::${mode.vector}X.f32.${a}.${b}.f32.${mode.scale}
       {$d}, {$a}, {$b}, {$d}, $scale_a, {$byte_a, $thread_a}, $scale_b, {$byte_b, $thread_b};
-    targets: sm_120a sm_121a
+    targets: family_120
     ptx_version: 8.7
     contract: >
       D += A B, with ${mode.vector} ${mode.scale} factors for each row of A and column of B. They start at byte `byte_a` of `scale_a` in

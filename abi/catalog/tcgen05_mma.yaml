@@ -3,7 +3,9 @@ library: tcgen05
 summary: >
   One thread starts D = A B + D for its whole group of blocks, and a commit tracks it. `d` is an address in tensor memory and `b` a
   descriptor. `a` is a descriptor in the `ss` form and an address in tensor memory in the `ts` form. `instruction` gives the shape and
-  the types, and comes from `tenon_tcgen05_instruction_descriptor` or its block-scaled kin.
+  the types, and comes from `tenon_tcgen05_instruction_descriptor` or its block-scaled kin. Shared operands are read through
+  the asynchronous proxy: each thread that wrote one with ordinary stores or `cp.async` calls `tenon_fence_proxy_async_shared`, and a
+  barrier follows, before the multiply.
 constants:
   - {name: TCGEN05_COLLECTOR_DISCARD, value: 0, meaning: "Read the operand, and do not keep it. The default."}
   - {name: TCGEN05_COLLECTOR_FILL, value: 1, meaning: "Read the operand, and keep it in the collector buffer."}
@@ -27,7 +29,7 @@ templates:
           params: u32 d, ${form.a}, u64 b, u32 instruction, bool accumulate
           ptx: "[$d], ${form.ptx}, $b, $instruction"
           collector: "${collector == 0 ? 'discard' : collector == 1 ? 'fill' : collector == 2 ? 'use' : 'lastuse'}"
-          what: Starts D = A B, plus D if `accumulate`.
+          what: Starts D = A B, plus D if `accumulate`. Ordinary writes to a shared operand need a proxy fence first.
     effects: [memory]
     targets: blackwell_datacenter
     ptx_version: 8.6
@@ -45,7 +47,7 @@ functions:
     axes: {kind: [f16, tf32], masked: *masked}
     params: ${shared.params}${masked.params}, imm(0..15) halvings
     ptx: tcgen05.mma.cta_group::${group}.kind::${kind} ${shared.ptx},${masked.ptx} $accumulate, ${halvings};
-    targets: sm_100a sm_100f sm_103a
+    targets: family_100
     contract: ${shared.what} The old D is first halved `halvings` times. ${masked.what}
 
   # block32 and block16 are the spellings of scale_vec::1X, 2X and 4X that every target takes.

@@ -72,7 +72,7 @@ functions:
     result: f32
     ptx: redux.sync.${operation}${.abs}${nan.ptx}.f32 $result, $value, $mask;
     effects: [convergent]
-    targets: sm_100a sm_100f sm_103a
+    targets: family_100
     ptx_version: 8.6
     contract: "Gives each lane the `${operation}` of all their ${abs == '' ? 'values' : 'magnitudes'}. It is a NaN ${nan.what}."
 

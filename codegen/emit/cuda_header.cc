@@ -3,6 +3,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "codegen/catalog/assembly.h"
@@ -37,34 +38,28 @@ uint64_t TargetMask(const Catalog& catalog, std::span<const Target* const> targe
   return mask;
 }
 
-// Defines TENON_CUDA_TARGET as one bit. An architecture that the catalog does not list counts as
-// the plain one below it.
+// Defines TENON_CUDA_TARGET as one bit. An architecture that the catalog does not list is an error:
+// it may differ from its neighbours in its instructions and in its shared memory.
 std::string TargetSelection(const Catalog& catalog) {
-  std::vector<const Target*> order;
-  for (const char suffix : {'a', 'f', '\0'}) {
-    for (const Target& target : llvm::reverse(catalog.targets)) {
-      const char last = target.name.back();
-      if (suffix ? last == suffix : llvm::isDigit(last)) order.push_back(&target);
-    }
-  }
   std::string out = "#if !defined(__CUDA_ARCH__)\n#define TENON_CUDA_TARGET 0\n";
-  for (const Target* target : order) {
-    const int arch = target->sm * 10;
-    out += "#elif ";
-    if (target->name.back() == 'a') {
-      Append(out, "__CUDA_ARCH_SPECIFIC__ + 0 == ", arch, " || defined(__CUDA_ARCH_FEAT_SM",
-             target->sm, "_ALL)");
-    } else if (target->name.back() == 'f') {
-      Append(out, "(__CUDA_ARCH_FAMILY_SPECIFIC__ + 0) / 100 == ", arch / 100);
+  for (const Target& target : catalog.targets) {
+    // Older compilers and Clang have only the last of these.
+    const std::string specific =
+        Cat("defined(__CUDA_ARCH_SPECIFIC__) || defined(__CUDA_ARCH_FEAT_SM", target.sm, "_ALL)");
+    const char suffix = target.name.back();
+    Append(out, "#elif __CUDA_ARCH__ == ", target.sm * 10, " && ");
+    if (suffix == 'a') {
+      Append(out, "(", specific, ")");
     } else {
-      Append(out, "__CUDA_ARCH__ >= ", arch);
+      Append(out, "!(", specific, ") && ", suffix == 'f' ? "" : "!",
+             "defined(__CUDA_ARCH_FAMILY_SPECIFIC__)");
     }
-    Append(out, "\n#define TENON_CUDA_TARGET ", TargetMask(catalog, {&target, 1}),
-           "\n#define TENON_CUDA_SM ", target->sm, "\n#define TENON_CUDA_SHARED_BYTES ",
-           target->shared_bytes, "\n");
+    Append(out, "\n#define TENON_CUDA_TARGET ", TargetMask(catalog, std::array{&target}),
+           "\n#define TENON_CUDA_SM ", target.sm, "\n#define TENON_CUDA_SHARED_BYTES ",
+           target.shared_bytes, "\n");
   }
-  return Cat(out, "#else\n#error \"Tenon needs ", catalog.targets.front().name,
-             " or later\"\n#endif\n");
+  return Cat(out, "#else\n#error \"Tenon has no target for this architecture. Its targets are ",
+             Join(catalog.targets, ", ", &Target::name), "\"\n#endif\n");
 }
 
 std::string Quoted(const std::string& text) {

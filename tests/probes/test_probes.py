@@ -1,7 +1,7 @@
 """A generated kernel for each function and target, linked with LLVM's own tools and assembled.
 
 The quick run takes each entry's first and last variant on three targets.
-TENON_EXHAUSTIVE=1 takes them all.
+TENON_EXHAUSTIVE=1 takes every target, with every variant unless an earlier target has the same set.
 """
 
 import bisect
@@ -9,7 +9,7 @@ import itertools
 import re
 
 import pytest
-from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, chosen, run, targets
+from built import CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, chosen, manifest, run, targets
 
 PTXAS = CUDA / "bin" / "ptxas"
 LAUNCH_BOUNDS = '"nvvm.maxntid"="128" "nvvm.minctasm"="1"'
@@ -19,6 +19,19 @@ HEADER = """
 target datalayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 target triple = "nvptx64-nvidia-cuda"
 """
+
+
+def names_on(target):
+    return {function["name"] for function in manifest() if target in function["targets"]}
+
+
+def is_swept(target):
+    """Whether the run takes every variant on this target."""
+    return EXHAUSTIVE and target == next(t for t in targets() if names_on(t) == names_on(target))
+
+
+def chosen_on(target):
+    return chosen(lambda function: target in function["targets"], is_swept(target))
 
 
 def probe(function):
@@ -97,7 +110,7 @@ def test_inlines_to_its_instruction_and_assembles_at_its_ptx_version(target, tmp
     def version(function):
         return max(function["ptx_version"], first_ptx_version(target))
 
-    functions = sorted(chosen(lambda function: target in function["targets"]), key=version)
+    functions = sorted(chosen_on(target), key=version)
     for ptx_version, group in itertools.groupby(functions, version):
         group = list(group)
         ptx = probe_ptx(group, target, tmp_path)
@@ -116,10 +129,8 @@ def test_inlines_to_its_instruction_and_assembles_at_its_ptx_version(target, tmp
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_compiles_alone_without_optimisation(target, tmp_path):
-    names = [
-        function["name"] for function in chosen(lambda function: target in function["targets"])
-    ]
-    selection = [] if EXHAUSTIVE else [f"--symbol={','.join(names)}"]
+    names = [function["name"] for function in chosen_on(target)]
+    selection = [] if is_swept(target) else [f"--symbol={','.join(names)}"]
     run(TENON, "emit", "--arch", target, *selection, "-o", tmp_path / "library.bc")
     ptx = llc(tmp_path / "library.bc", target, "-O0")
     assert set(re.findall(r"^\.visible \.func .*?(tenon_\w+)\(", ptx, re.M)) >= set(names)

@@ -4,14 +4,14 @@ import re
 from pathlib import Path
 
 import pytest
-from built import EXHAUSTIVE, SOURCE, manifest
+from built import EXHAUSTIVE, SOURCE, manifest, targets
 from sass import by_bitcode, by_nvcc
 
 REQUESTS = Path(__file__).with_name("requests.cu")
 WORK_LOOPS = SOURCE / "tests" / "conformance" / "kernels" / "work_loop.cc"
 TARGETS = ["sm_100a", "sm_120"]
 if EXHAUSTIVE:
-    TARGETS += ["sm_100", "sm_100f", "sm_103a", "sm_110a", "sm_120a", "sm_121a"]
+    TARGETS = [target for target in targets() if target.startswith("sm_1")]
 
 
 @pytest.mark.parametrize("target", TARGETS)

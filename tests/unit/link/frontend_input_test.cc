@@ -51,8 +51,9 @@ TEST_F(FrontendInput, TriplesAndLayouts) {
 }
 
 TEST_F(FrontendInput, EveryTargetFromOneInput) {
-  for (const std::string target : {"sm_90", "sm_100", "sm_100a", "sm_100f", "sm_103a", "sm_110a",
-                                   "sm_120", "sm_120a", "sm_121a"}) {
+  for (const std::string target :
+       {"sm_90", "sm_100", "sm_100a", "sm_100f", "sm_103", "sm_103a", "sm_103f", "sm_110",
+        "sm_110a", "sm_110f", "sm_120", "sm_120a", "sm_120f", "sm_121", "sm_121a"}) {
     EXPECT_THAT(AssembledPtx(RankIr(), {"--arch", target}), HasSubstr(".target " + target + "\n"));
   }
 }

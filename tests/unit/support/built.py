@@ -44,10 +44,10 @@ def targets():
     return max((function["targets"] for function in manifest()), key=len)
 
 
-def chosen(accept):
+def chosen(accept, every=EXHAUSTIVE):
     """The accepted functions: all in an exhaustive run, or else each entry's first and last."""
     functions = [function for function in manifest() if accept(function)]
-    if EXHAUSTIVE:
+    if every:
         return functions
     entries = {}
     for function in functions:
