@@ -76,7 +76,7 @@ functions:
     predicated: true
     contract: >
       One arrival towards freeing the stage. Every read that it stands for has finished: wgmma's after its wait, other threads'
-      after a barrier. If ordinary loads read a stage that TMA refills, each reader calls `tenon_fence_proxy_async_shared` first.
+      after a barrier. A proxy fence comes first, so TMA may refill what ordinary loads have read.
 
   - name: pipeline_release_peer
     params: shared barriers, u32 cursor, u32 rank
@@ -85,6 +85,24 @@ functions:
     targets: clusters
     predicated: true
     contract: As `tenon_pipeline_release`, but to block `rank`, which may be this one. Release to every block that multicasts into the stage.
+
+  - name: pipeline_release_unfenced
+    params: shared barriers, u32 cursor
+    composite: true
+    effects: [memory]
+    targets: all
+    predicated: true
+    contract: >
+      `tenon_pipeline_release` without the proxy fence. It is for a stage that only wgmma or tcgen05 reads, through descriptors, and for
+      one that only ordinary stores or `cp.async` fill.
+
+  - name: pipeline_release_peer_unfenced
+    params: shared barriers, u32 cursor, u32 rank
+    composite: true
+    effects: [memory]
+    targets: clusters
+    predicated: true
+    contract: As `tenon_pipeline_release_unfenced`, but to block `rank`, which may be this one.
 
   - name: pipeline_drain
     params: shared barriers, u32 cursor, u32 stages

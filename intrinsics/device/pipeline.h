@@ -48,11 +48,22 @@ TENON_COMPOSITE void tenon_pipeline_wait(tenon_shared_t barriers, uint32_t curso
 }
 
 TENON_COMPOSITE void tenon_pipeline_release(tenon_shared_t barriers, uint32_t cursor) {
-  tenon_mbarrier_arrive(tenon::detail::EmptyBarrier(barriers, cursor));
+  if (TENON_SM >= 90) tenon_fence_proxy_async_shared();
+  tenon_pipeline_release_unfenced(barriers, cursor);
 }
 
 TENON_COMPOSITE void tenon_pipeline_release_peer(tenon_shared_t barriers, uint32_t cursor,
                                                  uint32_t rank) {
+  tenon_fence_proxy_async_shared();
+  tenon_pipeline_release_peer_unfenced(barriers, cursor, rank);
+}
+
+TENON_COMPOSITE void tenon_pipeline_release_unfenced(tenon_shared_t barriers, uint32_t cursor) {
+  tenon_mbarrier_arrive(tenon::detail::EmptyBarrier(barriers, cursor));
+}
+
+TENON_COMPOSITE void tenon_pipeline_release_peer_unfenced(tenon_shared_t barriers, uint32_t cursor,
+                                                          uint32_t rank) {
   // Block scope is enough, since a release publishes no data. Cluster scope costs a full fence.
   tenon_mbarrier_arrive_cta_peer(
       tenon_map_shared_rank(tenon::detail::EmptyBarrier(barriers, cursor), rank));

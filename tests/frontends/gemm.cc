@@ -55,7 +55,7 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(384, 1)
       tenon_wgmma_commit_group();
       // The multiplies before these have finished, and with them their stage.
       tenon_wgmma_wait_group_f32(sums, 128, 1);
-      tenon_pipeline_release_if(depth != 0 && thread % 32 == 0, barriers, previous);
+      tenon_pipeline_release_unfenced_if(depth != 0 && thread % 32 == 0, barriers, previous);
       previous = cursor;
       cursor = tenon_pipeline_next(cursor, kStages);
     }

@@ -39,9 +39,30 @@ void Multicast(Context& c, uint32_t protect) {
   });
 }
 
+void Refill(Context& c, uint32_t protect) {
+  const auto rows = c.RandomVector<uint32_t>(128, 0, UINT32_MAX);
+  const tenon_tensor_map map = c.Map({.element = TENON_ELEMENT_U32,
+                                      .rank = 1,
+                                      .base = c.Input(rows).data(),
+                                      .sizes = {128},
+                                      .box = {64}});
+  const uint32_t trips = c.simulated() ? 6 : 10000;
+  const auto out = c.Output<uint32_t>(64 * trips);
+  c.Launch({.grid = {1}, .block = {96}, .shared_bytes = 400}, map, out, trips, protect);
+  c.Expect(out, Tabulate<uint32_t>(out.size(), [&](size_t i) { return rows[i % 128]; }), "out", 64);
+}
+
 }  // namespace
 
 TENON_CASES(pipeline) {
+  Register({.family = "pipeline",
+            .name = "pipeline_refill",
+            .run = [](Context& c) { Refill(c, 1); },
+            .convention =
+                "(tensor_map map by value, u32* out, u32 trips, u32 protect). TMA loads two "
+                "rows of 64 words into one stage by turns. Two warps append each to `out` "
+                "with ordinary loads, and release it with no fence of their own. With "
+                "protect 0 the release is unfenced."});
   RegisterWithTwin(
       {.family = "pipeline",
        .name = "pipeline_stamps",

@@ -54,9 +54,40 @@ TENON_KERNEL void pipeline_multicast(const TENON_GRID_CONSTANT tenon_tensor_map 
       if (rank == trip % 2) Delay(8);
       out[(rank * trips + trip) * 64 + thread - 32] =
           tenon_ld_shared_u32(buffers + 256 * tenon_pipeline_stage(cursor) + 4 * (thread - 32));
-      tenon_fence_proxy_async_shared();
+      // With one stage, every reader has its own fence instead of the release's.
+      if (stages == 1) tenon_fence_proxy_async_shared();
       tenon_bar_sync(1, 64);
-      if (thread < 34) CALL(predicated, pipeline_release_peer, barriers, cursor, thread - 32);
+      if (thread >= 34) continue;
+      if (stages == 1) {
+        CALL(predicated, pipeline_release_peer_unfenced, barriers, cursor, thread - 32);
+      } else {
+        CALL(predicated, pipeline_release_peer, barriers, cursor, thread - 32);
+      }
+    }
+  }
+}
+
+TENON_KERNEL void pipeline_refill(const TENON_GRID_CONSTANT tenon_tensor_map map, uint32_t* out,
+                                  uint32_t trips, uint32_t protect) {
+  const tenon_shared_t stage = tenon_dynamic_shared(128), barriers = stage + 256;
+  const uint32_t thread = tenon_tid_x();
+  tenon_pipeline_init_if(thread == 0, barriers, 1, 1, 64);
+  tenon_sync_threads();
+  for (uint32_t trip = 0, cursor = 0; trip < trips;
+       ++trip, cursor = tenon_pipeline_next(cursor, 1)) {
+    if (thread == 64) {
+      tenon_pipeline_acquire(barriers, cursor);
+      tenon_pipeline_commit_tx(barriers, cursor, 256);
+      tenon_cp_async_bulk_tensor_1d_load(stage, &map, 64 * (trip % 2),
+                                         tenon_pipeline_full_barrier(barriers, cursor));
+    } else if (thread < 64) {
+      tenon_pipeline_wait(barriers, cursor);
+      out[64 * trip + thread] = tenon_ld_shared_u32(stage + 4 * thread);
+      if (protect) {
+        tenon_pipeline_release(barriers, cursor);
+      } else {
+        tenon_pipeline_release_unfenced(barriers, cursor);
+      }
     }
   }
 }

@@ -109,8 +109,8 @@ TENON_KERNEL void slow_warpgroup(const TENON_GRID_CONSTANT tenon_tensor_map b, c
       tenon_bar_sync(1, 256);
       if (group == slow) Delay(100);
       SmallProduct(sums, a_tile, b_tile);
-      tenon_pipeline_release_if(tenon_laneid() == 0 && (protect || group != slow), barriers,
-                                cursor);
+      tenon_pipeline_release_unfenced_if(tenon_laneid() == 0 && (protect || group != slow),
+                                         barriers, cursor);
       WriteTile(out + 512 * (2 * group + trip), sums);
     } else if (tenon_laneid() == 0) {
       tenon_pipeline_acquire(barriers, cursor);

@@ -173,7 +173,7 @@ def frontend_gemm(
                 )
             sums.commit()
             sums.wait[pending=1]()
-            tenon.pipeline_release_if(depth != 0 and thread % 32 == 0, barriers, previous)
+            tenon.pipeline_release_unfenced_if(depth != 0 and thread % 32 == 0, barriers, previous)
             previous = cursor
             cursor = tenon.pipeline_next(cursor, STAGES)
             depth += 64

@@ -71,7 +71,7 @@ unsafe fn multiply(tiles: Shared, barriers: Shared, warpgroup: u32, k: u32) -> [
             // The multiplies before these have finished, and with them their stage.
             tenon::wgmma_wait_group_f32::<1>(&mut sums);
             let releases = depth != 0 && tenon::tid_x().is_multiple_of(32);
-            tenon::pipeline_release_if(releases, barriers, previous);
+            tenon::pipeline_release_unfenced_if(releases, barriers, previous);
             (previous, cursor) = (cursor, tenon::pipeline_next(cursor, STAGES));
         }
         tenon::wgmma_wait_group_f32::<0>(&mut sums);

@@ -150,7 +150,7 @@ class TileReader {
 
   TENON_INLINE void Release() {
     tenon_bar_warp_sync(kAllLanes);
-    tenon_pipeline_release_if(tenon_laneid() == 0, block_.TileBarriers(), cursor_);
+    tenon_pipeline_release_unfenced_if(tenon_laneid() == 0, block_.TileBarriers(), cursor_);
     cursor_ = tenon_pipeline_next(cursor_, Block::kTileSlots);
   }
 

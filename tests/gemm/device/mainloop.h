@@ -104,8 +104,8 @@ class Mainloop {
   // Any block of the cluster may be loading into this one.
   TENON_INLINE void Release(bool really, uint32_t cursor) const {
     const uint32_t rank = tenon_laneid();
-    tenon_pipeline_release_peer_if(really && rank < block_.ClusterSize(), block_.barriers, cursor,
-                                   rank);
+    tenon_pipeline_release_peer_unfenced_if(really && rank < block_.ClusterSize(), block_.barriers,
+                                            cursor, rank);
   }
 
   const Block& block_;
