@@ -15,7 +15,7 @@ define:
       column: "${trans ? 'thread / 4' : 'thread % 4 * 2 + i % 2'}"
   - &packed
     - {name: b6x16_p32, what: "A row in memory is 16 packed 6-bit elements and 4 bytes of padding, and each element becomes a byte."}
-    - {name: b4x16_p64, what: "A row in memory is 16 packed 4-bit elements and 8 bytes of padding, and each element becomes a byte."}
+    - {name: b4x16_p64, what: "A row in memory is 16 packed 4-bit elements and 8 bytes of padding, and each element becomes the low half of a byte. `mma` reads bits 2 to 5, so shift each register left by 2 first."}
     - {name: b8, what: ""}
 functions:
   - name: ldmatrix_m8n8_x${count}${_trans}_b16

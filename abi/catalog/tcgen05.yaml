@@ -51,7 +51,9 @@ functions:
     effects: [convergent, memory]
     targets: blackwell_datacenter
     ptx_version: 8.6
-    contract: One whole warp in each block of the group frees an allocation.
+    contract: >
+      One whole warp in each block of the group frees an allocation, once every use of it is complete.
+      ${group == 2 ? 'The two blocks first synchronise, as with a cluster barrier, since each may still be using the memory of the other. The call may wait for the peer, but is no barrier.' : ''}
 
   - name: tcgen05_relinquish_alloc_permit_cta_group_${group}
     axes: {group: *group}
@@ -144,6 +146,7 @@ functions:
     predicated: true
     contract: >
       One thread starts a copy of the shared tile at `descriptor` into tensor memory. A commit tracks it.${shape.what}
+      Each thread that wrote the tile with ordinary stores or `cp.async` calls `tenon_fence_proxy_async_shared` first, then a barrier.
       ${format ? 'Each 16 packed elements, with their padding, become 16 bytes.' : ''}
 
   - name: tcgen05_shift_cta_group_${group}_down

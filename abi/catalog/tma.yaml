@@ -4,6 +4,8 @@ summary: >
   lies in a by-value kernel parameter, in constant memory or in global memory, never on the stack. Coordinates count
   elements, with the contiguous axis first. The box's first column lies at a multiple of 16 bytes. The shared address is
   aligned to 128. A swizzle acts on the address's own bits, so its pattern starts at a multiple of eight times its span.
+  With a padded 4- or 6-bit element the first coordinate is a multiple of 128, and an mbarrier counts the packed bytes, 64 or 96 for
+  each row of 128 in shared memory. `TENON_ELEMENT_U4_PADDED` can only be loaded, and no packed element can be reduced.
 define:
   - &rank
     - {name: 1, params: "i32 x", ptx: "$x"}

@@ -109,7 +109,9 @@ typedef enum tenon_element {
   TENON_ELEMENT_F32_FTZ,
   TENON_ELEMENT_TF32,
   TENON_ELEMENT_TF32_FTZ,
-  /* Blackwell's packed types. Sixteen values take 8, 16 and 16 bytes of shared memory. */
+  /* Blackwell's packed types. Sixteen values take 8, 16 and 16 bytes of shared memory, but an
+     mbarrier counts the 8, 8 and 12 that they have in the tensor. A padded copy's first coordinate
+     is a multiple of 128, and U4_PADDED cannot be stored. */
   TENON_ELEMENT_U4,
   TENON_ELEMENT_U4_PADDED,
   TENON_ELEMENT_U6_PADDED

@@ -33,6 +33,13 @@ constexpr Example kLegal[] = {
     {kKMajor, {0x400, 128, 96}, {{0, 0x46}, {16, 1}, {32, 64}, {46, 1}, {61, 2}}},
     {kKMajor, {0x400, 64, 0}, {{0, 0x40}, {16, 1}, {32, 32}, {46, 1}, {61, 4}}},
     {kMnMajor, {0x400, 32, 4096}, {{0, 0x40}, {16, 256}, {32, 16}, {46, 1}, {61, 6}}},
+    {kMnMajor, {0x400, 128, 4096}, {{0, 0x40}, {16, 256}, {32, 64}, {46, 1}, {61, 2}}},
+    {kMnMajor, {0x400, TENON_TCGEN05_SWIZZLE_128_ATOM_32, 4096}, {{0, 0x40}, {16, 256}, {32, 32}, {46, 1}, {61, 1}}},
+    {kPlain, {128, 24, kS32, kS8, kS8, 0}, {{4, 2}, {7, 1}, {10, 1}, {17, 3}, {24, 8}}},
+    {kPlain, {128, 48, kS32, kU8, kU8, TENON_TCGEN05_TRANSPOSE_B}, {{4, 2}, {16, 1}, {17, 6}, {24, 8}}},
+    {kPlain, {256, 32, kS32, kU8, kU8, 0}, {{4, 2}, {17, 4}, {24, 16}}},
+    {kPlain, {128, 24, kF32, kE4m3, kE2m1, TENON_TCGEN05_TRANSPOSE_A}, {{4, 1}, {10, 5}, {15, 1}, {17, 3}, {24, 8}}},
+    {kMxf4, {256, 256, kUe8m0, 3, 1, TENON_TCGEN05_K96}, {{4, 1}, {7, 1}, {10, 1}, {17, 32}, {23, 1}, {27, 2}, {29, 3}, {31, 1}}},
     {kPlain, {128, 256, kF32, kBf16, kBf16, 0}, {{4, 1}, {7, 1}, {10, 1}, {17, 32}, {24, 8}}},
     {kPlain, {256, 16, kF16, kF16, kF16, TENON_TCGEN05_TRANSPOSE_A}, {{15, 1}, {17, 2}, {24, 16}}},
     {kPlain, {64, 24, kF32, kTf32, kTf32, TENON_TCGEN05_TRANSPOSE_B}, {{4, 1}, {7, 2}, {10, 2}, {16, 1}, {17, 3}, {24, 4}}},
@@ -72,6 +79,26 @@ constexpr Example kIllegal[] = {
     {kZeroColumns, {257, 1}},
     {kZeroColumns, {1, 0}},
     {kZeroColumns, {0, 0, 0, 0, 33}},
+    {kKMajor, {0, TENON_TCGEN05_SWIZZLE_128_ATOM_32}},
+    {kPlain, {128, 40, kS32, kS8, kS8}},
+    {kPlain, {256, 16, kS32, kS8, kS8}},
+    {kPlain, {256, 48, kS32, kS8, kS8}},
+    {kPlain, {128, 8, kS32, kS8, kS8, TENON_TCGEN05_TRANSPOSE_B}},
+    {kPlain, {128, 24, kF32, kE4m3, kE4m3, TENON_TCGEN05_TRANSPOSE_B}},
+    {kPlain, {256, 48, kF32, kE4m3, kE5m2, TENON_TCGEN05_TRANSPOSE_B}},
+    {kPlain, {128, 64, kF32, kE2m1, kE2m1, TENON_TCGEN05_TRANSPOSE_B}},
+    {kPlain, {128, 64, kF32, kE3m2, kE4m3, TENON_TCGEN05_TRANSPOSE_A}},
+    {kPlain, {256, 8, kF32, kF16, kF16}},
+    {kPlain, {32, 32, kF32, kF16, kF16}},
+    {kPlain, {128, 192, kF32, kF16, kF16, TENON_TCGEN05_MAX_SHIFT_8}},
+    {kPlain, {256, 64, kF32, kF16, kF16, TENON_TCGEN05_MAX_SHIFT_8}},
+    {kMxf8f6f4, {256, 8, kE4m3, kE4m3}},
+    {kMxf8f6f4, {128, 24, kE4m3, kE4m3, 0, 0, TENON_TCGEN05_TRANSPOSE_B}},
+    {kMxf8f6f4, {128, 64, kE2m1, kE4m3, 0, 0, TENON_TCGEN05_TRANSPOSE_A}},
+    {kMxf4, {256, 8, kUe8m0}},
+    {kMxf4, {128, 64, kUe8m0, 0, 0, TENON_TCGEN05_K96}},
+    {kMxf4, {128, 64, kUe4m3, 2}},
+    {kMxf4, {256, 64, kUe4m3, 0, 1, TENON_TCGEN05_K96}},
 };
 
 uint64_t Build(Context& c, const Example& example) {
@@ -93,6 +120,15 @@ TENON_CASE(
     for (const auto [first_bit, value] : example.fields) expected |= value << first_bit;
     c.Expect<uint64_t>({Build(c, example)}, {expected});
   }
+}
+
+TENON_CASE(
+    tcgen05, tcgen05_split_descriptor,
+    "(u64* out, shared tile, shared rest). One thread builds the descriptor of a split tile.",
+    .target = "sm_103a") {
+  const auto out = c.Output<uint64_t>(1);
+  c.Launch({.grid = {1}, .block = {1}}, out, 0x460U, 0x8400U);
+  c.Expect(out, {0x46 | 0x840 << 16 | 64ULL << 32 | 1ULL << 46 | 1ULL << 52 | 2ULL << 61});
 }
 
 TENON_CASES(tcgen05_illegal_descriptors) {
