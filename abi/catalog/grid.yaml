@@ -27,6 +27,26 @@ functions:
     targets: all
     contract: Adds one to the counter, or sets it to 0 if it has reached `last`, and returns its old value.
 
+  - name: atom_add_acq_rel_gpu_u32
+    params: global counter, u32 value
+    result: u32
+    ptx: atom.acq_rel.gpu.global.add.u32 $result, [$counter], $value;
+    effects: [memory]
+    targets: all
+    contract: Adds `value` to the counter, and returns its old value.
+
+  # The driver passes a cooperative launch's workspace here, and cooperative groups' `is_valid` makes the same test.
+  - name: is_cooperative_launch
+    result: bool
+    ptx: |
+      .reg .b32 high, low;
+      mov.b32 high, %envreg1;
+      mov.b32 low, %envreg2;
+      or.b32 low, low, high;
+      setp.ne.b32 $result, low, 0;
+    targets: all
+    contract: Whether the launch is cooperative, so that all its blocks run at once.
+
   - name: warp_arrive_last
     params: global counter, u32 arrivals
     result: bool
@@ -36,3 +56,14 @@ functions:
     contract: >
       A whole warp counts as one of `arrivals` on a 32-bit counter that starts at 0. The result is 1 in every lane of the last
       warp to arrive, which then sees all that the others wrote before arriving. The counter is then 0 again. Nobody waits.
+      With launch control some blocks never run, so the grid's size is not the number of arrivals: use `tenon_warp_arrive_pieces`.
+
+  - name: warp_arrive_pieces
+    params: global counter, u32 done, u32 pieces
+    result: bool
+    composite: true
+    effects: [convergent, memory]
+    targets: all
+    contract: >
+      As `tenon_warp_arrive_last`, but a whole warp stands for `done` of `pieces`, which all the calls add up to. The result is 1 in the
+      warp that completes the sum. A warp whose `done` is 0 does not arrive, publishes nothing and gets 0.

@@ -3,11 +3,11 @@ summary: >
   A running cluster asks for the work of one that has not started. From sm_100 that is the hardware's instruction; on sm_90 the same
   calls take tickets from a counter in global memory. A piece is the work of one cluster, numbered with x running fastest, and a launch has
   fewer than 2^28. A slot is `TENON_CLC_SLOT_BYTES` of this block's shared memory, aligned to 16, that receives one answer. Most kernels
-  want the work loop, which hides this protocol.
+  want the work loop, which hides this protocol. From sm_100 a cancelled cluster never starts, so a kernel counts pieces, never blocks.
 constants:
   - {name: CLC_SLOT_BYTES, value: 32, meaning: The size of a result slot on every target.}
   - {name: CLC_RESPONSE_BYTES, value: 16, meaning: The bytes that an answer completes on its mbarrier.}
-  - {name: CLC_STATE_BYTES, value: 8, meaning: "The size and alignment of a launch's state, which starts and ends as zeros."}
+  - {name: CLC_STATE_BYTES, value: 8, meaning: "The size and alignment of a launch's state, which starts as zeros."}
 define:
   - &axis [x, y, z]
   - &delivery
@@ -41,7 +41,7 @@ functions:
     contract: >
       Every thread of the cluster calls this once, before any request. It prepares `count` slots in a row, at least one, and gives the
       cluster's first piece, or -1 for none. That need not be the piece of the cluster's own id. It is also a cluster barrier, so
-      mbarriers initialised before it are ready. `state` is zeros that no other launch in flight uses, as `tenon_clc_get_state` gives.
+      mbarriers initialised before it are ready. `state` is one that no other launch in flight uses, as `tenon_clc_get_state` gives.
       With null, sm_90 runs each cluster's own piece and every request fails. From sm_100 `state` is not used.
 
   - name: clc_end
@@ -52,7 +52,7 @@ functions:
     ptx_version: 8.1
     contract: >
       Every thread of the cluster calls this once, with or without work, after the last answer has arrived. It is a cluster
-      barrier, and the launch's last one makes the state zeros again.
+      barrier, so that no block exits while another reads its memory.
 
   - name: clc_piece_ctaid_${axis}
     axes: {axis: *axis}
@@ -109,6 +109,22 @@ functions:
 
   # What the functions above are made of.
 
+  - name: clc_state_add
+    params: global state, u64 step
+    result: u64
+    ptx: atom.relaxed.gpu.global.add.u64 $result, [$state], $step;
+    effects: [memory]
+    targets: all
+    contract: A part of the software form. Adds to the state, and gives it as it was.
+
+  - name: clc_state_compare_and_swap
+    params: global state, u64 expected, u64 value
+    result: u64
+    ptx: atom.relaxed.gpu.global.cas.b64 $result, [$state], $expected, $value;
+    effects: [memory]
+    targets: all
+    contract: A part of the software form. Replaces the state if it is `expected`, and gives it as it was.
+
   - like: launch_control.state
     name: clc_state_take_ticket
     params: global state
@@ -119,7 +135,7 @@ functions:
       ${word.add_step}
       mov.u64 $result, old;
     contract: >
-      A part of the software form. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
+      For a counter of the caller's own, which starts as zeros. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
       number of clusters that have left, or an arbitrary one if another launch has taken a ticket.
 
   - like: launch_control.state
@@ -136,7 +152,7 @@ functions:
       add.u32 left, left, 1;
       setp.eq.u32 last, left, $clusters;
       @last st.relaxed.gpu.global.u64 [$state], 0;
-    contract: A part of the software form. Says once that this cluster takes no more tickets. The last of `clusters` makes the state zeros.
+    contract: Says once that this cluster makes no more calls of `tenon_clc_state_take_ticket`. The last of `clusters` makes the state zeros.
 
   - name: clusterlaunchcontrol_try_cancel${_delivery}
     axes: {delivery: *delivery}

@@ -1,5 +1,5 @@
 add_library(tenon_linker STATIC
-  arguments.cc assemble.cc backend.cc callers.cc diagnostics.cc fragments.cc import.cc kernels.cc
+  arguments.cc assemble.cc backend.cc block_counts.cc callers.cc diagnostics.cc fragments.cc import.cc kernels.cc
   lines.cc linker.cc math.cc normalize.cc optimize.cc read.cc runtime.cc toolkit.cc)
 target_link_libraries(tenon_linker PUBLIC tenon_library tenon_catalog tenon_support)
 tenon_link_llvm(tenon_linker asmparser bitreader bitwriter linker passes

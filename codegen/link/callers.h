@@ -17,7 +17,8 @@ void InlineCallersOfTenon(llvm::Module& module);
 // a wait, as if no other thread could see that memory.
 void ForgetExclusiveAccess(llvm::Module& module, const Catalog& catalog);
 
-// Below sm_100 a work request reads state that only tenon_clc_begin and tenon_clc_end keep.
+// Below sm_100 a work request reads state that tenon_clc_begin keeps in a block of the cluster, and
+// tenon_clc_end keeps that block alive.
 void CheckLaunchControl(llvm::Module& module, const Target& target);
 
 }  // namespace tenon

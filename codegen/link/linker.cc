@@ -9,6 +9,7 @@
 #include "codegen/link/arguments.h"
 #include "codegen/link/assemble.h"
 #include "codegen/link/backend.h"
+#include "codegen/link/block_counts.h"
 #include "codegen/link/callers.h"
 #include "codegen/link/diagnostics.h"
 #include "codegen/link/fragments.h"
@@ -114,6 +115,7 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   Optimize(*module, backend.machine(), ArgumentChecks(*module, catalog), diagnostics);
   for (const std::string& name : UndefinedTenonNames(*module)) catalog.Require(name, target);
   diagnostics.ThrowErrors();
+  RefuseCountingCancelledBlocks(*module);
   if (is_final) RequireAllDefined(*module);
 
   std::string output = backend.Write(*module, options.format);

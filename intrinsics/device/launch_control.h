@@ -1,30 +1,19 @@
-// On Hopper the state is one 64-bit word, so relaxed atomics order every ticket before the reset.
-// An answer there is the words x, y, z and success.
+// On Hopper an answer is the words x, y, z and success.
 #pragma once
 
 #include "intrinsics/device/cluster_group.h"
 #include "intrinsics/device/composite.h"
+#include "intrinsics/device/tickets.h"
 
 namespace tenon::detail::clc {
 
 constexpr int32_t kNone = -1;
-constexpr uint32_t kTicketBits = 36;  // as tenon_clc_state_leave has it
 
 // The second half of a slot on Hopper.
 constexpr uint32_t kState = 16;
 constexpr uint32_t kTag = 24;
 constexpr uint32_t kFirstPiece = 28;
 constexpr uint32_t kBound = 0x636c6331;
-
-TENON_INLINE uint32_t Clusters() {
-  return tenon_nclusterid_x() * tenon_nclusterid_y() * tenon_nclusterid_z();
-}
-
-TENON_INLINE void RequireCountableGrid() {
-  const uint64_t clusters =
-      uint64_t{tenon_nclusterid_x()} * (tenon_nclusterid_y() * tenon_nclusterid_z());
-  if (clusters >> (64 - kTicketBits) != 0) tenon_trap();
-}
 
 TENON_INLINE uint32_t PieceAt(uint32_t x, uint32_t y, uint32_t z) {
   return x + tenon_nclusterid_x() * (y + tenon_nclusterid_y() * z);
@@ -34,12 +23,20 @@ TENON_INLINE uint32_t OwnPiece() {
   return PieceAt(tenon_clusterid_x(), tenon_clusterid_y(), tenon_clusterid_z());
 }
 
-TENON_INLINE int32_t TakePiece(void* state) {
-  const uint64_t old = tenon_clc_state_take_ticket(state);
-  // This cluster has not left, so the memory was never a state, or another launch shares it.
-  if (old >> kTicketBits >= Clusters()) tenon_trap();
-  const uint64_t ticket = old & ((uint64_t{1} << kTicketBits) - 1);
-  return ticket < Clusters() ? static_cast<int32_t>(ticket) : kNone;
+// There are as many pieces as clusters, so none is left once the last cluster has started. That one
+// takes the pieces' tickets out of the state, and every other ticket is handed back at once. The
+// state thus ends as zeros however the clusters end.
+TENON_INLINE int32_t TakePiece(void* state, bool is_first) {
+  constexpr uint32_t kMostRequestsInFlight = 1 << 19;  // more than a GPU has threads
+  const Ticket ticket = is_first ? Ticket::TakeFirst(state) : Ticket::TakeNext(state);
+  const uint32_t number = ticket.Number();
+  // The memory was never a state, or another launch shares it.
+  if (ticket.Started() > Clusters() || number >= Clusters() + kMostRequestsInFlight) tenon_trap();
+  const bool is_piece = number < Clusters() && (is_first || ticket.Started() != 0);
+  uint64_t returned = is_piece ? 0 : Ticket::kOne;
+  if (is_first && ticket.HaveAllStarted()) returned += Ticket::Full(Clusters());
+  if (returned != 0) tenon_clc_state_add(state, 0 - returned);
+  return is_piece ? static_cast<int32_t>(number) : kNone;
 }
 
 TENON_INLINE void* LoadPointer(tenon_shared_t address) {
@@ -62,7 +59,7 @@ TENON_INLINE void SyncCluster() {
 
 TENON_INLINE void Answer(uint32_t* answer, tenon_shared_t slot) {
   void* state = StateOf(slot);
-  const int32_t piece = state != nullptr ? TakePiece(state) : kNone;
+  const int32_t piece = state != nullptr ? TakePiece(state, /*is_first=*/false) : kNone;
   const int32_t shown = piece == kNone ? 0 : piece;
   answer[0] = tenon_clc_piece_ctaid_x(shown);
   answer[1] = tenon_clc_piece_ctaid_y(shown);
@@ -118,7 +115,8 @@ TENON_COMPOSITE int32_t tenon_clc_begin(tenon_shared_t slots, uint32_t count, vo
       tenon_st_shared_u32(slot + kTag, kBound);
     }
     if (tenon_cluster_ctarank() == 0) {
-      tenon_st_shared_u32(slots + kFirstPiece, state != nullptr ? TakePiece(state) : own);
+      const int32_t first = state != nullptr ? TakePiece(state, /*is_first=*/true) : own;
+      tenon_st_shared_u32(slots + kFirstPiece, first);
     }
   }
   SyncCluster();
@@ -126,13 +124,7 @@ TENON_COMPOSITE int32_t tenon_clc_begin(tenon_shared_t slots, uint32_t count, vo
   return static_cast<int32_t>(tenon_ld_peer_u32(tenon_map_shared_rank(slots + kFirstPiece, 0)));
 }
 
-TENON_COMPOSITE void tenon_clc_end(tenon_shared_t slots) {
-  using namespace tenon::detail::clc;
-  SyncCluster();
-  if (TENON_SM < 100 && tenon_cluster_group_thread_rank() == 0) {
-    if (void* state = StateOf(slots)) tenon_clc_state_leave(state, Clusters());
-  }
-}
+TENON_COMPOSITE void tenon_clc_end(tenon_shared_t /*slots*/) { tenon::detail::clc::SyncCluster(); }
 
 TENON_COMPOSITE uint32_t tenon_clc_piece_ctaid_x(int32_t piece) {
   return static_cast<uint32_t>(piece) % tenon_nclusterid_x() * tenon_cluster_nctaid_x();

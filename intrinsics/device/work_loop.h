@@ -12,6 +12,7 @@ constexpr uint32_t kRounds = 4;  // in the readers' ring
 
 // Offsets in the loop's shared memory.
 constexpr uint32_t kResponse = 0;
+constexpr uint32_t kAllPieces = 0;  // on Hopper, which has no response
 constexpr uint32_t kProgress = 16;
 constexpr uint32_t kState = 32;
 constexpr uint32_t kAhead = 40;
@@ -32,15 +33,16 @@ struct Progress {
     return {words[0], words[1], words[2], words[3]};
   }
   TENON_INLINE void Store(tenon_shared_t loop) const {
-    const uint32_t words[4] = {pieces, owed, round, requests};
+    const uint32_t words[4] = {limit, owed, round, exchanges};
     tenon_st_shared_v4_u32(loop + kProgress, words);
   }
 
-  uint32_t pieces;
+  uint32_t limit;  // this cluster wants the pieces below it
   // Without tickets, cluster i of n stands for the pieces i, i + n and so on. This is the next one.
   uint32_t owed;
   uint32_t round;
-  uint32_t requests;  // made of the hardware
+  uint32_t
+      exchanges;  // requests made of the hardware, plus answers read: odd while one is in flight
 };
 
 TENON_INLINE void Prepare(tenon_shared_t loop, void* state, uint32_t pieces) {
@@ -53,6 +55,7 @@ TENON_INLINE void Prepare(tenon_shared_t loop, void* state, uint32_t pieces) {
     // With a cluster for each piece, the GPU's own scheduler balances the load at no cost.
     const bool takes_tickets = clc::Clusters() < pieces;
     tenon_st_shared_u64(loop + kState, takes_tickets ? reinterpret_cast<uint64_t>(state) : 0);
+    tenon_st_shared_u32(loop + kAllPieces, pieces);
   }
   const uint32_t others = tenon_cluster_nctarank() - 1;
   if (others != 0) tenon_mbarrier_init(loop + kMailBarrier, tenon_cluster_ctarank() ? 1 : others);
@@ -61,13 +64,28 @@ TENON_INLINE void Prepare(tenon_shared_t loop, void* state, uint32_t pieces) {
 TENON_INLINE int32_t ClaimOwed(Progress& progress) {
   const uint32_t piece = progress.owed;
   progress.owed += clc::Clusters();
-  return piece < progress.pieces ? static_cast<int32_t>(piece) : kNone;
+  return piece < progress.limit ? static_cast<int32_t>(piece) : kNone;
+}
+
+// An early request hides its latency, but a cluster that exits under it loses the cancelled
+// cluster's work, and the answer lands in the shared memory of whichever block comes next.
+enum class Asking { kOnDemand, kEarly };
+
+TENON_INLINE void Ask(tenon_shared_t loop, Progress& progress) {
+  tenon_fence_proxy_async_shared();
+  tenon_mbarrier_arrive_expect_tx(loop + kResponseBarrier, TENON_CLC_RESPONSE_BYTES);
+  tenon_clc_try_cancel(loop + kResponse, loop + kResponseBarrier);
+  ++progress.exchanges;
 }
 
 // Stopping is always safe here, since a cluster that nobody cancels starts by itself.
-TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress) {
-  if (progress.owed >= progress.pieces && progress.requests != 0) {
-    tenon_mbarrier_wait_parity(loop + kResponseBarrier, ~progress.requests & 1);
+TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress, Asking asking) {
+  // Its blocks may wait for one another, so every one of them has to run.
+  if (tenon_is_cooperative_launch()) return ClaimOwed(progress);
+  if (progress.owed >= progress.limit && progress.round != 0) {
+    if (asking == Asking::kOnDemand) Ask(loop, progress);
+    if (progress.exchanges % 2 == 0) return kNone;
+    tenon_mbarrier_wait_parity(loop + kResponseBarrier, progress.exchanges++ / 2 % 2);
     const clc::Response response(loop + kResponse);
     if (!response.succeeded()) return kNone;
     progress.owed = clc::PieceAt(response.ctaid(0) / tenon_cluster_nctaid_x(),
@@ -75,23 +93,26 @@ TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress) 
                                  response.ctaid(2) / tenon_cluster_nctaid_z());
   }
   const int32_t piece = ClaimOwed(progress);
-  if (piece != kNone && progress.owed >= progress.pieces) {
-    tenon_fence_proxy_async_shared();
-    tenon_mbarrier_arrive_expect_tx(loop + kResponseBarrier, TENON_CLC_RESPONSE_BYTES);
-    tenon_clc_try_cancel(loop + kResponse, loop + kResponseBarrier);
-    ++progress.requests;
+  if (asking == Asking::kEarly && piece != kNone && progress.owed >= progress.limit) {
+    Ask(loop, progress);
   }
   return piece;
 }
 
+// Each cluster that runs to the end takes one ticket past the pieces, and the last clears the
+// state.
 TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress) {
+  using clc::Ticket;
   void* state = clc::LoadPointer(loop + kState);
   if (state == nullptr) return ClaimOwed(progress);
-  const uint32_t ticket = tenon_work_state_take_ticket(state, progress.pieces, clc::Clusters());
-  if (ticket < progress.pieces) return static_cast<int32_t>(ticket);
+  const uint32_t tickets = tenon_ld_shared_u32(loop + kAllPieces) + clc::Clusters();
+  const bool is_first = progress.round == 0;
+  const Ticket ticket = is_first ? Ticket::TakeFirst(state) : Ticket::TakeNext(state);
+  const uint32_t number = ticket.Number();
   // The memory was never a state, or another launch shares it.
-  if (ticket - progress.pieces >= clc::Clusters()) tenon_trap();
-  return kNone;
+  if (number >= tickets || ticket.Started() - !is_first >= clc::Clusters()) tenon_trap();
+  if (number == tickets - 1) tenon_clc_state_add(state, 0 - ticket.after);
+  return number < progress.limit ? static_cast<int32_t>(number) : kNone;
 }
 
 // Rank 0 waits for the others to ask and they wait for the mail, so no block exits under an access.
@@ -114,12 +135,13 @@ TENON_INLINE int32_t ReceiveMail(tenon_shared_t loop, uint32_t round) {
 }
 
 // One round, by the scheduling thread of each block.
-TENON_INLINE int32_t Fetch(tenon_shared_t loop, Progress progress) {
+TENON_INLINE int32_t Fetch(tenon_shared_t loop, Progress progress, Asking asking) {
   int32_t piece;
   if (tenon_cluster_ctarank() != 0) {
     piece = ReceiveMail(loop, progress.round);
   } else {
-    piece = TENON_SM >= 100 ? ClaimFromHardware(loop, progress) : ClaimInSoftware(loop, progress);
+    piece = TENON_SM >= 100 ? ClaimFromHardware(loop, progress, asking)
+                            : ClaimInSoftware(loop, progress);
     SendMail(loop, progress.round, piece);
   }
   if (piece == kNone) progress.owed = Progress::kFinished;
@@ -148,7 +170,7 @@ TENON_COMPOSITE int32_t tenon_work_next(tenon_shared_t loop) {
   int32_t piece = kNone;
   if (schedules) {
     const Progress progress = Progress::Load(loop);
-    if (progress.owed != Progress::kFinished) piece = Fetch(loop, progress);
+    if (progress.owed != Progress::kFinished) piece = Fetch(loop, progress, Asking::kOnDemand);
   }
   // Every thread has read the last piece before it is overwritten.
   tenon_sync_threads();
@@ -174,8 +196,15 @@ TENON_COMPOSITE void tenon_work_request(tenon_shared_t loop) {
   const uint32_t round = progress.round;
   tenon_pipeline_acquire(loop + kRing,
                          Cursor(round + kRounds - tenon_ld_shared_u32(loop + kAhead)));
-  tenon_st_shared_u32(PieceOf(loop, round), Fetch(loop, progress));
+  tenon_st_shared_u32(PieceOf(loop, round), Fetch(loop, progress, Asking::kEarly));
   tenon_pipeline_commit(loop + kRing, Cursor(round));
+}
+
+TENON_COMPOSITE void tenon_work_limit(tenon_shared_t loop, uint32_t pieces) {
+  using tenon::detail::work::Progress;
+  Progress progress = Progress::Load(loop);
+  if (pieces < progress.limit) progress.limit = pieces;
+  progress.Store(loop);
 }
 
 TENON_COMPOSITE void tenon_work_schedule(tenon_shared_t loop) {
@@ -189,6 +218,6 @@ TENON_COMPOSITE int32_t tenon_work_take(tenon_shared_t loop, uint32_t round) {
   using namespace tenon::detail::work;
   tenon_pipeline_wait(loop + kRing, Cursor(round));
   const uint32_t piece = tenon_ld_shared_u32(PieceOf(loop, round));
-  tenon_pipeline_release(loop + kRing, Cursor(round));
+  tenon_pipeline_release_unfenced(loop + kRing, Cursor(round));
   return static_cast<int32_t>(piece);
 }

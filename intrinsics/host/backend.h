@@ -75,15 +75,11 @@ struct tenon_device {
   // For launch-control state, which no two launches in flight may share. The defaults suit a back
   // end that finishes each launch before it returns.
 
-  // The zeros are there on return, and no stream waits for them. Legal during any capture.
-  virtual void* AllocateZeros(size_t bytes) {
-    void* memory = Allocate(bytes);
-    Fill(memory, 0, bytes, nullptr);
-    return memory;
-  }
   // Never reused, unlike the handle, and different for each thread's per-thread stream.
   virtual uint64_t StreamId(tenon_stream /*stream*/) { return 0; }
   virtual bool IsCapturing(tenon_stream /*stream*/) { return false; }
+  // Of the capture that the stream is in. Never reused.
+  virtual uint64_t CaptureId(tenon_stream /*stream*/) { return 0; }
   // The graph being captured, its clones and its executables keep `object` alive. The driver
   // releases it on a thread of its own, where it must not call the driver.
   virtual void HoldForGraph(tenon_stream /*stream*/, const std::shared_ptr<void>& /*object*/) {}

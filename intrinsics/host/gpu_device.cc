@@ -156,18 +156,6 @@ class GpuDevice final : public tenon_device {
     return LoadGpuModule(context_, info.sm, image);
   }
 
-  void* AllocateZeros(size_t bytes) override {
-    const RelaxedCapture relaxed;
-    Memory<void> memory(Allocate(bytes), FreeMemory{this});
-    CUstream stream = nullptr;
-    Call("creating a stream", Driver().cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-    const std::unique_ptr<CUstream_st, decltype(&cuStreamDestroy)> owner(stream,
-                                                                         Driver().cuStreamDestroy);
-    Fill(memory.get(), 0, bytes, stream);
-    SynchronizeStream(stream);
-    return memory.release();
-  }
-
   uint64_t StreamId(tenon_stream stream) override {
     unsigned long long id = 0;
     Call("stream", Driver().cuStreamGetId, Stream(stream), &id);
@@ -178,6 +166,14 @@ class GpuDevice final : public tenon_device {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     Call("stream", Driver().cuStreamIsCapturing, Stream(stream), &status);
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  uint64_t CaptureId(tenon_stream stream) override {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    cuuint64_t id = 0;
+    Call("stream", Driver().cuStreamGetCaptureInfo, Stream(stream), &status, &id, nullptr, nullptr,
+         nullptr, nullptr);
+    return id;
   }
 
   void HoldForGraph(tenon_stream stream, const std::shared_ptr<void>& object) override {

@@ -1,8 +1,12 @@
-// Launch-control states. A kernel leaves its state as zeros, so the only job here is to keep
-// launches that may overlap on different ones.
+// Launch-control states. Launches that may overlap get different ones, and each is cleared before
+// its launch, whatever an earlier kernel left in it.
 #include "tenon/launch_control.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <thread>
+#include <utility>
 #include <vector>
 
 #include "intrinsics/host/backend.h"
@@ -10,87 +14,111 @@
 namespace tenon::host {
 namespace {
 
-using State = uint64_t;
+// One fill clears a batch, since a fill for each launch would cost more than a small kernel, and
+// would keep programmatic launches from overlapping.
+constexpr size_t kStatesPerBatch = 256;
+using Batch = std::array<uint64_t, kStatesPerBatch>;
 
-// Programmatic launches on one stream overlap, but a GPU runs at most 128 grids at once.
-constexpr size_t kStatesPerStream = 256;
-constexpr size_t kStatesPerAllocation = 64 * kStatesPerStream;
+constexpr size_t kBatchesPerAllocation = 64;
 constexpr uint32_t kMaxClusters = (1U << 28) - 1;
 
-// States whose graph is gone. The driver's thread adds to it, even after the device has closed.
-struct Returned {
+// The driver's thread returns a graph's batches, even after the device has closed.
+struct FreeBatches {
   std::mutex mutex;
-  std::vector<State*> states;
+  std::vector<Batch*> batches;
 };
 
 class StatePool {
  public:
   explicit StatePool(tenon_device& device) : device_(device) {}
 
-  State* ForStream(tenon_stream stream) {
-    const uint64_t id = device_.StreamId(stream);
-    const std::lock_guard lock(mutex_);
-    Ring& ring = rings_[id];
-    if (ring.states == nullptr) ring.states = Carve(kStatesPerStream);
-    return ring.states + ring.launches++ % kStatesPerStream;
+  // Two batches take turns, so that no fill meets a state that was taken but not yet launched.
+  void* ForStream(tenon_stream stream) {
+    Queue& queue = QueueOf(stream);
+    return Next(queue.launches, stream, [&] {
+      if (queue.spare == nullptr) queue.spare = TakeBatch();
+      return std::exchange(queue.spare, queue.launches.batch);
+    });
   }
 
-  // A graph can be replayed on any stream, beside any other, so each node keeps a state.
-  State* ForGraph(tenon_stream stream) {
-    State* state = Reuse();
-    if (state == nullptr) {
-      const std::lock_guard lock(mutex_);
-      state = Carve(1);
-    }
-    const auto give_back = [returned = returned_](State* unused) {
-      const std::lock_guard lock(returned->mutex);
-      returned->states.push_back(unused);
-    };
-    device_.HoldForGraph(stream, std::shared_ptr<State>(state, give_back));
-    return state;
+  // A graph can be replayed on any stream, beside any other, so it has batches of its own. Their
+  // fills are captured too, and run in every replay.
+  void* ForGraph(tenon_stream stream) {
+    Queue& queue = QueueOf(stream);
+    const uint64_t capture = device_.CaptureId(stream);
+    if (std::exchange(queue.capture, capture) != capture) queue.nodes = {};
+    return Next(queue.nodes, stream, [&] {
+      const auto give_back = [free = free_](Batch* unused) {
+        const std::lock_guard lock(free->mutex);
+        free->batches.push_back(unused);
+      };
+      const std::shared_ptr<Batch> batch(TakeBatch(), give_back);
+      device_.HoldForGraph(stream, batch);
+      return batch.get();
+    });
   }
 
  private:
-  struct Ring {
-    State* states = nullptr;
-    size_t launches = 0;
+  struct Cursor {
+    Batch* batch = nullptr;
+    size_t left = 0;
   };
 
-  State* Reuse() {
-    const std::lock_guard lock(returned_->mutex);
-    if (returned_->states.empty()) return nullptr;
-    State* state = returned_->states.back();
-    returned_->states.pop_back();
-    return state;
+  // What one thread has put on one stream. Only that thread uses it.
+  struct Queue {
+    Cursor launches;
+    Batch* spare = nullptr;
+    uint64_t capture = 0;
+    Cursor nodes;
+  };
+
+  // The thread is part of the key because null means a different stream in each thread of a program
+  // that was built for per-thread default streams.
+  Queue& QueueOf(tenon_stream stream) {
+    const std::pair key(device_.StreamId(stream), std::this_thread::get_id());
+    const std::lock_guard lock(mutex_);
+    return queues_[key];
   }
 
-  State* Carve(size_t count) {
-    if (count > unused_) {
-      void* zeros = device_.AllocateZeros(kStatesPerAllocation * sizeof(State));
-      allocations_.emplace_back(static_cast<State*>(zeros), FreeMemory{&device_});
-      unused_ = kStatesPerAllocation;
+  template <typename NextBatch>
+  void* Next(Cursor& cursor, tenon_stream stream, NextBatch next_batch) {
+    if (cursor.left == 0) {
+      cursor.batch = next_batch();
+      device_.Fill(cursor.batch, 0, sizeof(Batch), stream);
+      cursor.left = kStatesPerBatch;
     }
-    unused_ -= count;
-    return allocations_.back().get() + unused_;
+    return cursor.batch->data() + --cursor.left;
+  }
+
+  Batch* TakeBatch() {
+    // The driver's thread takes this lock too, so no call of the driver is made under it.
+    if (const std::lock_guard lock(free_->mutex); !free_->batches.empty()) {
+      Batch* batch = free_->batches.back();
+      free_->batches.pop_back();
+      return batch;
+    }
+    const std::lock_guard lock(mutex_);
+    if (unused_ == 0) {
+      void* memory = device_.Allocate(kBatchesPerAllocation * sizeof(Batch));
+      allocations_.emplace_back(static_cast<Batch*>(memory), FreeMemory{&device_});
+      unused_ = kBatchesPerAllocation;
+    }
+    return allocations_.back().get() + --unused_;
   }
 
   tenon_device& device_;
   std::mutex mutex_;
-  std::vector<Memory<State>> allocations_;
+  std::vector<Memory<Batch>> allocations_;
   size_t unused_ = 0;  // at the front of the last allocation
-  std::unordered_map<uint64_t, Ring> rings_;
-  std::shared_ptr<Returned> returned_ = std::make_shared<Returned>();
+  std::map<std::pair<uint64_t, std::thread::id>, Queue> queues_;
+  std::shared_ptr<FreeBatches> free_ = std::make_shared<FreeBatches>();
 };
 
-State* GetState(tenon_device& device, tenon_stream stream) {
+void* GetState(tenon_device& device, tenon_stream stream) {
   std::call_once(device.launch_control_once,
                  [&] { device.launch_control = std::make_shared<StatePool>(device); });
   auto& pool = *static_cast<StatePool*>(device.launch_control.get());
-  if (device.IsCapturing(stream)) return pool.ForGraph(stream);
-  State* state = pool.ForStream(stream);
-  // Unlike a GPU, the simulator carries on after a kernel has failed halfway.
-  if (device.info.is_simulator) device.Fill(state, 0, sizeof(State), stream);
-  return state;
+  return device.IsCapturing(stream) ? pool.ForGraph(stream) : pool.ForStream(stream);
 }
 
 tenon_dim3 WorkGrid(tenon_kernel& kernel, uint32_t pieces, const tenon_launch_config& config) {
@@ -99,8 +127,9 @@ tenon_dim3 WorkGrid(tenon_kernel& kernel, uint32_t pieces, const tenon_launch_co
   Require(resident != 0, "no cluster of ", kernel.name, " fits on the device with this config");
   const tenon_dim3 cluster = config.cluster.x != 0 ? config.cluster : kernel.cluster;
   const uint32_t width = std::max(cluster.x, 1U);
-  const uint32_t most =
-      kernel.device->info.sm < 100 ? resident : std::min(kMaxClusters, INT32_MAX / width);
+  const bool all_run =
+      kernel.device->info.sm < 100 || (config.flags & TENON_LAUNCH_COOPERATIVE) != 0;
+  const uint32_t most = all_run ? resident : std::min(kMaxClusters, INT32_MAX / width);
   return {std::min(pieces, most) * width, cluster.y, cluster.z};
 }
 

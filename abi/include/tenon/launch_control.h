@@ -9,13 +9,15 @@ extern "C" {
 #endif
 
 /* The `state` argument for one launch on `stream`, by Tenon or by any other launcher. Call it
-   before each launch; it queues nothing. While the stream is being captured, the state belongs to
-   the graph and serves every replay. Keep the device open while a launch or a graph uses one. */
+   before each launch. One call in 256 queues a fill on the stream, which clears the next states.
+   While the stream is being captured, the state belongs to the graph and serves every replay. Keep
+   the device open while a launch or a graph uses one. */
 tenon_status tenon_clc_get_state(tenon_device* device, tenon_stream stream, void** state);
 
 /* Sets config->grid for a kernel that runs a work loop over `pieces`: as many clusters as are
-   resident at once on sm_90, and one for each piece from sm_100. Set the other fields first. It is
-   not for a kernel that calls tenon_clc_begin, whose grid is its work. */
+   resident at once on sm_90 and in a cooperative launch, and otherwise one for each piece. Set the
+   other fields first. If only the device knows the count, pass the most that it can be. It is not
+   for a kernel that calls tenon_clc_begin, whose grid is its work. */
 tenon_status tenon_work_set_grid(tenon_kernel* kernel, uint32_t pieces,
                                  tenon_launch_config* config);
 

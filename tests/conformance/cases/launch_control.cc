@@ -11,15 +11,6 @@
 namespace tenon::conform {
 namespace {
 
-void OnBothForms(Case test) {
-  test.family = "launch_control";
-  if (test.kernel.empty()) test.kernel = test.name;
-  Register(test);
-  test.name += "_sm_100a";
-  test.target = "sm_100a";
-  Register(test);
-}
-
 void LaunchControlLoop(Context& c) {
   const auto state = c.Input<uint64_t>({0});
   const uint32_t width = c.simulated() ? 29 : 2999;
@@ -181,11 +172,11 @@ TENON_CASE(launch_control, state_not_zeros, "The state was never cleared.", .ker
            c.Output<uint64_t>(1), 4U);
 }
 
-// As two executables of one graph would leave it while they run at once.
+// As a launch leaves it while some of its clusters have yet to start.
 Buffer<uint64_t> StateOfAnotherLaunch(Context& c) {
   const auto state = c.Input<uint64_t>({0});
-  c.Launch(c.Kernel("work_left_early"),
-           {.grid = {1}, .block = {32}, .shared_bytes = TENON_WORK_BYTES}, state);
+  c.Launch(c.Kernel("work_skipped"), {.grid = {2}, .block = {32}, .shared_bytes = TENON_WORK_BYTES},
+           c.Output<uint32_t>(1), state, 3U, c.Input<uint32_t>({0}));
   return state;
 }
 

@@ -13,6 +13,15 @@ std::string Shape(tenon_dim3 size) { return Text(size.x, "x", size.y, "x", size.
 
 }  // namespace
 
+void OnBothForms(Case test) {
+  test.family = "launch_control";
+  if (test.kernel.empty()) test.kernel = test.name;
+  Register(test);
+  test.name += "_sm_100a";
+  test.target = "sm_100a";
+  Register(test);
+}
+
 Workloads::Workloads(Context& c, uint32_t capacity)
     : c_(c),
       most_blocks_(c.simulated() ? 48 : 2048),

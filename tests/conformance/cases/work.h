@@ -20,6 +20,9 @@ inline tenon_dim3 Times(tenon_dim3 cluster, tenon_dim3 clusters) {
           std::max(cluster.z, 1U) * clusters.z};
 }
 
+// Registers a launch-control case for sm_90a, with Tenon's counter, and again for sm_100a.
+void OnBothForms(Case test);
+
 class Workloads {
  public:
   // At most `capacity` launches come between two calls of Clear.

@@ -56,8 +56,3 @@ TENON_KERNEL void work_scheduled(uint32_t* counts, void* state, uint32_t pieces,
     CountPiece(counts, piece);
   }
 }
-
-// Broken: it does not run the loop to its end.
-TENON_KERNEL void work_left_early(void* state) {
-  tenon_work_first(tenon_dynamic_shared(16), state, 100);
-}

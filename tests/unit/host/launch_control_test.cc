@@ -1,5 +1,6 @@
 #include "tenon/launch_control.h"
 
+#include <atomic>
 #include <cstring>
 #include <set>
 #include <thread>
@@ -18,22 +19,26 @@ struct GraphDevice : FakeDevice {
   void Free(void* pointer) override { std::free(pointer); }
   void Fill(void* to, uint8_t value, size_t bytes, tenon_stream) override {
     std::memset(to, value, bytes);
+    ++fills;
   }
   uint64_t StreamId(tenon_stream stream) override { return reinterpret_cast<uintptr_t>(stream); }
-  bool IsCapturing(tenon_stream) override { return capturing; }
+  bool IsCapturing(tenon_stream) override { return capture != 0; }
+  uint64_t CaptureId(tenon_stream) override { return capture; }
   void HoldForGraph(tenon_stream, const std::shared_ptr<void>& object) override {
     graph.push_back(object);
   }
 
-  bool capturing = false;
+  uint64_t capture = 0;
+  std::atomic<int> fills = 0;
   std::vector<std::shared_ptr<void>> graph;
 };
 
+// Each launch finds zeros, and leaves something else.
 std::set<void*> Take(tenon_device& device, uintptr_t stream, int count) {
   std::set<void*> states;
   for (int i = 0; i < count; ++i) {
     void* state = ClcState(&device, reinterpret_cast<tenon_stream>(stream));
-    EXPECT_EQ(*static_cast<uint64_t*>(state), 0);
+    EXPECT_EQ(std::exchange(*static_cast<uint64_t*>(state), 7), 0);
     states.insert(state);
   }
   return states;
@@ -53,21 +58,31 @@ TEST(LaunchControl, StreamsShareNoStateAndReuseTheirOwn) {
   }
   std::set<void*> all;
   for (std::set<void*>& states : by_stream) all.merge(states);
-  EXPECT_EQ(all.size(), 100 * 256);
-  EXPECT_EQ(Take(device, 7, 256).size(), 256);
+  EXPECT_EQ(all.size(), 100 * 512);
+  EXPECT_EQ(device.fills, 100 * 4);
 }
 
-TEST(LaunchControl, AGraphKeepsItsStatesUntilItIsDestroyed) {
+TEST(LaunchControl, EachThreadsDefaultStreamHasItsOwnStates) {
+  GraphDevice device;
+  std::set<void*> all = Take(device, 0, 600);
+  const size_t own = all.size();
+  std::jthread([&] { all.merge(Take(device, 0, 600)); }).join();
+  EXPECT_EQ(all.size(), 2 * own);
+}
+
+TEST(LaunchControl, AGraphClearsItsStatesAndKeepsThemUntilItIsDestroyed) {
   GraphDevice device;
   std::set<void*> all = Take(device, 1, 256);
-  device.capturing = true;
-  const std::set<void*> first = Take(device, 1, 300);
+  device.capture = 1;
+  const std::set<void*> first = Take(device, 1, 512);
   auto first_graph = std::exchange(device.graph, {});
   all.insert(first.begin(), first.end());
-  all.merge(Take(device, 1, 300));
-  EXPECT_EQ(all.size(), 256 + 300 + 300);
+  // Each of these graphs has a fill of its own, although one batch would hold both.
+  for (device.capture = 2; device.capture < 4; ++device.capture) all.merge(Take(device, 1, 10));
+  EXPECT_EQ(all.size(), 256 + 512 + 20);
+  EXPECT_EQ(device.fills, 1 + 2 + 2);
   first_graph.clear();
-  EXPECT_EQ(Take(device, 2, 300), first);
+  EXPECT_EQ(Take(device, 2, 512), first);
 }
 
 struct WorkGrid : testing::Test {
@@ -77,8 +92,8 @@ struct WorkGrid : testing::Test {
   };
 
   WorkGrid() { kernel.device = &device; }
-  std::vector<uint32_t> Grid(uint32_t pieces, tenon_dim3 cluster = {}) {
-    tenon_launch_config config = {.block = {128}, .cluster = cluster};
+  std::vector<uint32_t> Grid(uint32_t pieces, tenon_dim3 cluster = {}, uint32_t flags = 0) {
+    tenon_launch_config config = {.block = {128}, .cluster = cluster, .flags = flags};
     SetWorkGrid(&kernel, pieces, config);
     const tenon_dim3 grid = ValidateLaunch(kernel, config).grid;
     return {grid.x, grid.y, grid.z};
@@ -103,6 +118,11 @@ TEST_F(WorkGrid, BlackwellLaunchesEveryPieceThatAGridCanHold) {
   EXPECT_THAT(Grid(5000, {2}), ElementsAre(10000, 1, 1));
   EXPECT_THAT(Grid(INT32_MAX), ElementsAre((1 << 28) - 1, 1, 1));
   EXPECT_THAT(Grid(INT32_MAX, {16}), ElementsAre(INT32_MAX - 15, 1, 1));
+}
+
+TEST_F(WorkGrid, ACooperativeLaunchIsResidentOnBlackwellToo) {
+  device.info.sm = 100;
+  EXPECT_THAT(Grid(5000, {2}, TENON_LAUNCH_COOPERATIVE), ElementsAre(132, 1, 1));
 }
 
 TEST_F(WorkGrid, RefusesWhatCannotRun) {

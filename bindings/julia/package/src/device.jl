@@ -19,7 +19,8 @@ end
     for piece in WorkLoop(scratch, state, pieces)
 
 The launch-control loop. Each of `0:pieces-1` comes up in exactly one cluster. Every thread of the
-cluster runs it to its end, and each round ends in a block barrier. `scratch` is `WORK_BYTES` of
+cluster runs it, and each round ends in a block barrier. The whole cluster may `break`: lower pieces
+still run, and higher ones may not. `scratch` is `WORK_BYTES` of
 shared memory aligned to 16, and `state` comes from `Host.clc_state`.
 """
 struct WorkLoop

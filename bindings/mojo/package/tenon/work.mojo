@@ -7,7 +7,8 @@ from .types import Shared
 struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
     """`for piece in WorkLoop(...)` runs each of 0 to `pieces` - 1 in exactly one cluster.
 
-    Every thread of the cluster runs the loop to its end, and each round ends in a block barrier.
+    Every thread of the cluster runs the loop, and each round ends in a block barrier. The whole
+    cluster may `break`: lower pieces still run, and higher ones may not.
     """
 
     comptime Element = Int32
@@ -21,8 +22,8 @@ struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
     def __init__(out self, loop: Shared, state: Pointer[mut=True, UInt64, _], pieces: UInt32):
         """`loop` is `WORK_BYTES` of shared memory, aligned to 16.
 
-        `state` is one zero in global memory that no other launch in flight uses. The kernel leaves
-        it zero, so one buffer serves every launch on a `DeviceContext`.
+        `state` starts as one zero in global memory, and no other launch in flight uses it. One
+        buffer serves every launch on a `DeviceContext`.
         """
         self._loop = loop
         self._first = abi.work_first(loop, state, pieces)

@@ -1,14 +1,15 @@
 use crate::{Shared, abi};
 
-/// The launch-control loop. Each of `0..pieces` comes up in exactly one cluster.
+/// The launch-control loop. Each of `0..pieces` comes up in exactly one cluster. A whole cluster
+/// may stop early, as with `break` or `take_while`: lower pieces still run, and higher ones may not.
 pub struct WorkLoop {
     scratch: Shared,
     first: Option<i32>,
 }
 
 impl WorkLoop {
-    /// Every thread of the cluster makes one and runs it to its end. Each round ends in a block
-    /// barrier. `scratch` is [`WORK_BYTES`](crate::WORK_BYTES) aligned to 16, and `state` comes
+    /// Every thread of the cluster makes one. Each round ends in a block barrier.
+    /// `scratch` is [`WORK_BYTES`](crate::WORK_BYTES) aligned to 16, and `state` comes
     /// from the host's `Device::clc_state`.
     #[inline(always)]
     pub unsafe fn new(scratch: Shared, state: *mut u64, pieces: u32) -> Self {

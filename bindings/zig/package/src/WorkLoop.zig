@@ -1,4 +1,5 @@
 //! The launch-control loop. Each of `0..pieces` comes up in exactly one cluster.
+//! A whole cluster may `break`: lower pieces still run, and higher ones may not.
 
 const tenon = @import("tenon.zig");
 const WorkLoop = @This();
@@ -6,7 +7,7 @@ const WorkLoop = @This();
 scratch: tenon.Shared,
 first: ?i32,
 
-/// Every thread of the cluster makes one and runs it to its end. Each round ends in a block barrier.
+/// Every thread of the cluster makes one. Each round ends in a block barrier.
 /// `scratch` is `WORK_BYTES` aligned to 16, and `state` comes from `tenon_clc_get_state`.
 pub inline fn init(scratch: tenon.Shared, state: ?*u64, pieces: u32) WorkLoop {
     return .{ .scratch = scratch, .first = tenon.work_first(scratch, state, pieces) };
