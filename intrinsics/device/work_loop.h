@@ -101,12 +101,11 @@ TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress, 
 
 // Each cluster that runs to the end takes one ticket past the pieces, and the last clears the
 // state.
-TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress) {
+TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress, bool is_first) {
   using clc::Ticket;
   void* state = clc::LoadPointer(loop + kState);
   if (state == nullptr) return ClaimOwed(progress);
   const uint32_t tickets = tenon_ld_shared_u32(loop + kAllPieces) + clc::Clusters();
-  const bool is_first = progress.round == 0;
   const Ticket ticket = is_first ? Ticket::TakeFirst(state) : Ticket::TakeNext(state);
   const uint32_t number = ticket.Number();
   // The memory was never a state, or another launch shares it.
@@ -135,13 +134,13 @@ TENON_INLINE int32_t ReceiveMail(tenon_shared_t loop, uint32_t round) {
 }
 
 // One round, by the scheduling thread of each block.
-TENON_INLINE int32_t Fetch(tenon_shared_t loop, Progress progress, Asking asking) {
+TENON_INLINE int32_t Fetch(tenon_shared_t loop, Progress progress, Asking asking, bool is_first) {
   int32_t piece;
   if (tenon_cluster_ctarank() != 0) {
     piece = ReceiveMail(loop, progress.round);
   } else {
     piece = TENON_SM >= 100 ? ClaimFromHardware(loop, progress, asking)
-                            : ClaimInSoftware(loop, progress);
+                            : ClaimInSoftware(loop, progress, is_first);
     SendMail(loop, progress.round, piece);
   }
   if (piece == kNone) progress.owed = Progress::kFinished;
@@ -156,27 +155,32 @@ TENON_INLINE tenon_shared_t PieceOf(tenon_shared_t loop, uint32_t round) {
   return loop + kPieces + round % kRounds * 4;
 }
 
-}  // namespace tenon::detail::work
-
-TENON_COMPOSITE int32_t tenon_work_first(tenon_shared_t loop, void* state, uint32_t pieces) {
-  if (tenon::detail::ThreadRankInBlock() == 0) tenon::detail::work::Prepare(loop, state, pieces);
-  tenon::detail::clc::SyncCluster();
-  return tenon_work_next(loop);
-}
-
-TENON_COMPOSITE int32_t tenon_work_next(tenon_shared_t loop) {
-  using namespace tenon::detail::work;
-  const bool schedules = tenon::detail::ThreadRankInBlock() == 0;
+// One round of the simple form. Only the first has the code that clears a left-over state.
+TENON_INLINE int32_t FetchForBlock(tenon_shared_t loop, bool is_first) {
+  const bool schedules = ThreadRankInBlock() == 0;
   int32_t piece = kNone;
   if (schedules) {
     const Progress progress = Progress::Load(loop);
-    if (progress.owed != Progress::kFinished) piece = Fetch(loop, progress, Asking::kOnDemand);
+    if (progress.owed != Progress::kFinished)
+      piece = Fetch(loop, progress, Asking::kOnDemand, is_first);
   }
   // Every thread has read the last piece before it is overwritten.
   tenon_sync_threads();
   tenon_st_shared_u32_if(schedules, loop + kPieces, piece);
   tenon_sync_threads();
   return static_cast<int32_t>(tenon_ld_shared_u32(loop + kPieces));
+}
+
+}  // namespace tenon::detail::work
+
+TENON_COMPOSITE int32_t tenon_work_first(tenon_shared_t loop, void* state, uint32_t pieces) {
+  if (tenon::detail::ThreadRankInBlock() == 0) tenon::detail::work::Prepare(loop, state, pieces);
+  tenon::detail::clc::SyncCluster();
+  return tenon::detail::work::FetchForBlock(loop, /*is_first=*/true);
+}
+
+TENON_COMPOSITE int32_t tenon_work_next(tenon_shared_t loop) {
+  return tenon::detail::work::FetchForBlock(loop, /*is_first=*/false);
 }
 
 TENON_COMPOSITE void tenon_work_init(tenon_shared_t loop, void* state, uint32_t pieces,
@@ -196,7 +200,7 @@ TENON_COMPOSITE void tenon_work_request(tenon_shared_t loop) {
   const uint32_t round = progress.round;
   tenon_pipeline_acquire(loop + kRing,
                          Cursor(round + kRounds - tenon_ld_shared_u32(loop + kAhead)));
-  tenon_st_shared_u32(PieceOf(loop, round), Fetch(loop, progress, Asking::kEarly));
+  tenon_st_shared_u32(PieceOf(loop, round), Fetch(loop, progress, Asking::kEarly, round == 0));
   tenon_pipeline_commit(loop + kRing, Cursor(round));
 }
 

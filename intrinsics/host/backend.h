@@ -75,7 +75,8 @@ struct tenon_device {
   // For launch-control state, which no two launches in flight may share. The defaults suit a back
   // end that finishes each launch before it returns.
 
-  // Never reused, unlike the handle, and different for each thread's per-thread stream.
+  // Never reused, unlike the handle, and different for each thread's per-thread stream. Illegal
+  // while the stream is being captured.
   virtual uint64_t StreamId(tenon_stream /*stream*/) { return 0; }
   virtual bool IsCapturing(tenon_stream /*stream*/) { return false; }
   // Of the capture that the stream is in. Never reused.

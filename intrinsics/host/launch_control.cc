@@ -34,20 +34,20 @@ class StatePool {
 
   // Two batches take turns, so that no fill meets a state that was taken but not yet launched.
   void* ForStream(tenon_stream stream) {
-    Queue& queue = QueueOf(stream);
-    return Next(queue.launches, stream, [&] {
-      if (queue.spare == nullptr) queue.spare = TakeBatch();
-      return std::exchange(queue.spare, queue.launches.batch);
+    Ring& ring = OfThisThread(rings_, device_.StreamId(stream));
+    return Next(ring.cursor, stream, [&] {
+      if (ring.spare == nullptr) ring.spare = TakeBatch();
+      return std::exchange(ring.spare, ring.cursor.batch);
     });
   }
 
   // A graph can be replayed on any stream, beside any other, so it has batches of its own. Their
   // fills are captured too, and run in every replay.
   void* ForGraph(tenon_stream stream) {
-    Queue& queue = QueueOf(stream);
-    const uint64_t capture = device_.CaptureId(stream);
-    if (std::exchange(queue.capture, capture) != capture) queue.nodes = {};
-    return Next(queue.nodes, stream, [&] {
+    // The driver refuses to give a stream's id during a capture.
+    Capture& capture = OfThisThread(captures_, stream);
+    if (const uint64_t id = device_.CaptureId(stream); id != capture.id) capture = {.id = id};
+    return Next(capture.cursor, stream, [&] {
       const auto give_back = [free = free_](Batch* unused) {
         const std::lock_guard lock(free->mutex);
         free->batches.push_back(unused);
@@ -64,20 +64,25 @@ class StatePool {
     size_t left = 0;
   };
 
-  // What one thread has put on one stream. Only that thread uses it.
-  struct Queue {
-    Cursor launches;
+  struct Ring {
+    Cursor cursor;
     Batch* spare = nullptr;
-    uint64_t capture = 0;
-    Cursor nodes;
   };
 
-  // The thread is part of the key because null means a different stream in each thread of a program
-  // that was built for per-thread default streams.
-  Queue& QueueOf(tenon_stream stream) {
-    const std::pair key(device_.StreamId(stream), std::this_thread::get_id());
+  struct Capture {
+    uint64_t id = 0;
+    Cursor cursor;
+  };
+
+  // Null means a different stream in each thread of a program that was built for per-thread default
+  // streams, although the driver gives it one id. Only its own thread uses an entry.
+  template <typename Key, typename Entry>
+  using PerThread = std::map<std::pair<Key, std::thread::id>, Entry>;
+
+  template <typename Key, typename Entry>
+  Entry& OfThisThread(PerThread<Key, Entry>& entries, Key key) {
     const std::lock_guard lock(mutex_);
-    return queues_[key];
+    return entries[{key, std::this_thread::get_id()}];
   }
 
   template <typename NextBatch>
@@ -110,7 +115,8 @@ class StatePool {
   std::mutex mutex_;
   std::vector<Memory<Batch>> allocations_;
   size_t unused_ = 0;  // at the front of the last allocation
-  std::map<std::pair<uint64_t, std::thread::id>, Queue> queues_;
+  PerThread<uint64_t, Ring> rings_;
+  PerThread<tenon_stream, Capture> captures_;
   std::shared_ptr<FreeBatches> free_ = std::make_shared<FreeBatches>();
 };
 

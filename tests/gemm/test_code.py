@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from built import BUILD, CUDA, TENON, attempt, run, targets
+from built import BUILD, CUDA, EXHAUSTIVE, TENON, attempt, run, targets
 
 FOLDER = BUILD / "tests" / "gemm"
 WGMMA_KERNELS = (FOLDER / "wgmma_kernels.txt").read_text().split()
+ONE_OF_EACH_KIND = ["sm_80", "sm_89", "sm_90a", "sm_100a", "sm_120"]
 
 
 def assemble(ptx, target, cubin):
@@ -43,7 +44,7 @@ def test_widest_kernel_keeps_its_descriptors_in_uniform_registers(kernel):
         assert not any("R2UR" in line for line in lines[first:last])
 
 
-@pytest.mark.parametrize("target", targets())
+@pytest.mark.parametrize("target", targets() if EXHAUSTIVE else ONE_OF_EACH_KIND)
 def test_mma_sync_kernel_assembles_for(target, tmp_path):
     ptx = tmp_path / "kernel.ptx"
     run(TENON, "link", FOLDER / "mma_sync.bc", "--arch", target, "-o", ptx)

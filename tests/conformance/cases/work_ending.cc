@@ -64,7 +64,7 @@ void Sum(Context& c) {
 
 void Cooperative(Context& c) {
   const uint32_t pieces = c.simulated() ? 50 : 5000;
-  for (const uint32_t flags : {uint32_t{TENON_LAUNCH_COOPERATIVE}, 0U}) {
+  for (const uint32_t flags : {0U, uint32_t{TENON_LAUNCH_COOPERATIVE}}) {
     tenon_launch_config config = {.block = {1}, .shared_bytes = kHalfOfShared, .flags = flags};
     host::SetWorkGrid(c.Kernel(), pieces, config);
     const auto counts = c.Input(std::vector<uint32_t>(pieces));

@@ -71,7 +71,12 @@ def test_a_copy_runs_what_modules_define_and_lists_the_rest(tmp_path):
     modules = [f"--module={KERNELS}/sm_90a/{name}.ptx" for name in ("frontend", "pipeline")]
     done, report, cases = results(program, *modules, "--filter=*gemm_tile:pipeline.*:warp.*")
     assert done.returncode == 0 and report["backend"] == "sim"
-    assert set(cases) == {"wgmma_gemm_tile", "pipeline_multicast", "pipeline_stamps"}
+    assert set(cases) == {
+        "wgmma_gemm_tile",
+        "pipeline_multicast",
+        "pipeline_refill",
+        "pipeline_stamps",
+    }
     assert "shuffles" in report["missing"] and "shuffles" in done.stderr
 
 

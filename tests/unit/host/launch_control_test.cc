@@ -21,7 +21,10 @@ struct GraphDevice : FakeDevice {
     std::memset(to, value, bytes);
     ++fills;
   }
-  uint64_t StreamId(tenon_stream stream) override { return reinterpret_cast<uintptr_t>(stream); }
+  uint64_t StreamId(tenon_stream stream) override {
+    Require(capture == 0, "the driver refuses this during a capture");
+    return reinterpret_cast<uintptr_t>(stream);
+  }
   bool IsCapturing(tenon_stream) override { return capture != 0; }
   uint64_t CaptureId(tenon_stream) override { return capture; }
   void HoldForGraph(tenon_stream, const std::shared_ptr<void>& object) override {
