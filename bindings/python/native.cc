@@ -148,6 +148,7 @@ PyObject* Collect(Arguments /*arguments*/) {
 
 PyObject* WorkGrid(Arguments arguments) {
   tenon_launch_config config = Config(arguments);
+  config.flags = Integer<uint32_t>(arguments[5], "flags");
   Check(tenon_work_set_grid(Handle<tenon_kernel>(arguments[0]),
                             Integer<uint32_t>(arguments[4], "pieces"), &config));
   const auto [x, y, z] = config.grid;
@@ -253,7 +254,7 @@ PyMethodDef Method(const char* name) noexcept {
 
 PyMethodDef methods[] = {
     Method<Launch, 11>("launch"),           Method<Fill, 5>("fill"),
-    Method<Collect, 0>("collect"),          Method<WorkGrid, 5>("work_grid"),
+    Method<Collect, 0>("collect"),          Method<WorkGrid, 6>("work_grid"),
     Method<Occupancy, 4>("occupancy"),      Method<ClcState, 2>("clc_state"),
     Method<Encode, 15>("encode"),           Method<StreamHandle, 1>("stream_handle"),
     Method<HostAddress, 1>("host_address"), {}};

@@ -22,7 +22,13 @@ def launch(
     /,
 ) -> None: ...
 def work_grid(
-    kernel: int, block: _Dimensions, cluster: _Dimensions, shared_bytes: int, pieces: int, /
+    kernel: int,
+    block: _Dimensions,
+    cluster: _Dimensions,
+    shared_bytes: int,
+    pieces: int,
+    flags: int,
+    /,
 ) -> tuple[int, int, int]: ...
 def occupancy(
     kernel: int, block: _Dimensions, cluster: _Dimensions, shared_bytes: int, /

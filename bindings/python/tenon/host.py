@@ -196,10 +196,17 @@ class Kernel:
         return [self, *(array for array in arrays if isinstance(array, Buffer))]
 
     def work_grid(
-        self, pieces: int, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0
+        self,
+        pieces: int,
+        *,
+        block: Dimensions,
+        cluster: Dimensions = 0,
+        shared_bytes: int = 0,
+        cooperative: bool = False,
     ) -> tuple[int, int, int]:
         """The fastest grid for a work loop over `pieces`, from `tenon_work_set_grid`."""
-        return _native.work_grid(self._address, block, cluster, shared_bytes, pieces)
+        flags = 2 if cooperative else 0
+        return _native.work_grid(self._address, block, cluster, shared_bytes, pieces, flags)
 
     def occupancy(
         self, *, block: Dimensions, cluster: Dimensions = 0, shared_bytes: int = 0

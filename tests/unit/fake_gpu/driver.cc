@@ -19,6 +19,7 @@ struct UserObject {
 struct State {
   std::string log;
   std::set<uintptr_t> capturing;
+  uint64_t captures = 0;
   std::vector<UserObject> held;
   uintptr_t recorded = 0;
   CUdeviceptr next_address = 1 << 20;
@@ -64,7 +65,10 @@ const char* fake_take_log() {
   return taken.c_str();
 }
 
-void fake_begin_capture(uintptr_t stream) { Fake().capturing.insert(stream); }
+void fake_begin_capture(uintptr_t stream) {
+  Fake().capturing.insert(stream);
+  ++Fake().captures;
+}
 void fake_end_captures() { Fake().capturing.clear(); }
 void fake_destroy_graphs() {
   for (const auto& [pointer, destroy] : std::exchange(Fake().held, {})) destroy(pointer);
@@ -95,14 +99,18 @@ CUresult cuEventRecord(CUevent, CUstream stream) { return Give(&Fake().recorded,
 CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) {
   return Log(std::to_string(Number(stream)) + " waits for " + std::to_string(Fake().recorded));
 }
-CUresult cuStreamGetId(CUstream stream, unsigned long long* id) { return Give(id, Number(stream)); }
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  if (Fake().capturing.contains(Number(stream))) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  return Give(id, Number(stream));
+}
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return Give(status, Fake().capturing.contains(Number(stream)) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
                                                                 : CU_STREAM_CAPTURE_STATUS_NONE);
 }
-CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t*,
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                 CUgraph*, const CUgraphNode**, const CUgraphEdgeData**, size_t*) {
+  if (id != nullptr) *id = Fake().captures;
   return cuStreamIsCapturing(stream, status);
 }
 CUresult cuUserObjectCreate(CUuserObject*, void* pointer, CUhostFn destroy, unsigned, unsigned) {

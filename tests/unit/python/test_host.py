@@ -124,6 +124,13 @@ def test_a_tensor_map_that_would_be_wrong_is_refused(device):
         device.tensor_map(image, tenon.Im2col(8, 16, (0, 0), (-5, 0)))
 
 
+def test_a_cooperative_work_grid_is_resident_on_blackwell(image):
+    kernel = tenon.Simulator("sm_100a").load(image).kernel("count_pieces", "ptr, state, u32")
+    launch = {"block": 32, "shared_bytes": 100_000}
+    assert kernel.work_grid(1000, **launch) == (1000, 1, 1)
+    assert kernel.work_grid(1000, cooperative=True, **launch) == (16, 1, 1)
+
+
 def test_each_launch_supplies_its_state(device, module):
     kernel, counts = module.kernel("count_pieces", "ptr, state, u32"), device.allocate(4 * 1000)
     counts.fill(0)

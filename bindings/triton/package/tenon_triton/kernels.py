@@ -139,6 +139,7 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
             block=32 * self.metadata.num_warps,
             cluster=self._blocks if self._blocks > 1 else 0,
             shared_bytes=self.metadata.shared,
+            cooperative=self.metadata.launch_cooperative_grid,
         )[0]
         return int(blocks // self._blocks)
 
