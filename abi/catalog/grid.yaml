@@ -35,18 +35,6 @@ functions:
     targets: all
     contract: Adds `value` to the counter, and returns its old value.
 
-  # The driver passes a cooperative launch's workspace here, and cooperative groups' `is_valid` makes the same test.
-  - name: is_cooperative_launch
-    result: bool
-    ptx: |
-      .reg .b32 high, low;
-      mov.b32 high, %envreg1;
-      mov.b32 low, %envreg2;
-      or.b32 low, low, high;
-      setp.ne.b32 $result, low, 0;
-    targets: all
-    contract: Whether the launch is cooperative, so that all its blocks run at once.
-
   - name: warp_arrive_last
     params: global counter, u32 arrivals
     result: bool

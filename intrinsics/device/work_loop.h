@@ -80,8 +80,6 @@ TENON_INLINE void Ask(tenon_shared_t loop, Progress& progress) {
 
 // Stopping is always safe here, since a cluster that nobody cancels starts by itself.
 TENON_INLINE int32_t ClaimFromHardware(tenon_shared_t loop, Progress& progress, Asking asking) {
-  // Its blocks may wait for one another, so every one of them has to run.
-  if (tenon_is_cooperative_launch()) return ClaimOwed(progress);
   if (progress.owed >= progress.limit && progress.round != 0) {
     if (asking == Asking::kOnDemand) Ask(loop, progress);
     if (progress.exchanges % 2 == 0) return kNone;

@@ -63,17 +63,15 @@ void Sum(Context& c) {
 }
 
 void Cooperative(Context& c) {
-  const uint32_t pieces = c.simulated() ? 50 : 5000;
-  for (const uint32_t flags : {0U, uint32_t{TENON_LAUNCH_COOPERATIVE}}) {
-    tenon_launch_config config = {.block = {1}, .shared_bytes = kHalfOfShared, .flags = flags};
+  for (const uint32_t pieces : {3U, c.simulated() ? 50U : 5000U}) {
+    tenon_launch_config config = {
+        .block = {1}, .shared_bytes = kHalfOfShared, .flags = TENON_LAUNCH_COOPERATIVE};
     host::SetWorkGrid(c.Kernel(), pieces, config);
     const auto counts = c.Input(std::vector<uint32_t>(pieces));
-    const auto launch = c.Input<uint32_t>({0, 0});
-    c.Launch(config, counts, host::ClcState(c.device()), pieces, launch);
+    const auto blocks = c.Input<uint32_t>({0});
+    c.Launch(config, counts, host::ClcState(c.device()), pieces, blocks);
     c.Expect(counts, std::vector<uint32_t>(pieces, 1));
-    const std::vector<uint32_t> seen = launch.Read();
-    c.Check(seen[1] == (flags != 0), "tenon_is_cooperative_launch gave ", seen[1]);
-    c.Check(flags == 0 || seen[0] == config.grid.x, "only ", seen[0], " blocks ran");
+    c.Expect(blocks, {config.grid.x}, "the blocks that ran");
   }
 }
 

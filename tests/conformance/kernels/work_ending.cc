@@ -93,14 +93,12 @@ TENON_KERNEL void work_sum(uint32_t* parts, uint32_t* counter, uint32_t* total, 
   for (uint32_t i = lane; i < pieces; i += 32) tenon_red_global_add_u32(total, parts[i]);
 }
 
-// `launch` gets the number of blocks that ran, and then 1 if the launch was cooperative.
 TENON_KERNEL void work_cooperative(uint32_t* counts, void* state, uint32_t pieces,
-                                   uint32_t* launch) {
+                                   uint32_t* blocks) {
   const tenon_shared_t loop = tenon_dynamic_shared(16);
   for (int32_t piece = tenon_work_first(loop, state, pieces); piece >= 0;
        piece = tenon_work_next(loop)) {
     CountPiece(counts, piece);
   }
-  tenon_red_global_add_u32(launch, 1);
-  tenon_red_global_max_u32(launch + 1, tenon_is_cooperative_launch());
+  tenon_red_global_add_u32(blocks, 1);
 }
