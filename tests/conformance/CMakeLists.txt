@@ -44,7 +44,7 @@ tenon_conform_kernels(arch SOURCE kernels/arch.cc ARCH sm_86)
 foreach(name atomic epilogue)
   tenon_conform_kernels(${name} SOURCE kernels/${name}.cc ARCH sm_80)
 endforeach()
-foreach(name launch_control work_loop)
+foreach(name launch_control work_ending work_loop)
   tenon_conform_kernels(${name} SOURCE kernels/${name}.cc ARCH sm_100a)
 endforeach()
 

@@ -180,14 +180,14 @@ Buffer<uint64_t> StateOfAnotherLaunch(Context& c) {
   return state;
 }
 
-TENON_CASE(launch_control, work_loop_traps_on_a_shared_state, "Another launch has taken a ticket.",
-           .kernel = "work_loop", .backends = kGpuOnly, .must_fail = "a kernel faulted") {
+TENON_CASE(launch_control, work_loop_traps_on_a_shared_state, "Another launch has started on it.",
+           .kernel = "work_loop", .must_fail = "a kernel faulted|trap") {
   c.Launch({.grid = {2}, .block = {128}, .shared_bytes = TENON_WORK_BYTES}, c.Output<uint32_t>(8),
            StateOfAnotherLaunch(c), 8U);
 }
 
-TENON_CASE(launch_control, request_traps_on_a_shared_state, "Another launch has taken a ticket.",
-           .kernel = "launch_control_loop", .backends = kGpuOnly, .must_fail = "a kernel faulted") {
+TENON_CASE(launch_control, request_traps_on_a_shared_state, "Another launch has started on it.",
+           .kernel = "launch_control_loop", .must_fail = "a kernel faulted|trap") {
   c.Launch({.grid = {8}, .block = {128}, .shared_bytes = 40}, c.Output<uint32_t>(8),
            StateOfAnotherLaunch(c));
 }

@@ -55,14 +55,15 @@ void Refill(Context& c, uint32_t protect) {
 }  // namespace
 
 TENON_CASES(pipeline) {
-  Register({.family = "pipeline",
-            .name = "pipeline_refill",
-            .run = [](Context& c) { Refill(c, 1); },
-            .convention =
-                "(tensor_map map by value, u32* out, u32 trips, u32 protect). TMA loads two "
-                "rows of 64 words into one stage by turns. Two warps append each to `out` "
-                "with ordinary loads, and release it with no fence of their own. With "
-                "protect 0 the release is unfenced."});
+  RegisterWithTwin(
+      {.family = "pipeline",
+       .name = "pipeline_refill",
+       .convention = "(tensor_map map by value, u32* out, u32 trips, u32 protect). TMA "
+                     "loads two rows of 64 words into one stage by turns. Two warps "
+                     "append each to `out` with ordinary loads, and release it with no "
+                     "fence of their own. With protect 0 the release is unfenced.",
+       .must_fail = "proxy"},
+      kSimOnly, Refill);
   RegisterWithTwin(
       {.family = "pipeline",
        .name = "pipeline_stamps",

@@ -9,7 +9,8 @@ import pytest
 from built import CUDA, INCLUDE, attempt, chosen, run, targets
 from devices import open_device
 from frontend import home
-from test_c import caller, lto, nvcc, nvrtc, nvrtc_compile
+from routes import lto, nvcc, nvrtc, nvrtc_compile
+from test_c import caller
 
 TARGET = "sm_90a"
 ROUTES = {"nvcc": nvcc, "nvrtc": nvrtc, "lto": lto}

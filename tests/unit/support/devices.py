@@ -3,7 +3,6 @@
 import functools
 import sys
 
-import pytest
 from built import BUILD
 
 sys.path.append(str(BUILD / "lib" / "python"))
@@ -11,9 +10,9 @@ sys.path.append(str(BUILD / "lib" / "python"))
 
 @functools.cache
 def open_device(target):
-    """A device of this target. Where there is none, the test is skipped."""
+    """The GPU if it is of this target, and otherwise the simulator."""
     import tenon
 
-    if tenon.device_count() == 0 or tenon.Device().target != target:
-        pytest.skip(f"needs a GPU of {target}")
-    return tenon.Device()
+    if tenon.device_count() != 0 and tenon.Device().target == target:
+        return tenon.Device()
+    return tenon.Simulator(target)

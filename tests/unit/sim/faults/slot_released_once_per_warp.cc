@@ -1,6 +1,5 @@
 // sm_100a: grid=1 block=160 cluster=1 shared=1024
-// Lane 0 frees a slot for its whole warp, with no warp barrier and no proxy fence after the other
-// lanes' reads.
+// Lane 0 frees a slot for its whole warp, with no warp barrier after the other lanes' reads.
 #include "tenon/bulk.h"
 #include "tenon/kernel.h"
 #include "tenon/tenon.h"
