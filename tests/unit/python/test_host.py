@@ -125,7 +125,8 @@ def test_a_tensor_map_that_would_be_wrong_is_refused(device):
 
 
 def test_a_cooperative_work_grid_is_resident_on_blackwell(image):
-    kernel = tenon.Simulator("sm_100a").load(image).kernel("count_pieces", "ptr, state, u32")
+    ptx = run(TENON, "link", image.with_suffix(".bc"), "--arch=sm_100a", "-o", "-")
+    kernel = tenon.Simulator("sm_100a").load(ptx).kernel("count_pieces", "ptr, state, u32")
     launch = {"block": 32, "shared_bytes": 100_000}
     assert kernel.work_grid(1000, **launch) == (1000, 1, 1)
     assert kernel.work_grid(1000, cooperative=True, **launch) == (16, 1, 1)
