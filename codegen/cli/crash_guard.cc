@@ -54,16 +54,18 @@ void SetLimits(time_t seconds, rlim_t memory) {
 
 }  // namespace
 
-void OnCrashSay(const std::string& message) {
+void GuardAgainstCrash(const LinkInput* reading) {
+  const std::string message = reading
+                                  ? reading->name + " is damaged: LLVM's reader failed on it"
+                                  : "LLVM failed while compiling the input, which may be damaged";
   std::snprintf(last_words, sizeof(last_words), "tenon: error: %s\n", message.c_str());
   InstallHandlers();
+  if (!reading) return SetLimits(0, RLIM_INFINITY);
+  // The larger inputs are in memory too.
+  static size_t largest = 0;
+  largest = std::max(largest, reading->contents.size());
+  SetLimits(kBaseSeconds + reading->contents.size() / kBytesPerSecond,
+            kBaseMemory + largest * kMemoryPerByte);
 }
-
-void LimitResources(size_t input_bytes) {
-  SetLimits(kBaseSeconds + input_bytes / kBytesPerSecond,
-            kBaseMemory + input_bytes * kMemoryPerByte);
-}
-
-void LiftResourceLimits() { SetLimits(0, RLIM_INFINITY); }
 
 }  // namespace tenon

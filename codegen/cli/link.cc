@@ -157,16 +157,6 @@ std::string ReadInput(const std::string& path, const std::string& name, size_t e
   }
 }
 
-void Guard(const LinkInput* reading) {
-  if (reading) {
-    OnCrashSay(reading->name + " is damaged: LLVM's reader failed on it");
-    LimitResources(reading->contents.size());
-  } else {
-    OnCrashSay("LLVM failed while compiling the input, which may be damaged");
-    LiftResourceLimits();
-  }
-}
-
 void Run() {
   const KernelSettings kernels;
   const LinkOptions options = {.arch = arch,
@@ -175,7 +165,7 @@ void Run() {
                                .cuda_path = cuda_path,
                                .ptx_version = PtxVersion(),
                                .line_info = line_info,
-                               .on_read = Guard};
+                               .on_read = GuardAgainstCrash};
   std::deque<std::string> contents;
   std::vector<LinkInput> inputs;
   size_t bytes = 0;

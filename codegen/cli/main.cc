@@ -1,4 +1,5 @@
 #include <llvm/Config/llvm-config.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <algorithm>
@@ -7,6 +8,8 @@
 
 #include "codegen/catalog/load.h"
 #include "codegen/cli/command.h"
+#include "codegen/cli/crash_guard.h"
+#include "codegen/link/worker.h"
 #include "codegen/support/error.h"
 #include "codegen/support/output.h"
 #include "codegen/support/text.h"
@@ -69,9 +72,16 @@ const Command* FindCommand(llvm::StringRef name) {
   return found == Command::All().end() ? nullptr : *found;
 }
 
+void ServeLibrary() {
+  const auto request = llvm::MemoryBuffer::getSTDIN();
+  if (!request) Fail("cannot read standard input: ", request.getError().message());
+  WriteOutput("-", ServeLink((*request)->getBuffer(), GuardAgainstCrash));
+}
+
 void Run(std::span<const char*> arguments) {
   const auto has = [&](llvm::StringRef flag) { return llvm::is_contained(arguments, flag); };
   if (arguments.size() < 2) throw UsageError("no command was given\n\n" + ProgramHelp());
+  if (llvm::StringRef(arguments[1]) == kWorkerCommand) return ServeLibrary();
   const Command* command = FindCommand(arguments[1]);
   if (has("--help") || has("-h")) {
     return WriteOutput("-", command ? CommandHelp(*command) : ProgramHelp());

@@ -1,6 +1,19 @@
+set(c_library ${CMAKE_CURRENT_BINARY_DIR}/c_library.bc)
+add_custom_command(OUTPUT ${c_library}
+  COMMAND ${TENON_CLANG} --target=nvptx64-nvidia-cuda -ffreestanding -nogpulib -O2
+    -Xclang -disable-llvm-passes -ffp-contract=off -Wall -Wextra -I${PROJECT_SOURCE_DIR}
+    -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/c_library.c -o ${c_library}
+  DEPENDS c_library.c complex.inc
+  VERBATIM)
+
 add_library(tenon_linker STATIC
-  arguments.cc assemble.cc backend.cc block_counts.cc callers.cc diagnostics.cc fragments.cc import.cc kernels.cc
-  lines.cc linker.cc math.cc normalize.cc optimize.cc read.cc runtime.cc toolkit.cc)
+  arguments.cc assemble.cc atomics.cc backend.cc barriers.cc block_counts.cc callers.cc
+  diagnostics.cc flush.cc fragments.cc globals.cc import.cc initializers.cc inlining.cc kernels.cc
+  legalize.cc lines.cc linker.cc math.cc normalize.cc optimize.cc process.cc reach.cc read.cc
+  runtime.cc toolkit.cc worker.cc)
+set_source_files_properties(worker.cc PROPERTIES
+  COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+tenon_embed(tenon_linker CLibrary BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${c_library})
 target_link_libraries(tenon_linker PUBLIC tenon_library tenon_catalog tenon_support)
 tenon_link_llvm(tenon_linker asmparser bitreader bitwriter linker passes
   nvptxcodegen nvptxdesc nvptxinfo)
@@ -10,3 +23,4 @@ add_library(tenon_link SHARED c_api.cc)
 target_link_libraries(tenon_link PRIVATE tenon_linker)
 target_link_options(tenon_link PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)
+add_dependencies(tenon_link tenon)  # which links bitcode for it

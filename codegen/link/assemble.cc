@@ -1,14 +1,11 @@
 #include "codegen/link/assemble.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileUtilities.h>
-#include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/Program.h>
+#include <llvm/BinaryFormat/ELF.h>
 
-#include <cerrno>
 #include <cstring>
-#include <fstream>
 
+#include "codegen/link/process.h"
 #include "codegen/link/toolkit.h"
 #include "codegen/support/error.h"
 
@@ -17,70 +14,49 @@ namespace {
 
 constexpr size_t kMaxLogBytes = 2000;
 
-// LLVM's TempFile would install signal handlers in a program that calls the library.
-class ScratchFile {
- public:
-  explicit ScratchFile(llvm::StringRef extension) {
-    if (const auto error = llvm::sys::fs::createTemporaryFile("tenon", extension, path_)) {
-      Fail("cannot create a temporary file for ptxas: ", error.message());
-    }
-    remover_.setFile(path_);
-  }
-
-  llvm::StringRef path() const { return path_; }
-
-  void Write(const std::string& contents) const {
-    if (!(std::ofstream(path().str()) << contents << std::flush)) {
-      Fail("cannot write ", path().str(), " for ptxas: ", std::strerror(errno));
-    }
-  }
-
-  std::string Read() const {
-    const auto file = llvm::MemoryBuffer::getFile(path_);
-    if (!file) Fail("cannot read what ptxas wrote: ", file.getError().message());
-    return (*file)->getBuffer().str();
-  }
-
- private:
-  llvm::SmallString<128> path_;
-  llvm::FileRemover remover_;
-};
+// ptxas does not check its writes. The two tables of headers come last in its file.
+bool IsWholeCubin(const std::string& cubin) {
+  llvm::ELF::Elf64_Ehdr header;
+  if (cubin.size() < sizeof(header)) return false;
+  std::memcpy(&header, cubin.data(), sizeof(header));
+  return header.checkMagic() &&
+         header.e_shoff + uint64_t{header.e_shnum} * header.e_shentsize <= cubin.size() &&
+         header.e_phoff + uint64_t{header.e_phnum} * header.e_phentsize <= cubin.size();
+}
 
 }  // namespace
 
 std::string Assemble(const std::string& ptx, const std::string& target, const LinkOptions& options,
                      Warnings& warnings) {
   const std::string ptxas = ToolkitFile(options.cuda_path, "bin/ptxas", "a cubin");
-  const ScratchFile source("ptx"), cubin("cubin"), log("log");
-  source.Write(ptx);
-  std::vector<llvm::StringRef> command = {ptxas,         "-arch", target,      "--warn-on-spills",
-                                          source.path(), "-o",    cubin.path()};
+  std::vector<std::string> command = {ptxas,      "-arch", target,     "--warn-on-spills",
+                                      kInputPath, "-o",    kOutputPath};
   if (options.line_info) {
     command.emplace_back("-lineinfo");
   } else if (ptx.find("\t.loc\t") != std::string::npos) {
     command.emplace_back("-suppress-debug-info");  // lines make a cubin five times as large
   }
-  std::string failure;
-  const int status = llvm::sys::ExecuteAndWait(ptxas, command, std::nullopt,
-                                               {"", log.path(), log.path()}, 0, 0, &failure);
-  if (status == -1) Fail("cannot run ", ptxas, ": ", failure);
-  if (status < 0) {
-    Fail(ptxas, " crashed: ", failure,
+  Finished run = RunProgram(command, ptx);
+  if (run.signal != 0) {
+    Fail(ptxas, " crashed: ", strsignal(run.signal),
          ptx.find("wgmma") == std::string::npos
              ? ""
              : ". Version 13.0 does so when most of a wgmma accumulator is never used");
   }
-  const std::string messages = log.Read();
-  if (status > 0) {
+  if (run.exit_code != 0 || (run.output.empty() && !run.messages.empty())) {
     Fail("ptxas refused the code. Link to .ptx to see the lines that it names\n",
-         llvm::StringRef(messages).take_front(kMaxLogBytes).trim().str());
+         llvm::StringRef(run.messages).take_front(kMaxLogBytes).trim().str());
   }
-  for (const llvm::StringRef line : llvm::split(messages, '\n')) {
+  if (!IsWholeCubin(run.output)) {
+    Fail("ptxas stopped after ", run.output.size(),
+         " bytes of the cubin. It crashed, or met a limit on memory or file size");
+  }
+  for (const llvm::StringRef line : llvm::split(run.messages, '\n')) {
     if (line.contains("warning") || line.contains("(C75")) {
       warnings.push_back("ptxas: " + line.split(": ").second.trim().str());
     }
   }
-  return cubin.Read();
+  return std::move(run.output);
 }
 
 }  // namespace tenon

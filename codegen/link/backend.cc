@@ -3,6 +3,8 @@
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/CodeGen/AsmPrinter.h>
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/CodeGen/StackProtector.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -15,6 +17,8 @@
 
 #include <mutex>
 
+#include "codegen/link/atomics.h"
+#include "codegen/link/legalize.h"
 #include "codegen/link/lines.h"
 #include "codegen/support/error.h"
 
@@ -23,6 +27,7 @@ namespace {
 
 // CUDA 12.1's: the first with kernel parameters above 4 KB, and with all that plain IR needs.
 constexpr int kBasePtxVersion = 81;
+constexpr int kWideAtomicsPtxVersion = 84;
 constexpr int kNewestPtxVersion = 90;
 
 const llvm::Target& Nvptx(const llvm::Triple& triple) {
@@ -47,23 +52,60 @@ bool ChoosesInstruction(const llvm::Instruction& instruction) {
           !name.starts_with("llvm.nvvm.barrier."));
 }
 
-// The back end's passes, with Tenon's additions.
+class Rewrite : public llvm::FunctionPass {
+ public:
+  explicit Rewrite(std::function<void(llvm::Function&)> rewrite)
+      : FunctionPass(id_), rewrite_(std::move(rewrite)) {}
+
+  // The selector needs this one, and the manager cannot schedule it a second time.
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
+    usage.addPreserved<llvm::StackProtector>();
+  }
+
+  bool runOnFunction(llvm::Function& function) override {
+    rewrite_(function);
+    return true;
+  }
+
+ private:
+  static inline char id_;
+  std::function<void(llvm::Function&)> rewrite_;
+};
+
+// The back end's passes, with Tenon's among them.
 class Pipeline : public llvm::legacy::PassManager {
  public:
-  explicit Pipeline(llvm::Module& module) : module_(module) {}
+  Pipeline(llvm::Module& module, const Target& target) : module_(module), target_(target) {}
 
   void add(llvm::Pass* pass) override {
+    // By now each pointer's address space is known.
+    const bool expands_atomics = pass->getPassID() == &llvm::AtomicExpandID;
+    if (expands_atomics) add(new Rewrite([this](auto& f) { SimplifyAtomics(f, target_); }));
+    if (pass->getPassName().starts_with("Lower aggregate copies")) {
+      add(new Rewrite([this](auto& f) { Legalize(f, target_); }));
+    }
     if (auto* printer = dynamic_cast<llvm::AsmPrinter*>(pass)) PrintLines(module_, *printer);
     PassManager::add(pass);
+    if (expands_atomics) add(new Rewrite(PrintAtomics));
   }
 
  private:
   llvm::Module& module_;
+  const Target& target_;
 };
+
+bool IsWideAtomic(const llvm::Instruction& instruction) {
+  const auto is_wide = [](const llvm::Value* value) {
+    return value->getType()->getPrimitiveSizeInBits() == 128;
+  };
+  return instruction.isAtomic() &&
+         (is_wide(&instruction) || llvm::any_of(instruction.operand_values(), is_wide));
+}
 
 }  // namespace
 
-Backend::Backend(const llvm::Module& module, const Target& target, int ptx_version) {
+Backend::Backend(const llvm::Module& module, const Target& target, int ptx_version)
+    : target_(target) {
   const llvm::Triple& triple = module.getTargetTriple();
   const llvm::Target& nvptx = Nvptx(triple);
   const std::string feature = "ptx" + std::to_string(ptx_version);
@@ -91,7 +133,7 @@ std::string Backend::Write(llvm::Module& module, tenon_link_format format) const
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream(output);
   if (format == TENON_LINK_PTX || format == TENON_LINK_CUBIN) {
-    Pipeline passes(module);
+    Pipeline passes(module, target_);
     passes.add(new llvm::TargetLibraryInfoWrapperPass(module.getTargetTriple()));
     machine_->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);
@@ -112,10 +154,13 @@ std::string Backend::Write(llvm::Module& module, tenon_link_format format) const
 }
 
 int DefaultPtxVersion(const llvm::Module& module) {
-  const bool chooses = llvm::any_of(module, [](const llvm::Function& function) {
-    return llvm::any_of(llvm::instructions(function), ChoosesInstruction);
-  });
-  return chooses || !module.getModuleInlineAsm().empty() ? kNewestPtxVersion : kBasePtxVersion;
+  const auto has = [&](bool (*accept)(const llvm::Instruction&)) {
+    return llvm::any_of(module, [&](const llvm::Function& function) {
+      return llvm::any_of(llvm::instructions(function), accept);
+    });
+  };
+  if (has(ChoosesInstruction) || !module.getModuleInlineAsm().empty()) return kNewestPtxVersion;
+  return has(IsWideAtomic) ? kWideAtomicsPtxVersion : kBasePtxVersion;
 }
 
 }  // namespace tenon

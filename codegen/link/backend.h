@@ -25,6 +25,7 @@ class Backend {
   std::string Write(llvm::Module& module, tenon_link_format format) const;
 
  private:
+  const Target& target_;
   std::unique_ptr<llvm::TargetMachine> machine_;
 };
 

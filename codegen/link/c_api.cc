@@ -1,14 +1,29 @@
 // The implementation of tenon/link.h.
+#include <dlfcn.h>
+
+#include <algorithm>
 #include <exception>
+#include <filesystem>
 #include <memory>
 #include <new>
 
 #include "codegen/link/linker.h"
+#include "codegen/link/read.h"
+#include "codegen/link/worker.h"
 #include "codegen/support/error.h"
 #include "tenon/link.h"
 
 namespace tenon {
 namespace {
+
+// bin/tenon of this library's installation. Found on loading, before the caller changes folder.
+const std::string kProgram = [] {
+  Dl_info library = {};
+  dladdr(&kProgram, &library);
+  std::error_code ignored;
+  return std::filesystem::canonical(library.dli_fname, ignored).parent_path().parent_path() /
+         "bin/tenon";
+}();
 
 struct Result : tenon_link_result {
   std::string data_or_error;
@@ -28,14 +43,15 @@ std::string LinkFromC(const tenon_link_input* inputs, size_t count,
     if (!input.data && input.size != 0) Fail("the data of ", name, " is NULL");
     converted.push_back({std::move(name), {static_cast<const char*>(input.data), input.size}});
   }
-  return Link(converted,
-              {.arch = options->arch,
-               .format = options->format,
-               .kernels = {options->kernels, options->kernel_count},
-               .cuda_path = options->cuda_path ? options->cuda_path : "",
-               .ptx_version = static_cast<int>(options->ptx_version),
-               .line_info = options->line_info != 0},
-              warnings);
+  const LinkOptions settings = {.arch = options->arch,
+                                .format = options->format,
+                                .kernels = {options->kernels, options->kernel_count},
+                                .cuda_path = options->cuda_path ? options->cuda_path : "",
+                                .ptx_version = static_cast<int>(options->ptx_version),
+                                .line_info = options->line_info != 0};
+  // LLVM checks text as it parses, but trusts bitcode.
+  if (std::ranges::none_of(converted, IsBitcode)) return Link(converted, settings, warnings);
+  return LinkInWorker(kProgram, converted, settings, warnings);
 }
 
 }  // namespace

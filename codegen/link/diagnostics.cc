@@ -8,6 +8,7 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/PrettyStackTrace.h>
 #include <llvm/Support/Regex.h>
+#include <pthread.h>
 
 #include <csetjmp>
 #include <mutex>
@@ -19,6 +20,13 @@ namespace {
 
 thread_local std::jmp_buf* recovery = nullptr;
 thread_local std::string fatal_reason;
+
+// With readers preferred, threads that link in turn would keep a fork waiting for ever.
+constexpr pthread_rwlock_t kUnlocked = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+pthread_rwlock_t fork_lock = kUnlocked;
+[[maybe_unused]] const int fork_handlers =
+    pthread_atfork([] { pthread_rwlock_wrlock(&fork_lock); },
+                   [] { pthread_rwlock_unlock(&fork_lock); }, [] { fork_lock = kUnlocked; });
 
 void OnFatalError(void* /*unused*/, const char* reason, bool /*unused*/) {
   if (!recovery) {
@@ -79,14 +87,20 @@ void Diagnostics::ThrowErrors() const {
   if (!errors_.empty()) Fail(llvm::join(errors_, "\n"));
 }
 
-void CatchFatalErrors(const std::function<void()>& work) {
-  static std::once_flag installed;
-  std::call_once(installed, [] { llvm::install_fatal_error_handler(OnFatalError); });
+void RunLlvm(const std::function<void()>& work) {
   struct Scope {
     std::jmp_buf target;
-    Scope() { recovery = &target; }
-    ~Scope() { recovery = nullptr; }
+    Scope() {
+      pthread_rwlock_rdlock(&fork_lock);
+      recovery = &target;
+    }
+    ~Scope() {
+      recovery = nullptr;
+      pthread_rwlock_unlock(&fork_lock);
+    }
   } scope;
+  static std::once_flag installed;
+  std::call_once(installed, [] { llvm::install_fatal_error_handler(OnFatalError); });
   const void* const stack_trace = llvm::SavePrettyStackState();
   if (setjmp(scope.target) != 0) {
     llvm::RestorePrettyStackState(stack_trace);

@@ -33,7 +33,8 @@ class Diagnostics {
 };
 
 // Throws an Error where LLVM would end the process. What `work` had allocated is then lost.
-void CatchFatalErrors(const std::function<void()>& work);
+// A fork in another thread waits for `work`, or the child could inherit one of LLVM's locks, held.
+void RunLlvm(const std::function<void()>& work);
 
 // As the user wrote it: demangled.
 std::string SourceName(const llvm::Value& value);

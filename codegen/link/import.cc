@@ -21,10 +21,20 @@ llvm::FunctionType* CalledType(const llvm::CallBase& call) {
   return llvm::FunctionType::get(call.getType(), types, /*isVarArg=*/false);
 }
 
+llvm::FunctionType* DefinedType(const llvm::Function& definition) {
+  llvm::SmallVector<llvm::Type*> types;
+  for (const llvm::Argument& argument : definition.args()) {
+    types.push_back(argument.hasByValAttr() ? argument.getParamByValType() : argument.getType());
+  }
+  return llvm::FunctionType::get(definition.getReturnType(), types, definition.isVarArg());
+}
+
 // A pointer into any address space converts to a generic one.
 bool Accepts(const llvm::FunctionType& defined, const llvm::FunctionType& called) {
+  const auto fixed =
+      defined.isVarArg() ? called.params().take_front(defined.getNumParams()) : called.params();
   return defined.getReturnType() == called.getReturnType() &&
-         llvm::equal(defined.params(), called.params(), [](llvm::Type* wanted, llvm::Type* given) {
+         llvm::equal(defined.params(), fixed, [](llvm::Type* wanted, llvm::Type* given) {
            return wanted == given || (wanted->isPointerTy() && given->isPointerTy());
          });
 }
@@ -33,11 +43,16 @@ bool Accepts(const llvm::FunctionType& defined, const llvm::FunctionType& called
 void Conform(llvm::CallBase& call, const llvm::Function& definition) {
   call.mutateFunctionType(definition.getFunctionType());
   call.setCallingConv(definition.getCallingConv());
+  const llvm::AttributeList guessed = call.getAttributes();
   call.setAttributes({});
-  for (llvm::Use& argument : call.args()) {
-    llvm::Type* wanted = definition.getArg(call.getArgOperandNo(&argument))->getType();
-    if (argument->getType() != wanted) {
-      argument.set(new llvm::AddrSpaceCastInst(argument, wanted, "", call.getIterator()));
+  for (const llvm::Argument& parameter : definition.args()) {
+    const unsigned index = parameter.getArgNo();
+    llvm::Use& argument = call.getArgOperandUse(index);
+    if (parameter.hasByValAttr()) {
+      call.addParamAttrs(index, {call.getContext(), guessed.getParamAttrs(index)});
+    } else if (argument->getType() != parameter.getType()) {
+      argument.set(
+          new llvm::AddrSpaceCastInst(argument, parameter.getType(), "", call.getIterator()));
     }
   }
 }
@@ -47,7 +62,7 @@ llvm::FunctionType* ConformUses(llvm::Function& declaration, const llvm::Functio
   for (const llvm::Use& use : declaration.uses()) {
     auto* call = llvm::dyn_cast<llvm::CallBase>(use.getUser());
     if (call && call->isCallee(&use)) {
-      if (!Accepts(*definition.getFunctionType(), *CalledType(*call))) return CalledType(*call);
+      if (!Accepts(*DefinedType(definition), *CalledType(*call))) return CalledType(*call);
       Conform(*call, definition);
     } else if (declaration.getFunctionType() != definition.getFunctionType()) {
       return declaration.getFunctionType();
@@ -63,10 +78,12 @@ void Import(llvm::Module& module, std::unique_ptr<llvm::Module> library,
   for (llvm::Function& definition : *library) {
     llvm::Function* declaration = module.getFunction(definition.getName());
     if (definition.isDeclaration() || !declaration || !declaration->isDeclaration()) continue;
+    // LLVM's linker brings nothing in for a weak declaration.
+    declaration->setLinkage(llvm::GlobalValue::ExternalLinkage);
     if (const llvm::FunctionType* wrong = ConformUses(*declaration, definition)) {
       Fail("wrong signature for ", SourceName(definition), UsedIn(*declaration),
            "\n  called as:  ", TypeName(*wrong),
-           "\n  defined as: ", TypeName(*definition.getFunctionType()),
+           "\n  defined as: ", TypeName(*DefinedType(definition)),
            source_signature ? "\n  in C:       " + source_signature(definition.getName()) : "");
     }
   }

@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "codegen/link/diagnostics.h"
+#include "codegen/link/globals.h"
 #include "codegen/support/error.h"
 #include "tenon/types.h"
 
@@ -15,11 +16,6 @@ namespace {
 
 constexpr uint32_t kMaxThreads = 1024;
 constexpr uint32_t kMaxClusterBlocks = 16;
-
-bool IsPtxName(llvm::StringRef name) {
-  return !name.empty() && !llvm::isDigit(name.front()) &&
-         llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_' || c == '$'; });
-}
 
 llvm::Function& MakeKernel(llvm::Module& module, const char* name) {
   llvm::Function* function = module.getFunction(name);
@@ -113,7 +109,8 @@ void ConfigureKernels(llvm::Module& module, std::span<const tenon_link_kernel> s
   for (const llvm::Function& kernel : llvm::make_filter_range(module, IsKernel)) {
     if (!IsPtxName(kernel.getName())) {
       Fail("the kernel name \"", kernel.getName().str(),
-           "\" is not valid in PTX, which allows letters, digits, _ and $");
+           "\" is not valid in PTX, which allows letters, digits, _ and $, and reserves a few "
+           "words");
     }
     // The back end would drop them without a word.
     if (target.sm < 90 && kernel.hasFnAttribute("nvvm.cluster_dim")) {

@@ -9,11 +9,15 @@
 #include "codegen/link/arguments.h"
 #include "codegen/link/assemble.h"
 #include "codegen/link/backend.h"
+#include "codegen/link/barriers.h"
 #include "codegen/link/block_counts.h"
 #include "codegen/link/callers.h"
 #include "codegen/link/diagnostics.h"
+#include "codegen/link/flush.h"
 #include "codegen/link/fragments.h"
+#include "codegen/link/globals.h"
 #include "codegen/link/import.h"
+#include "codegen/link/inlining.h"
 #include "codegen/link/kernels.h"
 #include "codegen/link/lines.h"
 #include "codegen/link/math.h"
@@ -30,9 +34,9 @@ std::unique_ptr<llvm::Module> Merge(std::span<const LinkInput> inputs, const Lin
                                     llvm::LLVMContext& context, const Diagnostics& diagnostics) {
   std::unique_ptr<llvm::Module> merged;
   std::optional<llvm::Linker> linker;
-  for (const LinkInput& input : inputs) {
+  Modules modules = ReadModules(inputs, options, context);
+  for (auto [input, module] : llvm::zip(inputs, modules)) {
     options.on_read(&input);
-    std::unique_ptr<llvm::Module> module = ReadModule(input, context);
     Normalize(*module);
     if (!merged) {
       merged = std::move(module);
@@ -46,6 +50,7 @@ std::unique_ptr<llvm::Module> Merge(std::span<const LinkInput> inputs, const Lin
     diagnostics.ThrowErrors();
   }
   options.on_read(nullptr);
+  ResolveAliases(*merged);
   return merged;
 }
 
@@ -76,8 +81,13 @@ int LinkTenon(llvm::Module& module, std::vector<std::string> names, const Catalo
   return library.ptx_version;
 }
 
-std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
-                    Warnings& warnings) {
+struct Compiled {
+  std::string output;  // for a cubin, the PTX
+  std::string target;
+};
+
+Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
+                 Warnings& warnings) {
   llvm::LLVMContext context;
   Diagnostics diagnostics(context, warnings);
   const std::unique_ptr<llvm::Module> module = Merge(inputs, options, context, diagnostics);
@@ -95,8 +105,7 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   }
   TrapPanics(*module);
   DropUnused(*module);
-  InlineCallersOfTenon(*module);
-  ForgetExclusiveAccess(*module, catalog);
+  MarkCallersOfTenon(*module);
 
   const int own_version = DefaultPtxVersion(*module);
   const int least_version = LinkTenon(*module, UndefinedTenonNames(*module), catalog, target);
@@ -105,9 +114,14 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
          " this input needs ", PtxVersionName(least_version));
   }
   CheckLaunchControl(*module, target);
-  DefineMemoryFunctions(*module);
+  ClearSharedVariables(*module);
+  LinkCLibrary(*module);
   context.setDiscardValueNames(true);  // no more text is parsed
   LinkMath(*module, options.cuda_path);
+  if (is_final) NullifyUndefinedWeak(*module);
+  KeepCallsBetweenModes(*module);
+  ProtectBarriers(*module);
+  InlineSoleCalls(*module);
 
   const Backend backend(
       *module, target,
@@ -116,12 +130,15 @@ std::string Compile(std::span<const LinkInput> inputs, const LinkOptions& option
   for (const std::string& name : UndefinedTenonNames(*module)) catalog.Require(name, target);
   diagnostics.ThrowErrors();
   RefuseCountingCancelledBlocks(*module);
-  if (is_final) RequireAllDefined(*module);
+  RestoreReadOnlyPointers(*module);
+  if (is_final) {
+    RequireAllDefined(*module);
+    PrepareGlobalsForPtx(*module);
+  }
 
   std::string output = backend.Write(*module, options.format);
   diagnostics.ThrowErrors();
-  if (options.format != TENON_LINK_CUBIN) return output;
-  return Assemble(output, target.name, options, warnings);
+  return {std::move(output), target.name};
 }
 
 }  // namespace
@@ -132,14 +149,19 @@ void CheckInputSize(std::string_view name, size_t bytes) {
   }
 }
 
-std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
-                 Warnings& warnings) {
+void CheckInputs(std::span<const LinkInput> inputs) {
   if (inputs.empty()) Fail("there is no input");
   size_t bytes = 0;
   for (const LinkInput& input : inputs) CheckInputSize(input.name, bytes += input.contents.size());
-  std::string output;
-  CatchFatalErrors([&] { output = Compile(inputs, options, warnings); });
-  return output;
+}
+
+std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
+                 Warnings& warnings) {
+  CheckInputs(inputs);
+  Compiled compiled;
+  RunLlvm([&] { compiled = Compile(inputs, options, warnings); });
+  if (options.format != TENON_LINK_CUBIN) return std::move(compiled.output);
+  return Assemble(compiled.output, compiled.target, options, warnings);
 }
 
 }  // namespace tenon

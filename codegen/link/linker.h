@@ -34,5 +34,7 @@ std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options, 
 
 // Throws if inputs of this many bytes in all are too large. `name` is the last of them.
 void CheckInputSize(std::string_view name, size_t bytes);
+// Throws if there is no input, or too much.
+void CheckInputs(std::span<const LinkInput> inputs);
 
 }  // namespace tenon

@@ -7,6 +7,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include "codegen/link/flush.h"
 #include "codegen/link/import.h"
 #include "codegen/link/toolkit.h"
 #include "codegen/support/error.h"
@@ -165,31 +166,13 @@ void RedirectCFunction(llvm::Function& declaration) {
   }
 }
 
-// LLVM answers 0 to a question that it does not know, which makes libdevice's sqrt approximate.
-void AskForExactSqrt(llvm::Module& module) {
-  llvm::Function* reflect = module.getFunction("__nvvm_reflect");
-  if (!reflect) return;
-  for (llvm::User* user : llvm::make_early_inc_range(reflect->users())) {
-    auto* call = llvm::dyn_cast<llvm::CallInst>(user);
-    if (!call || call->arg_size() != 1) continue;
-    auto* text = llvm::dyn_cast<llvm::GlobalVariable>(call->getArgOperand(0)->stripPointerCasts());
-    if (text && text->hasInitializer() &&
-        text->getInitializer() ==
-            llvm::ConstantDataArray::getString(module.getContext(), "__CUDA_PREC_SQRT")) {
-      call->replaceAllUsesWith(llvm::ConstantInt::get(call->getType(), 1));
-      call->eraseFromParent();
-    }
-  }
+bool IsLibdeviceDeclaration(const llvm::Function& function) {
+  return function.isDeclaration() && function.getName().starts_with("__nv_");
 }
 
-}  // namespace
-
-void LinkMath(llvm::Module& module, const std::string& cuda_path) {
-  for (llvm::Function& function : module) {
-    function.isDeclaration() ? RedirectCFunction(function) : RedirectInstructions(function);
-  }
+void ImportLibdevice(llvm::Module& module, const std::string& cuda_path, bool flush) {
   const auto needed = llvm::find_if(module, [](const llvm::Function& function) {
-    return function.isDeclaration() && function.getName().starts_with("__nv_");
+    return IsLibdeviceDeclaration(function) && !function.use_empty();
   });
   if (needed == module.end()) return;
   const std::string path =
@@ -199,7 +182,41 @@ void LinkMath(llvm::Module& module, const std::string& cuda_path) {
   auto libdevice = llvm::getOwningLazyBitcodeModule(std::move(*file), module.getContext());
   if (!libdevice) Fail("cannot read ", path, ": ", llvm::toString(libdevice.takeError()));
   Import(module, std::move(*libdevice));
-  AskForExactSqrt(module);
+  // LLVM answers 0 to a question that it does not know, which makes libdevice's sqrt approximate.
+  AnswerReflection(module, "__CUDA_PREC_SQRT", 1);
+  AnswerReflection(module, "__CUDA_FTZ", flush);
+}
+
+// Gives the calls from flushing inputs nameless declarations, for a second copy of libdevice.
+std::vector<std::pair<std::string, llvm::Function*>> SetFlushingCallsAside(llvm::Module& module) {
+  const auto flushes = [](const llvm::Use& use) {
+    const auto* user = llvm::dyn_cast<llvm::Instruction>(use.getUser());
+    return user && WantsFlushingMath(*user->getFunction());
+  };
+  std::vector<std::pair<std::string, llvm::Function*>> aside;
+  for (llvm::Function& function : llvm::make_filter_range(module, IsLibdeviceDeclaration)) {
+    if (llvm::none_of(function.uses(), flushes)) continue;
+    auto* twin =
+        llvm::Function::Create(function.getFunctionType(), function.getLinkage(), "", module);
+    function.replaceUsesWithIf(twin, flushes);
+    aside.emplace_back(function.getName(), twin);
+  }
+  return aside;
+}
+
+}  // namespace
+
+void LinkMath(llvm::Module& module, const std::string& cuda_path) {
+  for (llvm::Function& function : module) {
+    function.isDeclaration() ? RedirectCFunction(function) : RedirectInstructions(function);
+  }
+  const auto aside = SetFlushingCallsAside(module);
+  ImportLibdevice(module, cuda_path, /*flush=*/false);
+  for (const auto& [name, twin] : aside) {
+    module.getFunction(name)->setName(name + "_exact");
+    twin->setName(name);
+  }
+  if (!aside.empty()) ImportLibdevice(module, cuda_path, /*flush=*/true);
 }
 
 }  // namespace tenon

@@ -3,9 +3,11 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "codegen/link/atomics.h"
+#include "codegen/link/flush.h"
+#include "codegen/link/globals.h"
 #include "codegen/link/kernels.h"
 #include "codegen/link/lines.h"
 
@@ -51,55 +53,31 @@ void DropExceptionHandling(llvm::Function& function) {
   function.setPersonalityFn(nullptr);
 }
 
-// PTX cannot alias a kernel, and Zig exports each of its kernels through an alias.
-void ResolveAliases(llvm::Module& module) {
-  for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) {
-    llvm::Constant* target = alias.getAliasee();
-    auto* object = llvm::dyn_cast<llvm::GlobalObject>(target);
-    if (object && !alias.hasLocalLinkage()) {
-      if (auto* function = llvm::dyn_cast<llvm::Function>(object);
-          function && !function->hasLocalLinkage()) {
-        llvm::ValueToValueMapTy unused;
-        target = object = llvm::CloneFunction(function, unused);
-        object->setLinkage(llvm::GlobalValue::InternalLinkage);
-      }
-      if (object->hasLocalLinkage()) {
-        object->takeName(&alias);
-        object->setLinkage(alias.getLinkage());
-      }
-    }
-    alias.replaceAllUsesWith(target);
-    alias.eraseFromParent();
-  }
-}
-
 // The others describe a host's ABI, and frontends disagree on them.
-void KeepOnlyGpuFlags(llvm::Module& module) {
-  llvm::SmallVector<llvm::Module::ModuleFlagEntry> flags;
-  module.getModuleFlagsMetadata(flags);
+void KeepOnlyDebugFlag(llvm::Module& module) {
+  constexpr llvm::StringLiteral kName = "Debug Info Version";
+  llvm::Metadata* version = module.getModuleFlag(kName);
   if (llvm::NamedMDNode* node = module.getModuleFlagsMetadata()) node->clearOperands();
-  for (const auto& flag : flags) {
-    const llvm::StringRef name = flag.Key->getString();
-    if (name.starts_with("nvvm-reflect") || name == "Debug Info Version") {
-      module.addModuleFlag(flag.Behavior, name, flag.Val);
-    }
-  }
+  if (version) module.addModuleFlag(llvm::Module::Warning, kName, version);
 }
 
 }  // namespace
 
 void Normalize(llvm::Module& module) {
   KeepOnlyLines(module);
-  KeepOnlyGpuFlags(module);
-  ResolveAliases(module);
+  LocalizeFlushing(module);
+  KeepOnlyDebugFlag(module);
+  DetachAliases(module);
   for (llvm::GlobalObject& object : module.global_objects()) object.setComdat(nullptr);
   for (llvm::Function& function : module) {
     if (function.isIntrinsic()) continue;
     ResetAttributes(function);
     MarkConvergent(function);
     DropExceptionHandling(function);
+    NormalizeAtomics(function);
     // A `static` kernel or a template's instance would go as unused.
-    if (IsKernel(function) && function.isDiscardableIfUnused()) {
+    if (IsKernel(function) && function.isDiscardableIfUnused() &&
+        llvm::none_of(function.users(), llvm::IsaPred<llvm::GlobalAlias>)) {
       function.setLinkage(function.hasLocalLinkage() ? llvm::GlobalValue::ExternalLinkage
                                                      : llvm::GlobalValue::WeakODRLinkage);
     }

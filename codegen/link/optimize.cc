@@ -22,12 +22,14 @@ struct Visit : llvm::PassInfoMixin<Visit<Unit>> {
 };
 
 struct UnrollFragmentLoops : llvm::PassInfoMixin<UnrollFragmentLoops> {
-  static llvm::PreservedAnalyses run(llvm::Loop& loop, llvm::LoopAnalysisManager& /*unused*/,
-                                     llvm::LoopStandardAnalysisResults& analyses,
-                                     llvm::LPMUpdater& /*unused*/) {
-    AskToUnrollIfIndexingFragment(loop, analyses.SE);
+  explicit UnrollFragmentLoops(FragmentUnroller& unroller) : unroller(&unroller) {}
+  llvm::PreservedAnalyses run(llvm::Loop& loop, llvm::LoopAnalysisManager& /*unused*/,
+                              llvm::LoopStandardAnalysisResults& analyses,
+                              llvm::LPMUpdater& /*unused*/) const {
+    unroller->Consider(loop, analyses.SE);
     return llvm::PreservedAnalyses::all();
   }
+  FragmentUnroller* unroller;
 };
 
 struct CheckArguments : llvm::PassInfoMixin<CheckArguments> {
@@ -56,12 +58,13 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine, const Argument
   builder.registerPeepholeEPCallback([](llvm::FunctionPassManager& passes, auto) {
     passes.addPass(Visit<llvm::Function>(NameFragments));
   });
+  FragmentUnroller unroller;
   // Just before LLVM's own full unrolling, so that its clean-up follows.
   builder.registerLateLoopOptimizationsEPCallback(
-      [](llvm::LoopPassManager& passes, auto) { passes.addPass(UnrollFragmentLoops()); });
+      [&](llvm::LoopPassManager& passes, auto) { passes.addPass(UnrollFragmentLoops(unroller)); });
   // Some of Rust's iterators show their trip count only to LLVM's second unrolling.
-  builder.registerVectorizerStartEPCallback([](llvm::FunctionPassManager& passes, auto) {
-    passes.addPass(llvm::createFunctionToLoopPassAdaptor(UnrollFragmentLoops()));
+  builder.registerVectorizerStartEPCallback([&](llvm::FunctionPassManager& passes, auto) {
+    passes.addPass(llvm::createFunctionToLoopPassAdaptor(UnrollFragmentLoops(unroller)));
   });
   // After inlining and unrolling, which make arguments constant.
   builder.registerOptimizerEarlyEPCallback([&](llvm::ModulePassManager& passes, auto, auto) {

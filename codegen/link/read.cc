@@ -4,6 +4,7 @@
 #include <llvm/BinaryFormat/Magic.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Config/llvm-config.h>
+#include <llvm/IR/AutoUpgrade.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
 #include <llvm/IR/InstIterator.h>
@@ -15,6 +16,7 @@
 
 #include "codegen/library/library.h"
 #include "codegen/link/diagnostics.h"
+#include "codegen/link/kernels.h"
 #include "codegen/support/error.h"
 
 namespace tenon {
@@ -29,27 +31,31 @@ std::optional<std::string> DefaultLayout(llvm::StringRef /*triple*/, llvm::Strin
   return layout.empty() ? std::optional(BackEndLayout(false)) : std::nullopt;
 }
 
-template <typename T>
-T Unwrap(llvm::Expected<T> value, const LinkInput& input) {
-  if (!value) {
-    Fail(input.name, " is truncated or damaged bitcode: ", llvm::toString(value.takeError()));
-  }
-  return std::move(*value);
-}
-
-std::unique_ptr<llvm::Module> ReadBitcode(const LinkInput& input, llvm::LLVMContext& context) {
-  const llvm::MemoryBufferRef buffer(input.contents, input.name);
-  // An older reader may take newer bitcode without a word, and misread it.
-  const std::string producer = Unwrap(llvm::getBitcodeProducerString(buffer), input);
+void Check(llvm::Error error, const LinkInput& input) {
+  if (!error) return;
+  const std::string reason = llvm::toString(std::move(error));
+  // What a newer LLVM has added is an unknown record, attribute or type to this one.
+  const std::string producer =
+      llvm::expectedToOptional(llvm::getBitcodeProducerString({input.contents, ""})).value_or("");
   llvm::StringRef version = producer;
   if (unsigned major = 0; version.consume_front("LLVM") && !version.consumeInteger(10, major) &&
                           major > LLVM_VERSION_MAJOR) {
-    Fail(input.name, " is bitcode from LLVM ", major, ", which is newer than this linker's LLVM ",
-         LLVM_VERSION_MAJOR, ". Give it as .ll text, or link the file that `tenon path` names ",
-         "with the frontend's own linker");
+    Fail(input.name, " is bitcode from LLVM ", major, ", which this linker's LLVM ",
+         LLVM_VERSION_MAJOR, " cannot read: ", reason,
+         ". Link the file that `tenon path` names with the frontend's own linker");
   }
-  return Unwrap(llvm::parseBitcodeFile(buffer, context, llvm::ParserCallbacks(DefaultLayout)),
-                input);
+  Fail(input.name, " is truncated or damaged bitcode: ", reason);
+}
+
+// Leaves the functions' bodies unread.
+std::unique_ptr<llvm::Module> OpenBitcode(const LinkInput& input, llvm::LLVMContext& context) {
+  auto module = llvm::getLazyBitcodeModule(
+      {input.contents, input.name}, context, /*ShouldLazyLoadMetadata=*/false,
+      /*IsImporting=*/false, llvm::ParserCallbacks(DefaultLayout));
+  Check(module.takeError(), input);
+  Check((*module)->materializeMetadata(), input);
+  llvm::UpgradeNVVMAnnotations(**module);  // older LLVMs mark their kernels there
+  return std::move(*module);
 }
 
 std::string DecodeText(const LinkInput& input) {
@@ -131,19 +137,107 @@ void CheckOffsets(const llvm::Module& module, const llvm::DataLayout& ours,
   }
 }
 
+void Finish(llvm::Module& module, const LinkInput& input) {
+  Check(module.materializeAll(), input);
+  CheckTriple(module.getTargetTriple(), input.name);
+  module.setTargetTriple(llvm::Triple(std::string(kTriple)));
+  Verify(module, input.name);
+  const llvm::DataLayout layout(BackEndLayout(
+      module.getDataLayout().getPointerSizeInBits(llvm::NVPTXAS::ADDRESS_SPACE_SHARED) == 32));
+  if (module.getDataLayout() != layout) CheckOffsets(module, layout, input.name);
+  module.setDataLayout(layout);
+}
+
+// Reads only the functions that a kernel or a variable reaches: NVSHMEM has 50 MB of others.
+class NeededFunctions {
+ public:
+  NeededFunctions(std::span<const LinkInput> inputs, const Modules& modules,
+                  const LinkOptions& options)
+      : inputs_(inputs), modules_(modules), options_(options), pending_(modules.size()) {}
+
+  // Without a kernel, every function is needed.
+  void DropTheRest() {
+    for (const tenon_link_kernel& kernel : options_.kernels) {
+      if (kernel.name) NeedName(kernel.name);
+    }
+    ForEachGlobal([](const llvm::Function* function) { return function && IsKernel(*function); });
+    if (seen_.empty()) return;
+    ForEachGlobal([](const llvm::Function* function) { return !function; });
+    while (llvm::any_of(pending_, [](const auto& values) { return !values.empty(); })) {
+      for (size_t i = 0; i < modules_.size(); ++i) ReadPending(i);
+    }
+    for (const auto& module : modules_) {
+      for (llvm::Function& function : *module) {
+        if (!function.isMaterializable()) continue;
+        function.deleteBody();
+        function.setComdat(nullptr);
+      }
+    }
+  }
+
+ private:
+  // Needs those that are accepted. The argument is null for any but a function.
+  void ForEachGlobal(bool (*accept)(const llvm::Function*)) {
+    for (size_t i = 0; i < modules_.size(); ++i) {
+      for (llvm::GlobalValue& value : modules_[i]->global_values()) {
+        if (accept(llvm::dyn_cast<llvm::Function>(&value))) Need(i, &value);
+      }
+    }
+  }
+
+  void Need(size_t module, llvm::Value* value) {
+    auto* constant = llvm::dyn_cast_or_null<llvm::Constant>(value);
+    if (constant && !llvm::isa<llvm::ConstantData>(constant) && seen_.insert(constant).second) {
+      pending_[module].push_back(constant);
+    }
+  }
+
+  void NeedName(llvm::StringRef name) {
+    for (size_t i = 0; i < modules_.size(); ++i) Need(i, modules_[i]->getNamedValue(name));
+  }
+
+  void ReadPending(size_t module) {
+    if (!pending_[module].empty()) options_.on_read(&inputs_[module]);
+    while (!pending_[module].empty()) {
+      llvm::Constant* constant = pending_[module].pop_back_val();
+      if (auto* function = llvm::dyn_cast<llvm::Function>(constant)) {
+        Check(function->materialize(), inputs_[module]);
+        for (llvm::Instruction& instruction : llvm::instructions(*function)) {
+          for (llvm::Value* operand : instruction.operand_values()) Need(module, operand);
+        }
+      }
+      for (llvm::Value* operand : constant->operand_values()) Need(module, operand);
+      const auto* global = llvm::dyn_cast<llvm::GlobalValue>(constant);
+      if (global && !global->hasLocalLinkage()) NeedName(global->getName());
+    }
+  }
+
+  std::span<const LinkInput> inputs_;
+  const Modules& modules_;
+  const LinkOptions& options_;
+  llvm::SmallPtrSet<const llvm::Constant*, 32> seen_;
+  std::vector<llvm::SmallVector<llvm::Constant*>> pending_;
+};
+
 }  // namespace
 
-std::unique_ptr<llvm::Module> ReadModule(const LinkInput& input, llvm::LLVMContext& context) {
-  const bool is_bitcode = llvm::identify_magic(input.contents) == llvm::file_magic::bitcode;
-  auto module = is_bitcode ? ReadBitcode(input, context) : ReadText(input, context);
-  CheckTriple(module->getTargetTriple(), input.name);
-  module->setTargetTriple(llvm::Triple(std::string(kTriple)));
-  Verify(*module, input.name);
-  const llvm::DataLayout layout(BackEndLayout(
-      module->getDataLayout().getPointerSizeInBits(llvm::NVPTXAS::ADDRESS_SPACE_SHARED) == 32));
-  if (module->getDataLayout() != layout) CheckOffsets(*module, layout, input.name);
-  module->setDataLayout(layout);
-  return module;
+bool IsBitcode(const LinkInput& input) {
+  return llvm::identify_magic(input.contents) == llvm::file_magic::bitcode;
+}
+
+Modules ReadModules(std::span<const LinkInput> inputs, const LinkOptions& options,
+                    llvm::LLVMContext& context) {
+  Modules modules;
+  for (const LinkInput& input : inputs) {
+    options.on_read(&input);
+    modules.push_back(IsBitcode(input) ? OpenBitcode(input, context) : ReadText(input, context));
+  }
+  NeededFunctions(inputs, modules, options).DropTheRest();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    options.on_read(&inputs[i]);
+    Finish(*modules[i], inputs[i]);
+  }
+  return modules;
 }
 
 }  // namespace tenon

@@ -1,4 +1,4 @@
-// Bytes to a verified NVPTX module.
+// Bytes to verified NVPTX modules.
 #pragma once
 
 #include <memory>
@@ -12,7 +12,12 @@ class Module;
 
 namespace tenon {
 
-// The module comes back with the triple and the data layout that the back end wants.
-std::unique_ptr<llvm::Module> ReadModule(const LinkInput& input, llvm::LLVMContext& context);
+using Modules = std::vector<std::unique_ptr<llvm::Module>>;
+
+bool IsBitcode(const LinkInput& input);
+
+// One module for each input, with the triple and the data layout that the back end wants.
+Modules ReadModules(std::span<const LinkInput> inputs, const LinkOptions& options,
+                    llvm::LLVMContext& context);
 
 }  // namespace tenon

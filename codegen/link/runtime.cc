@@ -1,62 +1,24 @@
 #include "codegen/link/runtime.h"
 
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/AsmParser/Parser.h>
+#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
-#include <llvm/Support/SourceMgr.h>
 
 #include "codegen/link/diagnostics.h"
 #include "codegen/link/import.h"
+#include "codegen/support/embedded.h"
 #include "codegen/support/error.h"
 
 namespace tenon {
+namespace embedded {
+std::span<const EmbeddedFile> CLibrary();
+}
+
 namespace {
 
 constexpr llvm::StringLiteral kDriverFunctions[] = {"vprintf", "malloc", "free", "__assertfail"};
-constexpr llvm::StringLiteral kMemoryFunctions[] = {"memcpy", "memmove", "memset", "memcmp",
-                                                    "bcmp"};
-
-constexpr llvm::StringLiteral kMemoryIr = R"(
-define ptr @memcpy(ptr %to, ptr %from, i64 %bytes) alwaysinline {
-  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
-  ret ptr %to
-}
-define ptr @memmove(ptr %to, ptr %from, i64 %bytes) alwaysinline {
-  call void @llvm.memmove.p0.p0.i64(ptr %to, ptr %from, i64 %bytes, i1 false)
-  ret ptr %to
-}
-define ptr @memset(ptr %to, i32 %value, i64 %bytes) alwaysinline {
-  %byte = trunc i32 %value to i8
-  call void @llvm.memset.p0.i64(ptr %to, i8 %byte, i64 %bytes, i1 false)
-  ret ptr %to
-}
-define i32 @memcmp(ptr %a, ptr %b, i64 %bytes) alwaysinline {
-entry:
-  br label %loop
-loop:
-  %i = phi i64 [0, %entry], [%next, %compare]
-  %more = icmp ult i64 %i, %bytes
-  br i1 %more, label %compare, label %done
-compare:
-  %at_a = getelementptr i8, ptr %a, i64 %i
-  %at_b = getelementptr i8, ptr %b, i64 %i
-  %x = load i8, ptr %at_a
-  %y = load i8, ptr %at_b
-  %order = call i32 @llvm.ucmp.i32.i8(i8 %x, i8 %y)
-  %next = add i64 %i, 1
-  %same = icmp eq i8 %x, %y
-  br i1 %same, label %loop, label %done
-done:
-  %result = phi i32 [0, %loop], [%order, %compare]
-  ret i32 %result
-}
-define i32 @bcmp(ptr %a, ptr %b, i64 %bytes) alwaysinline {
-  %order = call i32 @memcmp(ptr %a, ptr %b, i64 %bytes)
-  ret i32 %order
-}
-)";
 
 bool IsPanic(const llvm::Function& function) {
   const llvm::StringRef name = function.getName();
@@ -88,10 +50,22 @@ void TrapPanics(llvm::Module& module) {
   }
 }
 
-void DefineMemoryFunctions(llvm::Module& module) {
-  if (llvm::none_of(kMemoryFunctions, [&](auto name) { return module.getFunction(name); })) return;
-  llvm::SMDiagnostic error;
-  Import(module, llvm::parseAssemblyString(kMemoryIr, error, module.getContext()));
+void LinkCLibrary(llvm::Module& module) {
+  if (llvm::none_of(module, [](const llvm::Function& function) {
+        return function.isDeclaration() && !function.isIntrinsic();
+      })) {
+    return;
+  }
+  std::unique_ptr<llvm::Module> library = llvm::cantFail(llvm::parseBitcodeFile(
+      {embedded::CLibrary().front().contents, "C library"}, module.getContext()));
+  while (!library->named_metadata_empty()) library->named_metadata_begin()->eraseFromParent();
+  for (llvm::Function& function : *library) {
+    if (function.isDeclaration()) continue;
+    function.setAttributes(function.getAttributes().removeFnAttributes(module.getContext()));
+    function.setDoesNotThrow();
+    if (!function.isVarArg()) function.addFnAttr(llvm::Attribute::AlwaysInline);
+  }
+  Import(module, std::move(library));
 }
 
 void RequireAllDefined(const llvm::Module& module) {

@@ -10,8 +10,8 @@ namespace tenon {
 // Rust's panics, and any undefined function that never returns, become traps.
 void TrapPanics(llvm::Module& module);
 
-// Defines memcpy, memmove, memset, memcmp and bcmp where the module calls them.
-void DefineMemoryFunctions(llvm::Module& module);
+// Defines those functions of c_library.c that the module calls.
+void LinkCLibrary(llvm::Module& module);
 
 // Throws if the module uses a symbol that neither it nor the CUDA driver defines.
 void RequireAllDefined(const llvm::Module& module);

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+import tenon
 from built import SOURCE, TENON, chosen, run
 from frontend import (
     CASES,
@@ -48,6 +49,7 @@ class LinkedFrontend:
     build(project, source, target, *link_options): by the documented route; PTX is the output
     last_ir(project): what the latest build gave to `tenon link`, as text
     calls(kernel, functions): the source of a kernel that calls each
+    locked: a kernel `locked(lock, total, rounds)` that counts under a spin lock
     barrier: a kernel with a wrapped `cluster_sync` between two branches on one condition
     """
 
@@ -109,6 +111,15 @@ class LinkedFrontend:
             for label in re.findall(r"function_name \$(\w+)", chain)
         ]
         assert b"tenon_cluster_sync" in names
+
+    def test_a_spin_lock_protects_a_counter(self, project):
+        ptx = self.ptx(project, self.prelude + self.locked, "sm_90a")
+        assert re.search(r"atom\.acquire\.sys\S*\.exch", ptx) and "st.release.sys" in ptx
+        assemble(ptx, "sm_90a", f"{self.name}_locked")
+        device = tenon.Simulator("sm_90a")
+        lock, total = device.upload(bytes(4)), device.upload(bytes(4))
+        device.load(ptx).kernel("locked", "ptr, ptr, i32")(lock, total, 3, grid=16, block=1)
+        assert int.from_bytes(total.read(), "little") == 48
 
     def test_link_options_give_a_kernel_its_attributes(self, project):
         options = ["--launch-bounds=128,2", "--cluster-dims=2", "--tensor-map=tma_multicast_load=0"]

@@ -1,13 +1,11 @@
 /* `tenon link` as a library call, for JIT compilers. Link with -ltenon_link. C99 and C++.
 
-   Any number of threads may call at once. A call installs no signal handler. It starts no process
-   and writes no file, except that a cubin comes from running ptxas. The library's copy of LLVM is
-   private, so the caller may hold another.
+   Any number of threads may call at once, and the process may fork meanwhile. A call installs no
+   signal handler and writes no file. The library's copy of LLVM is private, so the caller may hold
+   another.
 
-   Input is trusted to come from a compiler. Text that does not parse, IR that does not verify,
-   truncated bitcode and IR that the back end rejects are all reported as errors. Bitcode that is
-   damaged inside can crash LLVM's reader, and the caller with it: give such files to the `tenon`
-   program. */
+   Text is linked in this process. Bitcode, which can crash LLVM if it is damaged, is linked by
+   running ../bin/tenon from the library's folder. A cubin comes from running ptxas. */
 #ifndef TENON_LINK_H_
 #define TENON_LINK_H_
 
@@ -28,7 +26,7 @@ typedef enum tenon_link_format {
   TENON_LINK_LLVM_IR = 3  /* the same as text */
 } tenon_link_format;
 
-/* LLVM bitcode or text, from LLVM 14 to 22. */
+/* LLVM bitcode or text, from LLVM 14 to 22, or newer if LLVM 22 can read it. */
 typedef struct tenon_link_input {
   const char* name; /* for messages; may be NULL */
   const void* data;

@@ -1,4 +1,4 @@
-"""`tenon link` inside this process, through tenon/link.h."""
+"""`tenon link` as a function, through tenon/link.h."""
 
 import ctypes
 import functools
@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from ctypes import c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from .errors import Error, LinkWarning
@@ -75,6 +76,8 @@ def unsigned(name: str, value: int, limit: int = 2**32) -> int:
 
 
 def _input(index: int, source: str | bytes | os.PathLike[str]) -> _Input:
+    if isinstance(source, str) and source.lower().endswith((".ll", ".bc")) and "\n" not in source:
+        source = Path(source)
     if isinstance(source, os.PathLike):
         with open(source, "rb") as file:
             # One byte more than the limit is enough for the linker to refuse it.
@@ -107,8 +110,9 @@ def link(
 ) -> bytes:
     """Links LLVM modules with the Tenon functions that they call, and optimises the result.
 
-    An input is IR as `str`, IR or bitcode as `bytes`, or a `Path`. `kernels` holds for every
-    kernel, or for each named function, which it makes a kernel. Threads link in parallel.
+    An input is IR as `str`, IR or bitcode as `bytes`, a `Path`, or a `str` that names a .ll or .bc
+    file. `kernels` holds for every kernel, or for each named function, which it makes a kernel.
+    Threads link in parallel.
     """
     if format not in _FORMATS:
         raise ValueError(f"format is {format!r}; choose from {', '.join(_FORMATS)}")

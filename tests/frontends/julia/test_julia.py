@@ -48,6 +48,16 @@ keep(memory, ::Nothing) = nothing
 """
     cases = (HERE / "cases.jl").read_text()
     hopper_cases = {"wgmma_gemm_tile": ((HERE / "gemm_tile.jl").read_text(),)}
+    locked = """
+function locked(lock::Ptr{Int32}, total::Ptr{Int32}, rounds::Int32)
+    for _ in 1:rounds
+        while unsafe_swap!(lock, Int32(1), :acquire) != 0 end
+        at(Int32, total)[1] += Int32(1)
+        unsafe_store!(lock, Int32(0), :release)
+    end
+    return
+end
+"""
     barrier = """
 @noinline wrapper() = Tenon.cluster_sync()
 function kernel(memory::Ptr{UInt32})

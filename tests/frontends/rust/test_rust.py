@@ -59,6 +59,17 @@ unsafe fn write<T>(memory: *mut u8, value: T) { unsafe { memory.cast::<T>().writ
     )
     cases = (HERE / "cases.rs").read_text()
     hopper_cases = {"frontend_gemm": ((HERE / "gemm.rs").read_text(), "--launch-bounds=384,1")}
+    locked = """
+use core::sync::atomic::{AtomicU32, Ordering};
+#[tenon::kernel]
+unsafe fn locked(lock: &AtomicU32, total: *mut i32, rounds: i32) {
+    for _ in 0..rounds {
+        while lock.swap(1, Ordering::Acquire) != 0 {}
+        unsafe { *total += 1 };
+        lock.store(0, Ordering::Release);
+    }
+}
+"""
     barrier = """
 fn wrapper() { unsafe { tenon::cluster_sync() } }
 #[tenon::kernel]

@@ -56,6 +56,15 @@ fn keep(memory: Memory, value: anytype) void { at(@TypeOf(value), memory).* = va
 """
     cases = (HERE / "cases.zig").read_text()
     hopper_cases = {"wgmma_gemm_tile": ((HERE / "gemm_tile.zig").read_text(),)}
+    locked = """
+export fn locked(lock: *u32, total: *i32, rounds: u32) callconv(tenon.kernel) void {
+    for (0..rounds) |_| {
+        while (@atomicRmw(u32, lock, .Xchg, 1, .acquire) != 0) {}
+        total.* += 1;
+        @atomicStore(u32, lock, 0, .release);
+    }
+}
+"""
     barrier = """
 fn wrapper() void { tenon.cluster_sync(); }
 export fn kernel(memory: [*]u32) callconv(tenon.kernel) void {

@@ -4,3 +4,5 @@ tenon_add_test(link_test SOURCES ${sources} LIBRARIES tenon_link ${TENON_NVJITLI
 target_include_directories(link_test SYSTEM PRIVATE ${TENON_CUDA_DIR}/include)
 target_compile_options(link_test PRIVATE -O0)
 add_dependencies(link_test tenon tenon_headers tenon_bitcode_sm_90a)
+
+add_subdirectory(values)

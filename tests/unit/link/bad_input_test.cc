@@ -1,4 +1,6 @@
 // Bad input gets exit code 1, a message that names the cause, and no output.
+#include <array>
+
 #include "tests/unit/link/fixture.h"
 
 namespace tenon::testing {
@@ -81,9 +83,42 @@ TEST_F(BadInput, HostIr) {
   EXPECT_THAT(Refusal("target triple = \"nvptx-nvidia-cuda\""), HasSubstr("for nvptx-nvidia-cuda"));
 }
 
-TEST_F(BadInput, NewerBitcode) {
-  EXPECT_THAT(Refusal(WithMajorVersion23(Tool({"llvm-as-22"}, RankIr()))),
-              HasSubstr("from LLVM 23, which is newer"));
+TEST_F(BadInput, NewerBitcodeIsRefusedOnlyIfItDoesNotParse) {
+  const std::string newer = WithMajorVersion23(Tool({"llvm-as-22"}, RankIr()));
+  EXPECT_EQ(Ptx(newer), Ptx(RankIr()));
+  std::string unknown = newer;
+  unknown.replace(100, 400, 400, '\xFF');
+  EXPECT_THAT(Refusal(unknown), HasSubstr("from LLVM 23, which this linker's LLVM 22 cannot read"));
+}
+
+TEST_F(BadInput, ConstructorThatMustRun) {
+  const std::string input = Tool({"clang-22", "-xc++", "--target=nvptx64-nvidia-cuda", "-nogpulib",
+                                  "-emit-llvm", "-c", "-o-", "-"},
+                                 R"(volatile int base = 21;
+              int doubled = 2 * base;
+              extern "C" [[clang::nvptx_kernel]] void k(int* out) { *out = doubled; })");
+  EXPECT_THAT(Refusal(input), AllOf(HasSubstr("no global constructor"), HasSubstr("sets doubled")));
+}
+
+TEST_F(BadInput, WhatTheBackEndWouldDrop) {
+  for (const auto& [body, rest, cause] : std::vector<std::array<std::string, 3>>{
+           {"store i32 %n, ptr @x", "@x = thread_local global i32 0", "x is thread-local"},
+           {"", "@x = global [2 x i32] [i32 ptrtoint (ptr @x to i32), i32 7]",
+            "value of x narrows"},
+           {"", "@x = global [1 x i64] [i64 xor (i64 ptrtoint (ptr @x to i64), i64 1)]", "of x"},
+           {"call void @f()", "@f = ifunc void (), ptr @r\ndefine ptr @r() { ret ptr @k }",
+            "ifunc"},
+           {"",
+            "@llvm.global_dtors = appending global [1 x {i32, ptr, ptr}] "
+            "[{i32, ptr, ptr} {i32 1, ptr @end, ptr null}]\ndefine void @end() { ret void }",
+            "no global destructor"},
+           {R"(%x = load float, ptr %out
+               %y = call float @llvm.experimental.constrained.fadd.f32(
+                   float %x, float %x, metadata !"round.upward", metadata !"fpexcept.ignore")
+               store float %y, ptr %out)",
+            "", "rounds in one direction"}}) {
+    EXPECT_THAT(Refusal(KernelIr(body, rest)), HasSubstr(cause));
+  }
 }
 
 TEST_F(BadInput, OutputGivenAsInput) {

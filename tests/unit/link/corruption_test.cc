@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "tenon/link.h"
 #include "tests/unit/link/fixture.h"
 
 namespace tenon::testing {
@@ -34,6 +35,12 @@ TEST_F(Corruption, EndsInSuccessOrAClearError) {
     dir.Write("out.ptx", "old");
     const RunResult result = dir.Run(
         {"timeout", "60", BuildDir() / "bin/tenon", "link", "in", "--arch=90a", "-o", "out.ptx"});
+    // The library's caller survives whatever the program does.
+    const tenon_link_input bytes = {"in", input.data(), input.size()};
+    const tenon_link_options options = {.arch = "sm_90a"};
+    const tenon_link_result* called = tenon_link(&bytes, 1, &options);
+    EXPECT_NE(called->data == nullptr, called->error == nullptr);
+    tenon_link_free(called);
     if (result.exit_code == 0) {
       ++linked;
       EXPECT_THAT(dir.Read("out.ptx"), HasSubstr(".target sm_90a"));

@@ -106,6 +106,29 @@ TEST_F(FrontendInput, SeveralInputsAndOnlyWhatIsUsed) {
               AllOf(HasSubstr("%laneid"), Not(HasSubstr(".func"))));
 }
 
+TEST_F(FrontendInput, BitcodeLibrariesMayCallEachOther) {
+  dir.Write("first.bc", Tool({"llvm-as-22"}, R"(
+    @table = constant [1 x ptr] [ptr @through_table]
+    define i32 @through_table() { %r = call i32 @tenon_laneid()  ret i32 %r }
+    define i32 @first() { %r = call i32 @second()  ret i32 %r }
+    define void @unused() { call void @missing()  ret void }
+    declare i32 @second()
+    declare i32 @tenon_laneid()
+    declare void @missing())"));
+  dir.Write("second.bc", Tool({"llvm-as-22"}, R"(
+    @table = external constant [1 x ptr]
+    define i32 @second() { %f = load ptr, ptr @table  %r = call i32 %f()  ret i32 %r })"));
+  EXPECT_THAT(AssembledPtx(KernelIr("%r = call i32 @first()\nstore i32 %r, ptr %out",
+                                    "declare i32 @first()"),
+                           {"second.bc", "first.bc"}),
+              AllOf(HasSubstr("%laneid"), Not(HasSubstr("call"))));
+}
+
+TEST_F(FrontendInput, CallOfAnUndefinedWeakFunctionTraps) {
+  EXPECT_THAT(AssembledPtx(KernelIr("call void @f()", "declare extern_weak void @f()")),
+              HasSubstr("trap;"));
+}
+
 TEST_F(FrontendInput, PanicsBecomeTraps) {
   for (const std::string panic :
        {"declare void @_RNvNtCs1_4core9panicking18panic_bounds_check(ptr) noinline noreturn",

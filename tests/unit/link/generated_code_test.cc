@@ -106,6 +106,54 @@ TEST_F(GeneratedCode, KernelsRestrictStillReadsThroughTheReadOnlyCache) {
               HasSubstr("ld.global.nc"));
 }
 
+TEST_F(GeneratedCode, ReadOnlyCacheIsNotUsedWhereAnotherGridMayWrite) {
+  for (const std::string wait :
+       {"tenon_griddepcontrol_wait()", R"(asm volatile("griddepcontrol.wait;"))",
+        "while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE)) {}", "while (!*(volatile int*)flag) {}",
+        "while (!tenon_ld_acquire_gpu_global_u32(flag)) {}"}) {
+    EXPECT_THAT(Ptx(Clang("#include <tenon/memory.h>\n"
+                          "TENON_KERNEL void k(const int* __restrict in, int* out, int* flag) {" +
+                          wait + "; *out = *in; }")),
+                Not(HasSubstr(".nc")))
+        << wait;
+  }
+}
+
+TEST_F(GeneratedCode, KernelsRestrictPointersStayDistinctBetweenBarriers) {
+  EXPECT_EQ(Count(Ptx(Clang(R"(
+    TENON_KERNEL void k(int* __restrict a, int* __restrict b) {
+      tenon_griddepcontrol_wait();
+      b[0] = *a;
+      b[9] = *a;
+    })")),
+                  "ld.global"),
+            1);
+}
+
+TEST_F(GeneratedCode, ReadStaysAfterLlvmsOwnGridWait) {
+  EXPECT_EQ(Count(Ptx(KernelIr(R"(
+      %before = load i32, ptr %out
+      call void @llvm.nvvm.griddepcontrol.wait()
+      %after = load i32, ptr %out
+      %change = sub i32 %after, %before
+      store i32 %change, ptr %out)")),
+                  "ld.global"),
+            2);
+}
+
+TEST_F(GeneratedCode, BarrierOutranksTheScopesOfAnEarlierInliner) {
+  const std::string inlined =
+      Tool({"opt-22", "-passes=always-inline"}, KernelIr("call void @f(ptr %out)", R"(
+    define void @f(ptr noalias %word) alwaysinline {
+      store i32 111, ptr %word
+      call void @tenon_sync_threads()
+      store i32 222, ptr %word
+      ret void
+    }
+    declare void @tenon_sync_threads() nounwind)"));
+  EXPECT_THAT(Ptx(inlined), HasSubstr("111"));
+}
+
 TEST_F(GeneratedCode, AccumulatorIsReadOnlyAfterTheWait) {
   const std::string ptx = AssembledPtx(Clang(R"(
     TENON_KERNEL void k(float* out, uint64_t a, uint64_t b) {

@@ -80,3 +80,23 @@ def test_example_runs_where_there_is_a_gpu(capsys):
     else:
         runpy.run_module("link_and_launch", run_name="__main__")
         assert capsys.readouterr().out == "(10, 11, 12, 13, 10, 11, 12, 13)\n"
+
+
+def test_a_string_may_name_a_file(tmp_path):
+    (tmp_path / "k.ll").write_text(IR)
+    assert tenon.link(str(tmp_path / "k.ll"), arch="sm_90a") == tenon.link(IR, arch="sm_90a")
+    with pytest.raises(FileNotFoundError, match="absent.bc"):
+        tenon.link("absent.bc", arch="sm_90a")
+
+
+def test_damaged_bitcode_is_an_error():
+    bitcode = tenon.link(IR, arch="sm_90a", format="bc")
+    crashes = 0
+    for at in range(40, len(bitcode), 11):
+        damaged = bytearray(bitcode)
+        damaged[at] ^= 0x5A
+        try:
+            tenon.link(bytes(damaged), arch="sm_90a")
+        except tenon.Error as error:
+            crashes += "reader failed" in str(error)
+    assert crashes > 0

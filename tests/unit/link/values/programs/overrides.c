@@ -1,0 +1,2 @@
+int hook(int x) { return x + 100; }
+int setting = 2;
