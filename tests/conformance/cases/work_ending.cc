@@ -32,7 +32,7 @@ void EndsEarly(Context& c, const std::string& kernel) {
     if (i % 3 != 2) continue;
     c.Note("requests after ", kernel);
     const auto counts = c.Input(std::vector<uint32_t>(clusters));
-    c.Launch(c.Kernel("launch_control_loop"),
+    c.Launch(c.Kernel("requests_never_ended"),
              {.grid = {clusters}, .block = {32}, .shared_bytes = 48}, counts, state);
     c.Expect(counts, std::vector<uint32_t>(clusters, 32));
     c.Expect(state, {0}, "the state");
