@@ -238,10 +238,13 @@ bool Mbarrier::CouldPassEarly(const Ordering& order, const View& view, Lanes lan
 }
 
 bool Mbarrier::Test(Warp& warp, Lanes lanes, uint32_t parity, Scope scope, bool relaxed) {
-  if (parity > 1) {
-    Fail(warp.origin(FirstLane(lanes)), Fault::kUndefined,
-         Format("the phase parity is %u, and must be 0 or 1", parity));
+  // ptxas keeps only the low bit, and Triton's warp specialisation passes all ones.
+  if (parity > 1 && FirstWarning(warp, Fault::kUndefined)) {
+    Report({warp, FirstLane(lanes)}, Fault::kUndefined,
+           Format("the phase parity is %u, and must be 0 or 1", parity))
+        .Warn();
   }
+  parity %= 2;
   if (phase_ % 2 == parity) return false;
   NoteUse(warp, lanes);
   if (phase_ == 0) return true;

@@ -148,6 +148,12 @@ TEST(Mbarrier, ALostArrivalIsADeadlock) {
               "threads 0 to 127 wait for phase 0 of the mbarrier at 0x800, which lacks 1 of 128");
 }
 
+// A fresh mbarrier lets parity 1 pass, and would hold 0 for ever.
+TEST(Mbarrier, AParityAboveOneIsItsLowBitAndAWarning) {
+  ExpectTwins(kInit + std::string("mov.b32 %r0, <<-1|1>>;") + WaitFor("%r0"), kOneBlock,
+              "^warning: undefined use: the phase parity is 4294967295");
+}
+
 TEST(Mbarrier, OneTryIsNoWait) {
   ExpectTwins(kInit + std::string("st.shared.u32 [%own_shared], %t;") + kArrive +
                   "<<mbarrier.try_wait.parity.shared.b64 %p3, [%shared + 1024], 0;|" +
