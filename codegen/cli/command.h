@@ -15,6 +15,16 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// A command's own outcome, with an exit code above 2.
+class ExitError : public Error {
+ public:
+  ExitError(int code, const std::string& message) : Error(message), code_(code) {}
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
 // Fails when -o, which names a folder here, is standard output or nothing.
 inline std::string OutputFolder(const std::string& output) {
   if (output.empty() || output == "-") throw UsageError("-o needs the name of a folder");

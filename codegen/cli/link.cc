@@ -1,14 +1,13 @@
 // tenon link
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Path.h>
-#include <unistd.h>
 
 #include <deque>
 
 #include "codegen/cli/command.h"
 #include "codegen/cli/crash_guard.h"
+#include "codegen/cli/input.h"
 #include "codegen/link/linker.h"
 #include "codegen/support/error.h"
 #include "codegen/support/output.h"
@@ -133,30 +132,6 @@ class KernelSettings {
   std::vector<tenon_link_kernel> settings_;
 };
 
-// `earlier_bytes` counts towards the size limit, which stops even an endless stream.
-std::string ReadInput(const std::string& path, const std::string& name, size_t earlier_bytes) {
-  if (path != "-" && output != "-" && fs::equivalent(path, output.getValue())) {
-    throw UsageError("the output would overwrite the input " + path);
-  }
-  llvm::Expected<fs::file_t> file =
-      path == "-" ? fs::getStdinHandle() : fs::openNativeFileForRead(path);
-  if (!file) Fail("cannot read ", name, ": ", llvm::toString(file.takeError()));
-  const llvm::scope_exit closer([&] {
-    if (path != "-") ::close(*file);
-  });
-  if (fs::file_status status; !fs::status(*file, status)) {
-    CheckInputSize(name, earlier_bytes + status.getSize());
-  }
-  std::string contents;
-  for (char chunk[1 << 16];;) {
-    llvm::Expected<size_t> bytes = fs::readNativeFile(*file, chunk);
-    if (!bytes) Fail("cannot read ", name, ": ", llvm::toString(bytes.takeError()));
-    if (*bytes == 0) return contents;
-    CheckInputSize(name, earlier_bytes + contents.size() + *bytes);
-    contents.append(chunk, *bytes);
-  }
-}
-
 void Run() {
   const KernelSettings kernels;
   const LinkOptions options = {.arch = arch,
@@ -170,8 +145,12 @@ void Run() {
   std::vector<LinkInput> inputs;
   size_t bytes = 0;
   for (const std::string& path : paths) {
-    const std::string name = path == "-" ? "standard input" : path;
-    inputs.push_back({name, contents.emplace_back(ReadInput(path, name, bytes))});
+    if (path != "-" && output != "-" && fs::equivalent(path, output.getValue())) {
+      throw UsageError("the output would overwrite the input " + path);
+    }
+    const std::string name = InputName(path);
+    const auto check_size = [&](size_t size) { CheckInputSize(name, bytes + size); };
+    inputs.push_back({name, contents.emplace_back(ReadInput(path, check_size))});
     bytes += contents.back().size();
   }
   Warnings warnings;

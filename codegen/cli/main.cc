@@ -112,6 +112,7 @@ int main(int argc, const char** argv) {
     return 0;
   } catch (const std::exception& error) {
     llvm::errs() << "tenon: error: " << llvm::StringRef(error.what()).rtrim() << "\n";
+    if (const auto* exit = dynamic_cast<const tenon::ExitError*>(&error)) return exit->code();
     return dynamic_cast<const tenon::UsageError*>(&error) ? 2 : 1;
   }
 }
