@@ -8,6 +8,7 @@
 
 #include "bindings/python/arrays.h"
 #include "bindings/python/graphs.h"
+#include "bindings/python/simulator.h"
 #include "tenon/launch_control.h"
 
 namespace tenon::python {
@@ -90,6 +91,14 @@ const char* ArgumentName(size_t index) {
   return names[index]->c_str();
 }
 
+// It may wait for another thread's simulated launch, whose handlers need the interpreter.
+void* State(tenon_device* device, tenon_stream stream) {
+  const Unlocked unlocked;
+  void* state = nullptr;
+  Check(tenon_clc_get_state(device, stream, &state));
+  return state;
+}
+
 PyObject* Launch(Arguments arguments) {
   auto* kernel = Handle<tenon_kernel>(arguments[0]);
   tenon_launch_config config = Config(arguments);
@@ -115,9 +124,7 @@ PyObject* Launch(Arguments arguments) {
   config.stream = streams.Choose();
   for (size_t i = 0; i < types.size(); ++i) {
     if (types[i] != 's') continue;
-    void* state = nullptr;
-    Check(tenon_clc_get_state(device, config.stream, &state));
-    args[i] = Number(state, storage[i]);
+    args[i] = Number(State(device, config.stream), storage[i]);
   }
   if (streams.is_capturing()) {
     HoldForGraph(device, config.stream,
@@ -125,6 +132,7 @@ PyObject* Launch(Arguments arguments) {
   }
   // A launch waits when the queue is full, and in the simulator until the kernel has run.
   streams.Queue([&] { return tenon_launch(kernel, &config, args.data(), args.size()); });
+  if (PyErr_Occurred() != nullptr) throw Raised();
   ReleaseAfterGraphs();
   return Py_NewRef(Py_None);
 }
@@ -146,6 +154,11 @@ PyObject* Collect(Arguments /*arguments*/) {
   return Py_NewRef(Py_None);
 }
 
+PyObject* Watch(Arguments arguments) {
+  WatchSimulator(Handle<tenon_device>(arguments[0]), arguments[1]);
+  return Py_NewRef(Py_None);
+}
+
 PyObject* WorkGrid(Arguments arguments) {
   tenon_launch_config config = Config(arguments);
   config.flags = Integer<uint32_t>(arguments[5], "flags");
@@ -164,9 +177,7 @@ PyObject* Occupancy(Arguments arguments) {
 
 PyObject* ClcState(Arguments arguments) {
   auto* device = Handle<tenon_device>(arguments[0]);
-  void* state = nullptr;
-  Check(tenon_clc_get_state(device, Streams(device, arguments[1]).Choose(), &state));
-  return PyLong_FromVoidPtr(state);
+  return PyLong_FromVoidPtr(State(device, Streams(device, arguments[1]).Choose()));
 }
 
 // From NumPy's order of dimensions to TMA's.
@@ -239,6 +250,7 @@ PyObject* Guarded(PyObject* /*module*/, Arguments arguments, Py_ssize_t count) {
   } catch (const Raised&) {
     return nullptr;
   } catch (const Failed& failed) {
+    if (PyErr_Occurred() != nullptr) return nullptr;  // from a handler of the simulator's
     PyObject* host = PyImport_AddModule("tenon.host");
     return host == nullptr ? nullptr : PyObject_CallMethod(host, "_fail", "i", +failed.status);
   } catch (const std::bad_alloc&) {
@@ -252,12 +264,17 @@ PyMethodDef Method(const char* name) noexcept {
   return {name, reinterpret_cast<PyCFunction>(untyped), METH_FASTCALL};
 }
 
-PyMethodDef methods[] = {
-    Method<Launch, 11>("launch"),           Method<Fill, 5>("fill"),
-    Method<Collect, 0>("collect"),          Method<WorkGrid, 6>("work_grid"),
-    Method<Occupancy, 4>("occupancy"),      Method<ClcState, 2>("clc_state"),
-    Method<Encode, 15>("encode"),           Method<StreamHandle, 1>("stream_handle"),
-    Method<HostAddress, 1>("host_address"), {}};
+PyMethodDef methods[] = {Method<Launch, 11>("launch"),
+                         Method<Fill, 5>("fill"),
+                         Method<Watch, 2>("watch"),
+                         Method<Collect, 0>("collect"),
+                         Method<WorkGrid, 6>("work_grid"),
+                         Method<Occupancy, 4>("occupancy"),
+                         Method<ClcState, 2>("clc_state"),
+                         Method<Encode, 15>("encode"),
+                         Method<StreamHandle, 1>("stream_handle"),
+                         Method<HostAddress, 1>("host_address"),
+                         {}};
 PyModuleDef definition = {PyModuleDef_HEAD_INIT, "tenon._native", nullptr, 0, methods};
 
 }  // namespace

@@ -8,20 +8,20 @@ from importlib import import_module
 # Importing `typing` would take longer than the `tenon` command's own work.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .errors import Error, LinkWarning, Status
+    from .errors import Error, LinkWarning, Place, Report, SimulatorWarning, Status
     from .host import (
         Buffer,
         Device,
         Im2col,
         Kernel,
         Module,
-        Simulator,
         Stream,
         TensorMap,
         device_count,
     )
     from .installation import bitcode_path, constants, include_dir, ltoir_path, manifest
     from .linker import KernelOptions, link
+    from .simulator import Simulator
 
 __all__ = [
     "Buffer",
@@ -32,7 +32,10 @@ __all__ = [
     "KernelOptions",
     "LinkWarning",
     "Module",
+    "Place",
+    "Report",
     "Simulator",
+    "SimulatorWarning",
     "Status",
     "Stream",
     "TensorMap",
@@ -50,7 +53,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'tenon' has no attribute {name!r}")
-        homes = ("errors", "installation", "linker", "host")
+        homes = ("errors", "installation", "linker", "host", "simulator")
         modules = (import_module(f"tenon.{home}") for home in homes)
         globals()[name] = next(getattr(m, name) for m in modules if hasattr(m, name))
         return globals()[name]

@@ -62,10 +62,6 @@ class _DeviceInfo(ctypes.Structure):
     )
 
 
-class _SimulatorOptions(ctypes.Structure):
-    _fields_ = (("target", c_char_p), ("seed", c_uint64), ("multiprocessors", c_uint32))
-
-
 class Im2col(NamedTuple):
     """The window of an im2col map. Corners are in the order of the shape: D, H, W."""
 
@@ -237,7 +233,7 @@ class Module:
 
         A "state" is a launch-control state. Each launch supplies it, and takes no argument for it.
         """
-        return Kernel(self, name, parameters)
+        return self.device._kernel_type(self, name, parameters)
 
 
 class Device:
@@ -245,6 +241,8 @@ class Device:
 
     With no ordinal, it is the calling thread's current context, or GPU 0 if there is none.
     """
+
+    _kernel_type = Kernel
 
     def __init__(self, ordinal: int | None = None) -> None:
         number = -1 if ordinal is None else unsigned("ordinal", ordinal, 2**31)
@@ -345,30 +343,6 @@ class Device:
         tensor_map = TensorMap(encoded)
         tensor_map.array = array
         return tensor_map
-
-
-class Simulator(Device):
-    """Runs kernels built for the CPU, and raises `Error` for a race or a broken contract."""
-
-    def __init__(self, target: str = "sm_90a", *, seed: int = 0, multiprocessors: int = 8) -> None:
-        options = _SimulatorOptions(
-            target.encode(),
-            unsigned("seed", seed, 2**64),
-            unsigned("multiprocessors", multiprocessors),
-        )
-        self._open(_c.tenon_sim_open, byref(options))
-        self._target = target
-
-    def set_seed(self, seed: int) -> None:
-        """The next launch uses this seed, the one after it seed + 1, and so on."""
-        _check(_c.tenon_sim_set_seed(self._handle, c_uint64(unsigned("seed", seed, 2**64))))
-
-    def take_calls(self) -> list[str]:
-        """The Tenon functions that kernels have called since this was last asked."""
-        names: list[str] = []
-        visit = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)(lambda n, _: names.append(n.decode()))
-        _check(_c.tenon_sim_take_calls(self._handle, visit, None))
-        return names
 
 
 def device_count() -> int:

@@ -36,3 +36,13 @@ TENON_KERNEL void count_pieces(uint32_t* counts, void* state, uint32_t pieces) {
     if (tenon_tid_x() == 0) ++counts[p];
   }
 }
+
+TENON_KERNEL void race(uint32_t* out, uint32_t step) {
+  *out = step * tenon_ctaid_x();  // the race
+}
+
+TENON_KERNEL void long_run(uint64_t* out) {
+  uint64_t value = tenon_tid_x();
+  for (uint64_t i = 0; i < uint64_t{1} << 31; ++i) value = value * value + i;
+  out[tenon_tid_x()] = value;
+}

@@ -5,33 +5,12 @@ import re
 import struct
 from array import array
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 import tenon
-from built import CLANG, TENON, run
 
 ECHO = "ptr, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64"
 EXTREMES = (-128, 255, -(2**15), 2**16 - 1, -(2**31), 2**32 - 1, -(2**63), 2**64 - 2**11, 0.5, 0.1)
-
-
-@pytest.fixture(scope="module")
-def image(tmp_path_factory):
-    path = tmp_path_factory.mktemp("kernels") / "kernels.ptx"
-    source, bitcode = Path(__file__).with_name("kernels.cc"), path.with_suffix(".bc")
-    run(*CLANG, "-I", tenon.include_dir(), source, "-o", bitcode)
-    run(TENON, "link", bitcode, "--arch=sm_90a", "-o", path)
-    return path
-
-
-@pytest.fixture
-def device():
-    return tenon.Simulator()
-
-
-@pytest.fixture
-def module(device, image):
-    return device.load(image)
 
 
 def words(buffer):
@@ -157,8 +136,8 @@ def test_a_fault_has_its_cause_and_the_device_goes_on(device, module):
 
 
 def test_kernels_and_buffers_keep_what_they_need_alive(image):
-    device = tenon.Simulator("sm_100a")
-    assert (device.sm, device.target) == (100, "sm_100a")
+    assert (tenon.Simulator("sm_100a").sm, tenon.Simulator("sm_100a").target) == (100, "sm_100a")
+    device = tenon.Simulator()
     kernel, out = device.load(image.read_bytes()).kernel("shape", "ptr"), device.allocate(28)
     del device
     gc.collect()
