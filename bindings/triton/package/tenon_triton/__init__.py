@@ -14,6 +14,7 @@ from .kernels import State as State
 from .kernels import compile as compile
 from .kernels import jit as jit
 from .kernels import work_grid as work_grid
+from .simulation import simulate as simulate
 
 if TYPE_CHECKING:
     from .abi import *  # noqa: F403
@@ -32,4 +33,4 @@ else:
 
     def __dir__() -> list[str]:
         usable = [name for name, module in MODULES.items() if module and name != "dynamic_shared"]
-        return ["State", "compile", "jit", "shared_alloc", "work_grid", *usable]
+        return ["State", "compile", "jit", "shared_alloc", "simulate", "work_grid", *usable]

@@ -19,6 +19,7 @@ from triton.runtime.driver import driver
 from triton.runtime.jit import JITFunction, KernelParam
 
 from .calls import Usage
+from .simulated_driver import Driver
 
 if not triton.__version__.startswith("3.6."):
     raise ImportError(
@@ -34,7 +35,12 @@ _MAY_CALL_LIBDEVICE = re.compile(
     r'\b(math\.|arith\.(rem|maxnum|minnum)f|tt\.mulhiui)|symbol = "(?!triton_tenon_)'
 )
 # A state has to outlive every graph that was captured with it.
-_device = functools.cache(tenon.Device)
+_gpu = functools.cache(tenon.Device)
+
+
+def _device() -> tenon.Device:
+    active = driver.active
+    return active.simulator if isinstance(active, Driver) else _gpu(active.get_current_device())
 
 
 class State:
@@ -112,7 +118,7 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
     def run(self) -> Callable[..., None]:
         launcher = super().run
         launcher.num_ctas = self._blocks
-        device = _device(driver.active.get_current_device())
+        device = _device()
         cluster, states = self._cluster, self._states
 
         def launch(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
@@ -133,7 +139,9 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
     @functools.cached_property
     def _most_clusters(self) -> int:
         # Unloading it would wait for the GPU.
-        self._copy = _device(driver.active.get_current_device()).load(self.kernel)
+        device = _device()
+        is_simulated = isinstance(device, tenon.Simulator)
+        self._copy = device.load(self.asm["ptx"] if is_simulated else self.kernel)
         blocks = self._copy.kernel(self.name, "").work_grid(
             2**31 - 1,
             block=32 * self.metadata.num_warps,
