@@ -3,7 +3,13 @@
 import importlib.util
 
 from built import chosen, manifest
-from frontend import assemble, assert_conforms, has_gpu, home
+from frontend import (
+    assemble,
+    assert_conforms_everywhere,
+    assert_report_names,
+    assert_takes_work_on_blackwell,
+    home,
+)
 
 TARGETS = {target: int(target.strip("sm_af")) for target in sorted(set(map(home, manifest())))}
 
@@ -42,8 +48,13 @@ def import_source(text, folder):
 
 
 def check_cases(frontend, modules, target, folder):
-    """Assembles each case's PTX, and runs those for Hopper where there is a GPU."""
+    """Assembles and simulates each case's PTX, and runs those for Hopper where there is a GPU."""
     assert ("clusterlaunchcontrol.try_cancel" in modules["work_loop"]) == (target == "sm_100a")
-    cubins = [assemble(ptx, target, f"{frontend}_{name}") for name, ptx in modules.items()]
-    if target == "sm_90a" and has_gpu():
-        assert_conforms(cubins, set(modules), "gpu", folder)
+    cubins = {name: assemble(ptx, target, f"{frontend}_{name}") for name, ptx in modules.items()}
+    if target == "sm_100a":
+        assert_takes_work_on_blackwell(cubins["work_loop"], folder)
+        return
+    assert_conforms_everywhere(cubins.values(), set(modules), folder)
+    if frontend != "llvmlite":  # whose IR has no source
+        source = f"{frontend}_cases.py"
+        assert_report_names(cubins["ranks_and_barriers"].with_suffix(".ptx"), source, folder)

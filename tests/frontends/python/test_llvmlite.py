@@ -14,7 +14,7 @@ from python_frontend import TARGETS, arguments, check_cases, functions_at_home
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_assemble_and_pass_where_there_is_a_gpu(target, tmp_path):
+def test_cases_assemble_and_pass(target, tmp_path):
     modules = {build.__name__: build(target).compile() for build in BUILDERS}
     check_cases("llvmlite", modules, target, tmp_path)
 

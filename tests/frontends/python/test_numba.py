@@ -48,7 +48,7 @@ def ptx_of(kernel, sm=90, parameters=PARAMETERS):
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_assemble_and_pass_where_there_is_a_gpu(target, tmp_path):
+def test_cases_assemble_and_pass(target, tmp_path):
     modules = {
         name: ptx_of(getattr(numba_cases, name), TARGETS[target], parameters)
         for name, parameters in numba_cases.TYPES.items()

@@ -37,7 +37,7 @@ def compile_body(body, folder, sm=90, decorator="tn.jit", **options):
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_assemble_and_pass_where_there_is_a_gpu(target, tmp_path):
+def test_cases_assemble_and_pass(target, tmp_path):
     modules = {}
     for name in CASES:
         kernel = getattr(triton_cases, name)

@@ -12,6 +12,7 @@ from . import copied_calls
 from .abi import MODULES
 from .kernels import compile as compile
 from .kernels import load as load
+from .simulation import simulate as simulate
 
 copied_calls.install()
 
@@ -24,4 +25,4 @@ else:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return ["compile", "load", *MODULES]
+        return ["compile", "load", "simulate", *MODULES]
