@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import pytest
 import tenon
+from built import TENON, run
 
 ECHO = "ptr, i8, u8, i16, u16, i32, u32, i64, u64, f32, f64"
 EXTREMES = (-128, 255, -(2**15), 2**16 - 1, -(2**31), 2**32 - 1, -(2**63), 2**64 - 2**11, 0.5, 0.1)
