@@ -4,7 +4,16 @@ summary: >
   its launch and its set-up. Blocks of one grid can combine results with no waiting: the last to arrive does the work.
 functions:
   - name: griddepcontrol_wait
-    ptx: griddepcontrol.wait;
+    # The branch is never taken. Without it, ptxas moves a later ld.global.nc above the wait, and other
+    # compilers choose that load for any `const restrict` pointer. `tenon link` drops the branch.
+    ptx: |
+      .reg .pred never;
+      .reg .u32 sms;
+      again:
+      griddepcontrol.wait;
+      mov.u32 sms, %nsmid;
+      setp.eq.u32 never, sms, 0;
+      @never bra.uni again;
     effects: [memory]
     targets: clusters
     ptx_version: 7.8

@@ -86,8 +86,12 @@ std::string OperandList(const Function& function, const Assembly& assembly) {
                  OperandValue(operand), ")");
     });
   };
+  // nvcc reads %% as % only in a statement that has an operand.
+  const bool needs_operand = assembly.outputs().empty() && assembly.inputs().empty() &&
+                             function.ptx.front().text.find('%') != std::string::npos;
   return Cat(": ", list(assembly.outputs(), assembly.clobbers_early() ? "=&" : "="), " : ",
-             list(assembly.inputs(), ""), function.memory ? " : \"memory\"" : "");
+             needs_operand ? "\"n\"(0)" : list(assembly.inputs(), ""),
+             function.memory ? " : \"memory\"" : "");
 }
 
 std::string CaseCondition(const Function& function, const PtxCase& variant) {

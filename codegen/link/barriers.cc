@@ -144,6 +144,14 @@ void ProtectBarriers(llvm::Module& module) {
   }
 }
 
+void TrimGridWait(llvm::Module& library) {
+  llvm::Function* wait = library.getFunction("tenon_griddepcontrol_wait");
+  if (!wait) return;
+  auto& call = llvm::cast<llvm::CallBase>(wait->front().front());
+  call.setCalledOperand(llvm::InlineAsm::get(call.getFunctionType(), "griddepcontrol.wait;",
+                                             "~{memory}", /*hasSideEffects=*/true));
+}
+
 void RestoreReadOnlyPointers(llvm::Module& module) {
   const Values acquirers = ReachingInstruction(module, MayAcquireFromOutside);
   for (llvm::Function& kernel : llvm::make_filter_range(module, IsKernel)) {

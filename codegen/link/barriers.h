@@ -13,6 +13,10 @@ namespace tenon {
 // may touch memory may touch theirs.
 void ProtectBarriers(llvm::Module& module);
 
+// Drops the branch that keeps loads through the read-only cache behind tenon_griddepcontrol_wait
+// for other linkers. This one leaves no such load there.
+void TrimGridWait(llvm::Module& library);
+
 // After optimising: gives the read-only cache back to an escaped pointer that the kernel only
 // reads, unless the kernel also waits for the writes of another grid or of the host.
 void RestoreReadOnlyPointers(llvm::Module& module);

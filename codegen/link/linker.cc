@@ -74,6 +74,7 @@ int LinkTenon(llvm::Module& module, std::vector<std::string> names, const Catalo
     return !(function ? *function : BuiltinCatalog().Require(name, target)).Supports(target);
   });
   Library library = BuildLibrary(module.getContext(), target.name, names);
+  TrimGridWait(*library.module);
   TagFragmentAccesses(*library.module);
   if (HasLines(module)) GiveLines(*library.module);
   Import(module, std::move(library.module),

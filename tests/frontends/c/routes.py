@@ -27,7 +27,8 @@ def clang_cuda(source, target, folder):
     ]
     library = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", SHARE / target / "tenon.bc"]
     version = ["--cuda-feature=+ptx90", "-Wno-unknown-cuda-version", "-Werror"]
-    return run(*CLANG, *device, *library, *version, "-S", source, "-o", "-")
+    no_restrict = ["-D__restrict__=", "-D__restrict="]
+    return run(*CLANG, *device, *library, *version, *no_restrict, "-S", source, "-o", "-")
 
 
 def nvcc(source, target, folder, *options):

@@ -53,6 +53,44 @@ def test_a_barrier_between_two_branches_stays_one(route, tmp_path):
     assert route(tmp_path / "kernel.c", "sm_90a", tmp_path).count("barrier.cluster.wait") == 1
 
 
+@ROUTES
+def test_a_read_through_restrict_stays_after_a_barrier(route, tmp_path):
+    (tmp_path / "kernel.c").write_text(
+        """
+        #include <tenon/kernel.h>
+        #include <tenon/tenon.h>
+        static TENON_DEVICE int swap(int* __restrict__ words, unsigned thread) {
+          const int before = words[thread];
+          tenon_sync_threads();
+          words[thread ^ 32] = before;
+          tenon_sync_threads();
+          return words[thread];
+        }
+        TENON_KERNEL void kernel(int* words, int* out) { *out = swap(words, tenon_tid_x()); }"""
+    )
+    ptx = route(tmp_path / "kernel.c", "sm_90a", tmp_path)
+    assert "ld.global" in ptx[ptx.rindex("bar.sync") :]
+
+
+@ROUTES
+def test_ptxas_keeps_a_read_through_restrict_after_the_grid_wait(route, tmp_path):
+    (tmp_path / "kernel.c").write_text(
+        """
+        #include <tenon/kernel.h>
+        #include <tenon/tenon.h>
+        TENON_KERNEL void kernel(const float* __restrict__ in, float* __restrict__ out) {
+          const uint32_t i = tenon_ctaid_x() * tenon_ntid_x() + tenon_tid_x();
+          tenon_mbarrier_init_if(tenon_tid_x() == 0, tenon_dynamic_shared(16), 1);
+          tenon_sync_threads();
+          tenon_griddepcontrol_wait();
+          out[i] = in[i] * 2;
+        }"""
+    )
+    ptx = route(tmp_path / "kernel.c", "sm_90a", tmp_path)
+    sass = run("cuobjdump", "-sass", assemble(ptx, "sm_90a", f"{route.__name__}_grid_wait"))
+    assert re.findall("ACQBULK|LDG", sass) == ["ACQBULK", "LDG"]
+
+
 def caller(function):
     """A kernel that passes its own parameters on, and stores the result."""
     params = function["params"]
