@@ -98,7 +98,7 @@ def compare(title: str, contestants: dict[str, list[Command]], runs: int) -> Non
         print_row(name, values)
 
 
-def time_library_call(build: Path, bitcode: bytes, runs: int) -> None:
+def time_library_call(build: Path, kind: str, data: bytes, runs: int) -> None:
     class Input(ctypes.Structure):
         _fields_ = (("name", ctypes.c_char_p), ("data", ctypes.c_char_p), ("size", ctypes.c_size_t))
 
@@ -111,8 +111,9 @@ def time_library_call(build: Path, bitcode: bytes, runs: int) -> None:
 
     library = ctypes.CDLL(str(build / "lib/libtenon_link.so"))
     library.tenon_link.restype = ctypes.POINTER(ctypes.c_void_p)
-    source = Input(None, bitcode, len(bitcode))
-    print(f"\n{'tenon_link(), after the first call':<40}{'CPU ms':>10}{'wall ms':>10}")
+    source = Input(None, data, len(data))
+    title = f"tenon_link() on {kind}, once warm"
+    print(f"\n{title:<40}{'CPU ms':>10}{'wall ms':>10}")
     for number, name in enumerate(["to PTX", "to a cubin"]):
         options = Options(b"sm_90a", number)
         times = []
@@ -186,7 +187,9 @@ def measure(build: Path, runs: int) -> None:
         {"100": [link(100, "out.ptx")], "1,000": [link(1000, "out.ptx")]},
         runs,
     )
-    time_library_call(build, Path("1.bc").read_bytes(), runs)
+    run([["llvm-dis-22", "1.bc", "-o", "1.ll"]])
+    time_library_call(build, "text", Path("1.ll").read_bytes(), runs)
+    time_library_call(build, "bitcode", Path("1.bc").read_bytes(), runs)
 
 
 def main() -> None:

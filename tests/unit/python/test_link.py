@@ -1,5 +1,6 @@
 """The installed files and the linker, from Python."""
 
+import random
 import re
 import runpy
 from concurrent.futures import ThreadPoolExecutor
@@ -89,14 +90,19 @@ def test_a_string_may_name_a_file(tmp_path):
         tenon.link("absent.bc", arch="sm_90a")
 
 
-def test_damaged_bitcode_is_an_error():
+@pytest.mark.filterwarnings("ignore::tenon.LinkWarning")
+def test_bitcode_that_crashes_llvm_is_an_error():
     bitcode = tenon.link(IR, arch="sm_90a", format="bc")
-    crashes = 0
-    for at in range(40, len(bitcode), 11):
+
+    def crashes(bit):
         damaged = bytearray(bitcode)
-        damaged[at] ^= 0x5A
+        damaged[bit // 8] ^= 1 << bit % 8
         try:
             tenon.link(bytes(damaged), arch="sm_90a")
         except tenon.Error as error:
-            crashes += "reader failed" in str(error)
-    assert crashes > 0
+            return "reader failed" in str(error) or "LLVM failed" in str(error)
+        return False
+
+    bits = list(range(8 * len(bitcode)))
+    random.Random(1).shuffle(bits)
+    assert any(map(crashes, bits))
