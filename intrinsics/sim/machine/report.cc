@@ -25,6 +25,7 @@ constexpr const char* kFaultNames[] = {
     "register in flight",
     "missing fence",
     "swizzle mismatch",
+    "overlapping operands",
     "tensor memory",
     "undefined use",
     "trap",

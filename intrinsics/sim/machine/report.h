@@ -25,6 +25,7 @@ enum class Fault : uint8_t {
   kRegisterInFlight,
   kMissingFence,  // wgmma's or tcgen05's
   kSwizzle,
+  kOperandOverlap,
   kTensorMemory,
   kUndefined,
   kTrap,

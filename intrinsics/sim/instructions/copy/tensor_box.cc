@@ -172,11 +172,11 @@ uint32_t Box::Extent(uint32_t start) const {
   return end;
 }
 
-uint8_t Box::swizzle_tag() const {
+Swizzle Box::swizzle() const {
   if (map_.swizzle_bytes() != 128 || map_.atom == TensorMap::Atom::k16) {
-    return 1 + static_cast<uint8_t>(map_.swizzle);
+    return static_cast<Swizzle>(1 + static_cast<uint8_t>(map_.swizzle));
   }
-  return map_.atom == TensorMap::Atom::k32 ? 5 : 6;
+  return map_.atom == TensorMap::Atom::k32 ? Swizzle::k128In32 : Swizzle::k128In64;
 }
 
 Box::Row Box::Clip(const Point& origin) const {

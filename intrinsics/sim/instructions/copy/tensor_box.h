@@ -6,6 +6,7 @@
 
 #include "intrinsics/sim/instructions/copy/tensor_map.h"
 #include "intrinsics/sim/instructions/copy/transfer.h"
+#include "intrinsics/sim/instructions/swizzle.h"
 
 namespace tenon::sim {
 
@@ -67,8 +68,7 @@ class Box {
   }
   // The bytes from `start` to the end of the last run.
   uint32_t Extent(uint32_t start) const;
-  // What Access::Tag gets, so that a matrix descriptor's swizzle can be compared with this.
-  uint8_t swizzle_tag() const;
+  Swizzle swizzle() const;
 
  private:
   using Point = std::array<int64_t, TensorMap::kMaxRank>;

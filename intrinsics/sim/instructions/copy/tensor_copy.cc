@@ -100,7 +100,7 @@ void Load(const Issuers& issuers, const Instruction& instruction) {
   HoldTensorMap(issuers, transfer.place, receivers.source_read());
   for (const Receivers::Receiver& receiver : receivers) {
     Access access(issuers.warp, issuers.lanes, receiver.done, Proxy::kAsync);
-    access.Tag(box.swizzle_tag());
+    access.Tag(static_cast<uint8_t>(box.swizzle()));
     box.ForEachRun(start, [&](uint32_t offset, uint32_t bytes) {
       access.Write(receiver.span.Part(offset, bytes));
     });
@@ -182,6 +182,7 @@ void Store(const Issuers& issuers, const Instruction& instruction) {
   Access source(issuers.warp, issuers.lanes, BulkRead(issuers), Proxy::kAsync);
   box.ForEachRun(start,
                  [&](uint32_t offset, uint32_t bytes) { source.Read(from.Part(offset, bytes)); });
+  CheckSwizzle(thread, from.Part(box.PieceOffset(start, 0, 0), 0), box.swizzle(), "the tensor", "map");
   Writer writer(
       issuers, BulkWritten(issuers), reduces ? &combiner : nullptr,
       transfer.map.element == Element::kF32Ftz || transfer.map.element == Element::kTf32Ftz);

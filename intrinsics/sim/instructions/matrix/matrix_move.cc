@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "intrinsics/sim/instructions/matrix/fragments.h"
+#include "intrinsics/sim/instructions/swizzle.h"
 #include "intrinsics/sim/machine/cluster.h"
 #include "intrinsics/sim/machine/report.h"
 #include "intrinsics/sim/order/access.h"
@@ -63,6 +64,15 @@ Span LocateRow(Warp& warp, const Instruction& instruction, uint32_t lane, Use us
   return span;
 }
 
+// As the first matrix's addresses show it.
+std::optional<Swizzle> SwizzleOf(const Warp& warp, const Instruction& instruction) {
+  uint32_t offsets[kRegisterRows];
+  for (uint32_t row = 0; row < kRegisterRows; ++row) {
+    offsets[row] = warp.Address(instruction[0], row) & kSharedOffsetMask;
+  }
+  return SwizzleOfRows(offsets);
+}
+
 // The operands are the address and the registers.
 void Load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   RequireWholeWarp(warp, lanes);
@@ -81,6 +91,9 @@ void Load(Warp& warp, const Instruction& instruction, Lanes lanes) {
     }
     std::memcpy(rows + row * kRowBytes, span.data, kRowBytes);
     if (move.packed_bits != 0) WidenToBytes(rows + row * kRowBytes, move.packed_bits, 0);
+  }
+  if (const auto swizzle = SwizzleOf(warp, instruction)) {
+    CheckSwizzle({warp, 0}, LocateRow(warp, instruction, 0, Use::kRead), *swizzle, "ldmatrix", "address pattern");
   }
   for (uint32_t i = 0; i < registers.size(); ++i) {
     auto* out = warp.Out<uint8_t>(registers[i]);
@@ -113,6 +126,7 @@ void Store(Warp& warp, const Instruction& instruction, Lanes lanes) {
     }
   }
   Access access(warp, lanes);
+  if (const auto swizzle = SwizzleOf(warp, instruction)) access.Tag(static_cast<uint8_t>(*swizzle));
   for (uint32_t row = 0; row < kRegisterRows * registers.size(); ++row) {
     const Span span = LocateRow(warp, instruction, row, Use::kWrite);
     const std::byte* value = rows + row * kRowBytes;

@@ -19,16 +19,6 @@ uint32_t LineBytes(Swizzle swizzle) {
   return 8U << std::min(static_cast<uint32_t>(swizzle), static_cast<uint32_t>(Swizzle::k128));
 }
 
-const char* NameOf(Swizzle swizzle) {
-  constexpr const char* kNames[] = {"no swizzle",
-                                    "the 32-byte swizzle",
-                                    "the 64-byte swizzle",
-                                    "the 128-byte swizzle",
-                                    "the 128-byte swizzle of 32-byte atoms",
-                                    "the 128-byte swizzle of 64-byte atoms"};
-  return kNames[static_cast<size_t>(swizzle) - 1];
-}
-
 }  // namespace
 
 MatrixDescriptor MatrixDescriptor::OfWgmma(uint64_t bits) {
@@ -138,18 +128,7 @@ void SharedTile::CheckRead(std::span<Warp> warps, const Epoch& completion) const
 }
 
 void SharedTile::CheckSwizzle(Thread thread, const char* name) const {
-  const Stamp& write = region_->shadow.LastWrite(Part(addresses_[0], 0).offset());
-  const auto written = static_cast<Swizzle>(write.tag);
-  if (write.empty() || written < Swizzle::kNone || written > Swizzle::k128In64 ||
-      written == swizzle_ || !FirstWarning(thread.warp, Fault::kSwizzle)) {
-    return;
-  }
-  Report(thread, Fault::kSwizzle,
-         Format("%s's descriptor has %s, but the tile was copied with %s", name, NameOf(swizzle_),
-                NameOf(written)))
-      .Also("the tile is copied", write.origin())
-      .Remedy("give the descriptor and the tensor map the same swizzle")
-      .Warn();
+  sim::CheckSwizzle(thread, Part(addresses_[0], 0), swizzle_, name, "descriptor");
 }
 
 template <class T>

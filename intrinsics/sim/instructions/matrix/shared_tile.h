@@ -4,12 +4,10 @@
 #include <cstdint>
 
 #include "intrinsics/sim/instructions/matrix/panel.h"
+#include "intrinsics/sim/instructions/swizzle.h"
 #include "intrinsics/sim/order/access.h"
 
 namespace tenon::sim {
-
-// In the order of the tags that a tensor copy gives its writes, from 1.
-enum class Swizzle : uint8_t { kNone = 1, k32, k64, k128, k128In32, k128In64 };
 
 struct MatrixDescriptor {
   static MatrixDescriptor OfWgmma(uint64_t bits);
@@ -35,10 +33,11 @@ class SharedTile {
   SharedTile(Thread thread, uint32_t rank, const MatrixDescriptor& descriptor,
              const TileShape& shape);
 
+  std::span<const uint32_t> addresses() const { return {addresses_, count_}; }
   void Read(Access& access) const;
   // After Read: the other warps that issue the operation must follow the tile's writes too.
   void CheckRead(std::span<Warp> warps, const Epoch& completion) const;
-  // Warns if a tensor copy wrote it with another swizzle.
+  // Warns if it was written with another swizzle.
   void CheckSwizzle(Thread thread, const char* name) const;
   // Into the panel's words, from that row on.
   void Load(Panel& panel, uint32_t first_row) const;

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "intrinsics/sim/instructions/matrix/in_flight.h"
+#include "intrinsics/sim/instructions/matrix/overlap.h"
 #include "intrinsics/sim/instructions/matrix/shared_tile.h"
 #include "intrinsics/sim/machine/launch.h"
 #include "intrinsics/sim/machine/warpgroup.h"
@@ -67,6 +68,10 @@ Epoch Start(std::span<Warp> warps, Operands d, Operands a) {
   return {*warps[0].states.Get<Multiplies>().agent, number};
 }
 
+void CheckOverlap(Warp& first, char name, const MatrixDescriptor& descriptor, const TileShape& shape) {
+  first.states.Get<OperandOverlap>().Add({first, 0}, first.instruction()[0], name, descriptor, shape);
+}
+
 void LoadA(std::span<Warp> warps, const Wgmma& wgmma, Operands operands, const Epoch& done,
            Panel& a) {
   a.Reset(kWarpgroupWarps * kWarpRows, kABytes / 4);
@@ -86,20 +91,21 @@ void LoadA(std::span<Warp> warps, const Wgmma& wgmma, Operands operands, const E
     tile.CheckSwizzle(thread, "A");
     tile.Load(a, i * kWarpRows);
   }
+  CheckOverlap(warps[0], 'A', descriptor, {0, kWarpgroupWarps * kWarpRows, kABytes, wgmma.transpose_a ? 2U : 0U});
 }
 
 void LoadB(std::span<Warp> warps, const Wgmma& wgmma, const Operand& operand, const Epoch& done,
            Panel& b) {
   const uint32_t bytes = kABytes << wgmma.sparse;
   const Thread thread = {warps[0], 0};
-  const SharedTile tile(
-      thread, warps[0].block->rank,
-      MatrixDescriptor::OfWgmma(SameInWarpgroup(warps, operand, "descriptor of B")),
-      {0, wgmma.n, bytes, wgmma.transpose_b ? 2U : 0U});
+  const auto descriptor = MatrixDescriptor::OfWgmma(SameInWarpgroup(warps, operand, "descriptor of B"));
+  const TileShape shape = {0, wgmma.n, bytes, wgmma.transpose_b ? 2U : 0U};
+  const SharedTile tile(thread, warps[0].block->rank, descriptor, shape);
   Access access(warps[0], kAllLanes, done, Proxy::kAsync);
   tile.Read(access);
   tile.CheckRead(warps.subspan(1), done);
   tile.CheckSwizzle(thread, "B");
+  CheckOverlap(warps[0], 'B', descriptor, shape);
   b.Reset(wgmma.n, bytes / 4);
   tile.Load(b, 0);
 }
@@ -156,6 +162,7 @@ void Fence(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
 void Commit(Warp& warp, const Instruction& /*instruction*/, Lanes lanes) {
   RequireWholeWarp(warp, lanes);
   RegistersInFlight::Of(warp).Commit();
+  warp.states.Get<OperandOverlap>().EndGroup();
 }
 
 void Wait(Warp& warp, const Instruction& instruction, Lanes lanes) {
