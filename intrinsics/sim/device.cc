@@ -233,9 +233,11 @@ void Device::Account(const Launch& launch) {
 }
 
 std::string Device::Deliver(const Report& report, const Launch& launch) const {
+  constexpr size_t kLongestName = 120;  // a C++ template's can fill a screen
   const std::string kernel(launch.program.kernel().name);
   std::string text =
-      report.Text() + "\n  in kernel " + kernel +
+      report.Text() + "\n  in kernel " + kernel.substr(0, kLongestName) +
+      (kernel.size() > kLongestName ? "..." : "") +
       Format(", simulated for %s with seed %" PRIu64, target_.c_str(), launch.setting.seed);
   if (!report_handler) return text;
   std::vector<tenon_sim_place> places;

@@ -21,7 +21,9 @@ std::optional<Swizzle> SwizzleOfRows(std::span<const uint32_t, 8> offsets) {
   for (const Swizzle swizzle : {Swizzle::k128, Swizzle::k64, Swizzle::k32}) {
     const uint32_t span = 8U << static_cast<uint32_t>(swizzle);
     // A swizzle undoes itself.
-    const auto plain = [&](uint32_t row) { return offsets[row] ^ (offsets[row] >> 3 & (span - 16)); };
+    const auto plain = [&](uint32_t row) {
+      return offsets[row] ^ (offsets[row] >> 3 & (span - 16));
+    };
     uint32_t row = 1;
     while (row < offsets.size() && plain(row) == plain(0) + row * span) ++row;
     if (row == offsets.size()) return swizzle;

@@ -138,6 +138,24 @@ void Mbarrier::NoteUse(Warp& warp, Lanes lanes) {
   }
 }
 
+// PTX requires a wait for each phase before any arrival in the next.
+void Mbarrier::CheckSurplus(Warp& warp, Lanes lanes) const {
+  if (last_.awaited) return;
+  const uint32_t lane = FirstLane(lanes);
+  const bool could_have_counted = std::ranges::any_of(last_.threads, [&](Epoch arrival) {
+    if (arrival.agent == warp.index_in_cluster) arrival.lanes &= ~lanes;
+    return !warp.order.Knows(lane, arrival, kReached);
+  });
+  if (!could_have_counted || !FirstWarning(warp, Fault::kBarrier)) return;
+  Report({warp, lane}, Fault::kBarrier,
+         Format("it arrives in phase %u of %s before any thread has waited for phase %u, whose "
+                "count of %u it could as well have been part of",
+                phase_, Name().c_str(), phase_ - 1, expected_))
+      .Also("initialised", init_.origin())
+      .Remedy("give the mbarrier a count of all the arrivals in one phase")
+      .Warn();
+}
+
 void Mbarrier::Release(Warp& warp, Lanes lanes, Scope scope, bool relaxed) {
   const Epoch now = warp.order.Now(lanes);
   if (current_.threads.size() < kWarpSize * kWarpSize) current_.threads.push_back(now);
@@ -217,7 +235,7 @@ void Mbarrier::Advance(const Origin& origin) {
   std::swap(before_last_, last_);
   std::swap(last_, current_);
   current_.threads.clear();
-  current_.asynchronous = false;
+  current_.asynchronous = current_.awaited = false;
   ++phase_;
   pending_ = expected_;
   bytes_expected_ = bytes_completed_ = 0;
@@ -248,6 +266,7 @@ bool Mbarrier::Test(Warp& warp, Lanes lanes, uint32_t parity, Scope scope, bool 
   if (phase_ % 2 == parity) return false;
   NoteUse(warp, lanes);
   if (phase_ == 0) return true;
+  last_.awaited = true;
   for (const View& view : warp.order.views()) {
     const Lanes waiters = view.lanes & lanes;
     if (waiters == 0 || !CouldPassEarly(warp.order, view, waiters)) continue;

@@ -29,6 +29,8 @@ class Mbarrier final : public Waitable {
   void Use(Warp& warp, Lanes lanes);
   // Makes a later overwrite of it race with these lanes.
   void NoteUse(Warp& warp, Lanes lanes);
+  // Before an arrival: warns if it looks like one too many for the phase before.
+  void CheckSurplus(Warp& warp, Lanes lanes) const;
   void Release(Warp& warp, Lanes lanes, Scope scope, bool relaxed);
   void Arrive(const Origin& origin, uint32_t count, bool drop);
   void ExpectBytes(const Origin& origin, uint32_t bytes);
@@ -62,6 +64,7 @@ class Mbarrier final : public Waitable {
   struct Arrivals {
     std::vector<Epoch> threads;
     bool asynchronous = false;
+    bool awaited = false;
   };
 
   Span place_;

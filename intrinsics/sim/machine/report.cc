@@ -52,7 +52,9 @@ std::string_view TenonFunction(std::string_view name) {
     const size_t length = std::strtoul(name.data() + digits, &end, 10);
     name = name.substr(end - name.data(), length);
   }
-  return name.starts_with("tenon_") ? name : std::string_view();
+  // Mojo names the methods of Tenon's package tenon_module_Type..., and no function has a capital.
+  const bool is_method = std::ranges::any_of(name, [](char c) { return c >= 'A' && c <= 'Z'; });
+  return name.starts_with("tenon_") && !is_method ? name : std::string_view();
 }
 
 // Innermost first.

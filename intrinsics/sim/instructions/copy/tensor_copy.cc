@@ -182,7 +182,8 @@ void Store(const Issuers& issuers, const Instruction& instruction) {
   Access source(issuers.warp, issuers.lanes, BulkRead(issuers), Proxy::kAsync);
   box.ForEachRun(start,
                  [&](uint32_t offset, uint32_t bytes) { source.Read(from.Part(offset, bytes)); });
-  CheckSwizzle(thread, from.Part(box.PieceOffset(start, 0, 0), 0), box.swizzle(), "the tensor", "map");
+  CheckSwizzle(thread, from.Part(box.PieceOffset(start, 0, 0), 0), box.swizzle(), "the tensor",
+               "map");
   Writer writer(
       issuers, BulkWritten(issuers), reduces ? &combiner : nullptr,
       transfer.map.element == Element::kF32Ftz || transfer.map.element == Element::kTf32Ftz);

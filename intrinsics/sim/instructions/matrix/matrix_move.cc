@@ -93,7 +93,8 @@ void Load(Warp& warp, const Instruction& instruction, Lanes lanes) {
     if (move.packed_bits != 0) WidenToBytes(rows + row * kRowBytes, move.packed_bits, 0);
   }
   if (const auto swizzle = SwizzleOf(warp, instruction)) {
-    CheckSwizzle({warp, 0}, LocateRow(warp, instruction, 0, Use::kRead), *swizzle, "ldmatrix", "address pattern");
+    CheckSwizzle({warp, 0}, LocateRow(warp, instruction, 0, Use::kRead), *swizzle, "ldmatrix",
+                 "address pattern");
   }
   for (uint32_t i = 0; i < registers.size(); ++i) {
     auto* out = warp.Out<uint8_t>(registers[i]);

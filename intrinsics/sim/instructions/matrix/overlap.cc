@@ -44,7 +44,8 @@ void OperandOverlap::Compare(Thread thread, const Step& step) const {
     }
     const SharedTile other(thread, rank, earlier.descriptor, earlier.shape);
     const auto addresses = other.addresses();
-    const auto shared = std::ranges::find_if(addresses, [&](uint32_t at) { return pieces.contains(at); });
+    const auto shared =
+        std::ranges::find_if(addresses, [&](uint32_t at) { return pieces.contains(at); });
     if (shared == addresses.end() || !FirstWarning(thread.warp, Fault::kOperandOverlap)) continue;
     Report(thread, Fault::kOperandOverlap,
            Format("it reads shared address %#x as one part of %c, and an earlier multiply into "

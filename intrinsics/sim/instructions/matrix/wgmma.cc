@@ -68,8 +68,10 @@ Epoch Start(std::span<Warp> warps, Operands d, Operands a) {
   return {*warps[0].states.Get<Multiplies>().agent, number};
 }
 
-void CheckOverlap(Warp& first, char name, const MatrixDescriptor& descriptor, const TileShape& shape) {
-  first.states.Get<OperandOverlap>().Add({first, 0}, first.instruction()[0], name, descriptor, shape);
+void CheckOverlap(Warp& first, char name, const MatrixDescriptor& descriptor,
+                  const TileShape& shape) {
+  first.states.Get<OperandOverlap>().Add({first, 0}, first.instruction()[0], name, descriptor,
+                                         shape);
 }
 
 void LoadA(std::span<Warp> warps, const Wgmma& wgmma, Operands operands, const Epoch& done,
@@ -91,14 +93,16 @@ void LoadA(std::span<Warp> warps, const Wgmma& wgmma, Operands operands, const E
     tile.CheckSwizzle(thread, "A");
     tile.Load(a, i * kWarpRows);
   }
-  CheckOverlap(warps[0], 'A', descriptor, {0, kWarpgroupWarps * kWarpRows, kABytes, wgmma.transpose_a ? 2U : 0U});
+  CheckOverlap(warps[0], 'A', descriptor,
+               {0, kWarpgroupWarps * kWarpRows, kABytes, wgmma.transpose_a ? 2U : 0U});
 }
 
 void LoadB(std::span<Warp> warps, const Wgmma& wgmma, const Operand& operand, const Epoch& done,
            Panel& b) {
   const uint32_t bytes = kABytes << wgmma.sparse;
   const Thread thread = {warps[0], 0};
-  const auto descriptor = MatrixDescriptor::OfWgmma(SameInWarpgroup(warps, operand, "descriptor of B"));
+  const auto descriptor =
+      MatrixDescriptor::OfWgmma(SameInWarpgroup(warps, operand, "descriptor of B"));
   const TileShape shape = {0, wgmma.n, bytes, wgmma.transpose_b ? 2U : 0U};
   const SharedTile tile(thread, warps[0].block->rank, descriptor, shape);
   Access access(warps[0], kAllLanes, done, Proxy::kAsync);

@@ -62,6 +62,7 @@ void Arrive(Warp& warp, const Instruction& instruction, Lanes lanes) {
         together |= LaneBit(lane);
         count += count_of(lane);
       }
+      mbarrier.CheckSurplus(warp, together);
       mbarrier.Release(warp, together, form.scope, form.relaxed);
       for (const uint32_t lane : EachLane(together)) {
         const uint64_t phase = mbarrier.phase(), pending = mbarrier.pending();
