@@ -230,9 +230,11 @@ def test_gemm_is_exact_and_gets_no_error(name):
     command, ptx = build(name)
     assert [part for part in gemm.uses if part not in ptx] == []
     for seed in SEEDS:
-        done = attempt(*command, seed, timeout=300)
+        done = attempt(*command, seed, timeout=120)
         print(f"seed {seed}, {command[1]}:\n{done.stdout}{done.stderr}")
         assert done.returncode == 0
+        # The sm_100a kernels leave out fences that PTX asks for.
+        assert gemm.target != "sm_90a" or done.stderr == ""
         assert f"\n0 of {gemm.shape[0] * gemm.shape[1]} elements are wrong" in done.stdout
         # Only tiles that several blocks share need a workspace.
         assert ("workspace: 0 bytes" not in done.stdout) == (gemm.scheduler == "StreamKScheduler")
