@@ -65,7 +65,9 @@ class TilePipeline : public CopyTest {
 TEST_F(TilePipeline, AMultiplyWaitsForItsTile) {
   const std::string multiply = Multiply(kSwizzle128, 0) + finish_;
   ExpectTwins(kLoad + "<<|" + WaitFor("0") + ">>" + multiply, "^buffer in use");
-  ExpectTwins(kLoad + WaitFor("<<1|0>>") + multiply, "^buffer in use");
+  // A fresh mbarrier lets a wait for parity 1 pass.
+  ExpectTwins("<<" + WaitFor("1") + "bar.sync 0;" + kLoad + "|" + loaded_ + ">>" + multiply,
+              "^buffer in use");
 }
 
 TEST_F(TilePipeline, AStageIsReleasedAfterItsMultiplysWait) {
@@ -80,8 +82,9 @@ TEST_F(TilePipeline, AProducerWaitsBeforeItRefills) {
 }
 
 TEST_F(TilePipeline, AStoreFollowsABarrierOverItsWriters) {
+  threads_ = 32;
   ExpectTwins(RowAddress(128) + R"(stmatrix.sync.aligned.m8n8.x1.shared.b16 [%a], {%thread};
-                                   fence.proxy.async; <<bar.warp.sync -1;|bar.sync 0;>>)" +
+                                   fence.proxy.async; <<|bar.sync 0;>>)" +
                   kStore,
               "^data race");
 }
