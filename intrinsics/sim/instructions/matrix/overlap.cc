@@ -16,11 +16,11 @@ struct ComparedPatterns : State {
 
 }  // namespace
 
-void OperandOverlap::Add(Thread thread, const Operand& accumulator, char name,
+void OperandOverlap::Add(Thread thread, uint64_t series, char name,
                          const MatrixDescriptor& descriptor, const TileShape& shape) {
   if (steps_.size() == kMostSteps) steps_.clear();
   if (steps_.empty()) pattern_ = 0;
-  const Step step = {accumulator.row, name, descriptor, shape, thread.warp.origin(thread.lane)};
+  const Step step = {series, name, descriptor, shape, thread.warp.origin(thread.lane)};
   const auto first = std::ranges::find(steps_, name, &Step::name);
   const uint32_t distance = first == steps_.end() ? 0 : descriptor.start - first->descriptor.start;
   for (const uint32_t field : {step.origin.site, distance, descriptor.leading, descriptor.stride,
@@ -38,7 +38,7 @@ void OperandOverlap::Compare(Thread thread, const Step& step) const {
   const SharedTile tile(thread, rank, step.descriptor, step.shape);
   const std::unordered_set<uint32_t> pieces(tile.addresses().begin(), tile.addresses().end());
   for (const Step& earlier : steps_) {
-    if (earlier.accumulator != step.accumulator || earlier.name != step.name ||
+    if (earlier.series != step.series || earlier.name != step.name ||
         earlier.descriptor.start == step.descriptor.start) {
       continue;
     }

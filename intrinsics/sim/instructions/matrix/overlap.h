@@ -1,5 +1,5 @@
-// The multiplies of one group into one accumulator take successive steps along K, so their operands
-// lie apart. Where two overlap, a descriptor's stride, step or transposition is probably wrong.
+// Multiplies of one group, one accumulator and one form take successive steps along K, so their
+// operands lie apart. Where two overlap, a stride, a step or a transposition is probably wrong.
 #pragma once
 
 #include "intrinsics/sim/instructions/matrix/shared_tile.h"
@@ -9,13 +9,14 @@ namespace tenon::sim {
 class OperandOverlap : public State {
  public:
   // Warns if this operand overlaps an earlier one of that name, unless both start at one address.
-  void Add(Thread thread, const Operand& accumulator, char name, const MatrixDescriptor& descriptor,
+  // `series` tells the accumulator and the form.
+  void Add(Thread thread, uint64_t series, char name, const MatrixDescriptor& descriptor,
            const TileShape& shape);
   void EndGroup() { steps_.clear(); }
 
  private:
   struct Step {
-    uint32_t accumulator;  // its first row
+    uint64_t series;
     char name;
     MatrixDescriptor descriptor;
     TileShape shape;

@@ -70,8 +70,13 @@ Epoch Start(std::span<Warp> warps, Operands d, Operands a) {
 
 void CheckOverlap(Warp& first, char name, const MatrixDescriptor& descriptor,
                   const TileShape& shape) {
-  first.states.Get<OperandOverlap>().Add({first, 0}, first.instruction()[0], name, descriptor,
-                                         shape);
+  const auto& wgmma = first.instruction().Detail<Wgmma>();
+  uint64_t series = first.instruction()[0].row;
+  for (const bool option :
+       {wgmma.negate, wgmma.transpose_a, wgmma.transpose_b, wgmma.accumulation.saturate}) {
+    series = 2 * series + (option ? 1 : 0);
+  }
+  first.states.Get<OperandOverlap>().Add({first, 0}, series, name, descriptor, shape);
 }
 
 void LoadA(std::span<Warp> warps, const Wgmma& wgmma, Operands operands, const Epoch& done,
