@@ -206,11 +206,25 @@ def compile_plan(gemm):
     return compile_once("clang++-22", options, "plan.cc", "plan.h", "kernel.h", HOST_API)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def compile_side_by_side(request):
+    """Compiles the selected tests' kernels first, on every core."""
+    chosen = [
+        GEMMS[item.callspec.params["name"]]
+        for item in request.session.items
+        if item.module is request.module
+    ]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        # A failure shows when its own test compiles again.
+        for step in (compile_ptx, compile_plan):
+            for gemm in chosen:
+                pool.submit(step, gemm)
+
+
 def build(name):
     """The check's command line without its seed, and the kernel's PTX."""
     gemm = GEMMS[name]
-    with ThreadPoolExecutor() as pool:
-        ptx, plan = pool.map(lambda step: step(gemm), (compile_ptx, compile_plan))
+    ptx, plan = compile_ptx(gemm), compile_plan(gemm)
     program = BUILD / "frontends" / "cutlass" / name
     program.parent.mkdir(parents=True, exist_ok=True)
     libraries = BUILD / "lib"

@@ -40,6 +40,16 @@ std::string Build(const std::string& space, const std::string& map) {
   return text;
 }
 
+// Copies the parameter's map to %y, which `text` sets.
+std::string CopyMap(std::string text) {
+  for (int at = 0; at < 128; at += 8) {
+    const std::string offset = std::to_string(at);
+    text.append("ld.u64 %x, [%map+").append(offset).append("]; st.u64 [%y+").append(offset);
+    text.append("], %x;");
+  }
+  return text;
+}
+
 std::string OnlyIf(const std::string& test, const std::string& body) {
   return "{ setp.ne.u32 %p, " + test + "; @%p bra past;" + body + "past: }";
 }
@@ -107,21 +117,12 @@ TEST_F(DeviceMap, EachBlockAcquiresWithinTheScopeOfTheRelease) {
 TEST_F(DeviceMap, OrdinaryStoresNeedTheFencesToo) {
   map_ = {
       .element = TENON_ELEMENT_U16, .rank = 2, .sizes = {64, 4}, .pitches = {256}, .box = {8, 2}};
-  const auto copy_map = [](const std::string& to) {
-    std::string text = to;
-    for (int at = 0; at < 128; at += 8) {
-      const std::string offset = std::to_string(at);
-      text.append("ld.u64 %x, [%map+").append(offset).append("]; st.u64 [%y+").append(offset);
-      text.append("], %x;");
-    }
-    return text;
-  };
-  EXPECT_EQ(Run(copy_map(kSlot) + kRelease + kAcquire + kLoad), "");
+  EXPECT_EQ(Run(CopyMap(kSlot) + kRelease + kAcquire + kLoad), "");
   EXPECT_EQ(Tile(), "11 21");
-  EXPECT_THAT(Run(copy_map(kSlot) + kLoad), HasSubstr("did not release it"));
-  EXPECT_THAT(Run(copy_map(".local .align 64 .b8 stack[128]; cvta.local.u64 %y, stack;") + kLoad),
+  EXPECT_THAT(Run(CopyMap(kSlot) + kLoad), HasSubstr("did not release it"));
+  EXPECT_THAT(Run(CopyMap(".local .align 64 .b8 stack[128]; cvta.local.u64 %y, stack;") + kLoad),
               HasSubstr("__grid_constant__"));
-  EXPECT_THAT(Run(copy_map("cvt.u64.u32 %y, %tile; cvta.shared.u64 %y, %y;") + kLoad),
+  EXPECT_THAT(Run(CopyMap("cvt.u64.u32 %y, %tile; cvta.shared.u64 %y, %y;") + kLoad),
               HasSubstr("in shared memory"));
 }
 
@@ -160,16 +161,10 @@ TEST_F(DeviceMap, DamageToAnyByteIsSurvived) {
           .sizes = {64, 4, 2},
           .pitches = {256, 1024},
           .box = {8, 2, 1}};
-  std::string copy_map = kSlot;
-  for (int at = 0; at < 128; at += 8) {
-    const std::string offset = std::to_string(at);
-    copy_map.append("ld.u64 %x, [%map+").append(offset).append("]; st.u64 [%y+").append(offset);
-    copy_map.append("], %x;");
-  }
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed)
+  std::mt19937 random(1);
   int refused = 0;
   for (int at = 0; at < 128; ++at) {
-    std::string body = copy_map;
+    std::string body = CopyMap(kSlot);
     body.append("st.u8 [%y+").append(std::to_string(at)).append("], ");
     body.append(std::to_string(random() % 2 == 0 ? random() % 256 : random() % 4)).append(";");
     body.append(kRelease).append(kAcquire).append(R"(
