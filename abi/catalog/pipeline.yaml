@@ -37,6 +37,13 @@ functions:
     targets: all
     contract: The mbarrier that copies into this stage complete on.
 
+  - name: pipeline_empty_barrier
+    params: shared barriers, u32 cursor
+    result: shared
+    composite: true
+    targets: all
+    contract: The mbarrier that frees this stage. A tcgen05 commit on it is a release, which arrives once the multiplies have read the stage.
+
   - name: pipeline_acquire
     params: shared barriers, u32 cursor
     composite: true
