@@ -7,6 +7,7 @@
 
 #include "tenon/launch_control.h"
 #include "tenon/tenon.h"
+#include "tests/gemm/blackwell_params.h"
 
 namespace tenon::gemm {
 namespace {
@@ -113,13 +114,50 @@ void DescribeOutput(tenon_device* device, const Problem& problem, Params& params
   params.c_map = host::EncodeTensorMap(device, Describe(c, 1, 2, kWarpRows));
 }
 
+const char* Tcgen05Kernel(const Problem& problem) {
+  if (problem.Scaled()) return "tcgen05_mxfp8";
+  if (problem.element == Element::kE4m3) return "tcgen05_e4m3";
+  return problem.element == Element::kF16 ? "tcgen05_f16" : "tcgen05_bf16";
+}
+
+// A row of the map is the tiles of scales for 128 rows of the operand, and a box is one tile.
+tenon_tensor_map_desc DescribeScales(const uint8_t* scales, int64_t rows, int64_t k) {
+  const auto pitch = static_cast<uint64_t>(ScaleOffset(kTileRows, 0, k));
+  return {.element = TENON_ELEMENT_U32,
+          .rank = 2,
+          .base = scales,
+          .sizes = {pitch / 4, static_cast<uint64_t>(CeilDiv(rows, kTileRows))},
+          .pitches = {pitch},
+          .box = {blackwell::kScaleBytes / 4, 1}};
+}
+
+void DescribeOperands(tenon_device* device, const Problem& problem, blackwell::Params& params) {
+  const int64_t bytes = problem.ElementBytes();
+  tenon_tensor_map_desc descs[] = {
+      Describe(problem.StoredA(), 1, bytes, problem.gather ? 1 : kBoxElements),
+      Describe(problem.StoredB(), problem.groups, bytes, kBoxElements)};
+  descs[0].rank = 2;  // as gather4 needs
+  for (int i = 0; i < 2; ++i) {
+    descs[i].load_only = 1;
+    descs[i].l2_promotion_bytes = 128;
+    params.maps[i] = host::EncodeTensorMap(device, descs[i]);
+  }
+  params.gather = problem.gather;
+  if (!problem.Scaled()) return;
+  params.scale_maps[0] =
+      host::EncodeTensorMap(device, DescribeScales(problem.a.scales, problem.m, problem.k));
+  params.scale_maps[1] =
+      host::EncodeTensorMap(device, DescribeScales(problem.b.scales, problem.n, problem.k));
+}
+
 }  // namespace
 
 Gemm::Gemm(tenon_device* device, std::span<const EmbeddedFile> images, tenon_stream stream,
            uint32_t most_blocks)
     : device_(device), images_(images), stream_(stream) {
   const tenon_device_info info = host::GetInfo(device);
-  machine_ = {.shared_bytes = info.shared_bytes, .has_wgmma = info.sm == 90};
+  machine_ = {
+      .shared_bytes = info.shared_bytes, .has_wgmma = info.sm == 90, .has_tcgen05 = info.sm == 100};
   if (!machine_.has_wgmma) return;
   // Every width fills a multiprocessor, so one kernel answers for all.
   tenon_kernel* kernel = Kernel(WgmmaImage({}, Widths({}).front()), "gemm");
@@ -148,6 +186,7 @@ void Gemm::Run(const Problem& problem) {
                                problem.groups,
                                problem.ElementBytes(),
                                problem.Promotes(),
+                               problem.Scaled(),
                                problem.beta != 0,
                                problem.a.k_major,
                                problem.b.k_major,
@@ -176,6 +215,7 @@ void Gemm::Run(const Problem& given, const Plan& plan, tenon_kernel* build) {
     problem.gather = nullptr;
   }
   if (plan.width == 0) return RunMmaSync(problem);
+  if (plan.tcgen05) return RunTcgen05(problem, build);
   RunWgmma(problem, plan, build);
 }
 
@@ -317,6 +357,27 @@ void Gemm::RunWgmma(Problem problem, const Plan& plan, tenon_kernel* build) {
                 .stream = stream_,
                 .flags = follows_repack ? uint32_t{TENON_LAUNCH_PROGRAMMATIC} : 0},
                params);
+}
+
+void Gemm::RunTcgen05(Problem problem, tenon_kernel* build) {
+  static_assert(kTcgen05.width == blackwell::kTileColumns);
+  blackwell::Params params = {
+      .schedule = MakeSchedule(problem, kTcgen05, machine_),
+      .k_major = {problem.a.k_major, problem.b.k_major},
+      .output = {problem.StoredC(), problem.scatter, problem.alpha, problem.beta}};
+  if (problem.k > 0) {
+    RepackJob jobs[2] = {};
+    Redirect(problem, kTcgen05, jobs);
+    LaunchRepack(jobs);
+    DescribeOperands(device_, problem, params);
+  }
+  tenon_kernel* kernel = build ? build : Kernel("blackwell", Tcgen05Kernel(problem));
+  tenon_launch_config config = {.block = {blackwell::kThreads},
+                                .cluster = {kTcgen05.ClusterSize()},
+                                .shared_bytes = kSharedAlignment + sizeof(blackwell::Shared),
+                                .stream = stream_};
+  host::SetWorkGrid(kernel, params.schedule.units, config);
+  host::Launch(kernel, config, params);
 }
 
 }  // namespace tenon::gemm

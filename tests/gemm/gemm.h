@@ -20,7 +20,7 @@ namespace tenon::gemm {
 // Runs problems in order on one stream, whose workspace it owns.
 class Gemm {
  public:
-  // The persistent kernels use at most `most_blocks` multiprocessors.
+  // The wgmma kernels use at most `most_blocks` multiprocessors.
   Gemm(tenon_device* device, std::span<const EmbeddedFile> images, tenon_stream stream = nullptr,
        uint32_t most_blocks = UINT32_MAX);
 
@@ -33,7 +33,7 @@ class Gemm {
   void Run(const Problem& problem, const Plan& plan, tenon_kernel* build = nullptr);
 
  private:
-  using Signature = std::array<int64_t, 15>;
+  using Signature = std::array<int64_t, 16>;
 
   // Device memory that grows on demand, and starts as zeros.
   struct Scratch {
@@ -47,6 +47,7 @@ class Gemm {
   tenon_kernel* PortableKernel(const std::string& image, const std::string& name);
   void RunMmaSync(Problem problem);
   void RunWgmma(Problem problem, const Plan& plan, tenon_kernel* build);
+  void RunTcgen05(Problem problem, tenon_kernel* build);
   // Points the problem at aligned copies of the operands that need them, and says how to make
   // those.
   void Redirect(Problem& problem, const Plan& plan, RepackJob (&jobs)[2]);

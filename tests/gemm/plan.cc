@@ -49,8 +49,10 @@ std::vector<Plan> Arrangements(const Problem& problem) {
 }  // namespace
 
 bool RepacksA(const Problem& problem, const Plan& plan) {
-  // The fused gather copies whole vectors, and its scheduler has no time for the work loop.
-  const bool fusable = problem.k * problem.ElementBytes() % 16 == 0 && !plan.dynamic;
+  // Hopper's fused gather copies whole vectors, and its scheduler has no time for the work loop.
+  // Blackwell's needs only a row to make a tensor map of.
+  const bool fusable = plan.tcgen05 ? problem.a_rows > 0
+                                    : problem.k * problem.ElementBytes() % 16 == 0 && !plan.dynamic;
   return plan.repack_a || (problem.gather && !fusable) || !IsAligned(problem.StoredA());
 }
 
@@ -76,6 +78,7 @@ std::string Plan::ToString() const {
   if (repack_b) text += " repack B";
   if (overlap) text += " overlap";
   if (dynamic) text += " dynamic";
+  if (tcgen05) text += " tcgen05";
   return text;
 }
 
@@ -90,10 +93,15 @@ std::vector<uint32_t> Widths(const Problem& problem) {
 }
 
 const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine) {
+  if (plan.tcgen05) {
+    if (!machine.has_tcgen05) return "this device is not sm_100";
+    return plan == kTcgen05 ? nullptr : "the tcgen05 kernel has one plan, kTcgen05";
+  }
+  if (problem.Scaled()) return "scales need tcgen05, on sm_100";
   if (plan.width == 0) {
-    if (problem.element == Element::kE4m3) return "fp8 needs wgmma";
+    if (problem.element == Element::kE4m3) return "fp8 needs wgmma or tcgen05";
     if (problem.gather || problem.scatter || problem.group_sizes) {
-      return "gathers, scatters and groups need wgmma";
+      return "gathers, scatters and groups need wgmma or tcgen05";
     }
     return nullptr;
   }
@@ -194,7 +202,8 @@ void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& mach
 }
 
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
-  if (!machine.has_wgmma) return {Plan{}};
+  if (machine.has_tcgen05) return {kTcgen05};
+  if (!machine.has_wgmma || problem.Scaled()) return {Plan{}};
   std::vector<std::pair<double, Plan>> ranked;
   const auto sort_from = [&](size_t first) {
     std::ranges::sort(ranked.begin() + first, ranked.end(), {}, &std::pair<double, Plan>::first);

@@ -15,6 +15,7 @@ struct Machine {
   uint32_t shared_bytes = 0;
   bool has_wgmma = false;
   std::array<uint32_t, kLargestCluster + 1> resident_clusters = {};  // by cluster size
+  bool has_tcgen05 = false;
 };
 
 struct Plan {
@@ -28,10 +29,16 @@ struct Plan {
   // Take work from the launch-control loop, which pays with groups, or when another kernel holds
   // multiprocessors.
   bool dynamic = false;
+  bool tcgen05 = false;  // only in kTcgen05
 
   uint32_t ClusterSize() const { return cluster_m * cluster_n; }
   std::string ToString() const;
+  bool operator==(const Plan&) const = default;
 };
+
+// The Blackwell kernel's one plan.
+constexpr Plan kTcgen05 = {
+    .width = 128, .cluster_m = 2, .cluster_n = 2, .dynamic = true, .tcgen05 = true};
 
 // The tile widths that are built for this kind of problem.
 std::vector<uint32_t> Widths(const Problem& problem);

@@ -43,6 +43,34 @@ TEST(Validate, NamesTheBrokenRule) {
   ExpectRefused([](Problem& p) { p.gather = kIndices, p.a.k_major = false; }, "a gathered A");
 }
 
+Problem Scaled() {
+  Problem problem = Dense(64, 32, 16);
+  problem.element = Element::kE4m3;
+  problem.a.scales = problem.b.scales = reinterpret_cast<const uint8_t*>(4096);
+  return problem;
+}
+
+TEST(Validate, NamesTheBrokenRuleOfScales) {
+  EXPECT_NO_THROW(Validate(Scaled()));
+  ExpectRefused([](Problem& p) { p = Scaled(), p.element = Element::kBf16; }, "only e4m3");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.a.scales = nullptr; }, "the other needs them");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.b.scales += 8; }, "aligned to 16");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.gather = kIndices; }, "gathered or grouped");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.group_sizes = kIndices; }, "gathered or grouped");
+}
+
+TEST(Objection, SaysWhatNeedsBlackwell) {
+  constexpr Machine kB200 = {.shared_bytes = 232448, .has_tcgen05 = true};
+  EXPECT_EQ(RankPlans(Scaled(), kB200), std::vector{kTcgen05});
+  EXPECT_EQ(Objection(Scaled(), kTcgen05, kB200), nullptr);
+  // Hopper's kernels would ignore the scales.
+  for (const Plan& plan : {RankPlans(Scaled(), kH100).front(), Plan{128}}) {
+    EXPECT_STREQ(Objection(Scaled(), plan, kH100), "scales need tcgen05, on sm_100");
+  }
+  EXPECT_STREQ(Objection(Scaled(), kTcgen05, kH100), "this device is not sm_100");
+  EXPECT_NE(Objection(Scaled(), {.width = 256, .tcgen05 = true}, kB200), nullptr);
+}
+
 TEST(Validate, IgnoresOperandsThatAreNotRead) {
   Problem problem = Dense(8, 8, 8);
   problem.alpha = 0;

@@ -31,6 +31,16 @@ void RequireMatrix(const Matrix& matrix, int64_t pitch, int64_t element_bytes,
   }
 }
 
+void RequireScales(const Problem& problem) {
+  Require(problem.element == Element::kE4m3, "only e4m3 operands have scales");
+  Require(!problem.gather && !problem.group_sizes,
+          "scales lie in tiles of 128 rows, so a scaled A cannot be gathered or grouped");
+  for (const uint8_t* scales : {problem.a.scales, problem.b.scales}) {
+    Require(scales != nullptr, "one operand has scales, so the other needs them too");
+    Require(reinterpret_cast<uintptr_t>(scales) % 16 == 0, "scales must be aligned to 16 bytes");
+  }
+}
+
 Matrix Stored(const Operand& operand, int64_t mn, int64_t k, int64_t element_bytes) {
   // Unsigned, since a pitch that Validate will refuse may overflow here.
   return {const_cast<void*>(operand.base), operand.k_major ? mn : k, operand.k_major ? k : mn,
@@ -63,6 +73,7 @@ void Validate(const Problem& problem) {
           "fp8 operands must be contiguous along K");
   Require(!problem.gather || problem.a.k_major, "a gathered A must be contiguous along K");
   Require(!problem.group_sizes || problem.a.k_major, "a grouped A must be contiguous along K");
+  if (problem.Scaled()) RequireScales(problem);
   RequireMatrix(problem.StoredC(), problem.c_pitch, 2, "C");
   if (problem.alpha == 0) return;
   RequireMatrix(problem.StoredA(), problem.a.pitch, problem.ElementBytes(), "A");

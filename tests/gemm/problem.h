@@ -12,6 +12,9 @@ struct Operand {
   const void* base = nullptr;
   int64_t pitch = 0;    // in elements
   bool k_major = true;  // contiguous along K; otherwise along M for A, and along N for B
+  // MXFP8: with e4m3, on both operands, a ue8m0 factor for each 32 elements along K. They lie as
+  // ScaleOffset says, padded with zeros to whole 128s of both sizes, and aligned to 16 bytes.
+  const uint8_t* scales = nullptr;
 };
 
 // C = alpha A B + beta C. C's rows are contiguous, and it has the operands' type, or bf16 for fp8.
@@ -35,11 +38,13 @@ struct Problem {
   const int32_t* group_sizes = nullptr;
   int64_t groups = 1;
 
-  // fp8 only: keep sums in the tensor cores' shorter format throughout, as cuBLASLt's FAST_ACCUM.
+  // Hopper's fp8 only: keep sums in the tensor cores' shorter format throughout, as cuBLASLt's
+  // FAST_ACCUM.
   bool fast_accumulate = false;
 
   int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
   bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }
+  bool Scaled() const { return a.scales != nullptr || b.scales != nullptr; }
   // The operands as they lie in memory, B with all its groups.
   Matrix StoredA() const;
   Matrix StoredB() const;
@@ -54,5 +59,12 @@ bool IsAligned(const Matrix& matrix, int64_t bytes = 16);
 
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// Where the scale of element `i` of a row of A, or a column of B, lies: in tiles of 128 rows by
+// four scales, with rows that are 32 apart side by side. CUTLASS has the same layout.
+constexpr int64_t ScaleOffset(int64_t row, int64_t i, int64_t k) {
+  const int64_t tile = row / 128 * CeilDiv(k, 128) + i / 128;
+  return tile * 512 + row % 32 * 16 + row / 32 % 4 * 4 + i / 32 % 4;
+}
 
 }  // namespace tenon::gemm

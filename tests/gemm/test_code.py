@@ -34,6 +34,15 @@ def test_repacking_kernel_has_no_calls_or_stack(tmp_path):
     assemble(FOLDER / "repack.ptx", "sm_90a", tmp_path / "kernel.cubin")
 
 
+def test_blackwell_kernels_have_no_calls_or_stack(tmp_path):
+    cubin = tmp_path / "kernel.cubin"
+    assert assemble(FOLDER / "blackwell.ptx", "sm_100a", cubin).count("Compiling entry") == 4
+    # ptxas makes calls of its own, as for a 64-bit division. It gives every kernel that allocates
+    # tensor memory some that only lead to a trap.
+    found = re.findall(r"\b(?:CALL|LDL|STL)\b.*", run("nvdisasm", cubin))
+    assert [line for line in found if "tcgen05_guardrail_trap" not in line] == []
+
+
 @pytest.mark.parametrize("kernel", ["plain_256", "update_256"])
 def test_widest_kernel_keeps_its_descriptors_in_uniform_registers(kernel):
     """One branch that ptxas takes for divergent moves the whole main loop to vector registers."""

@@ -1,9 +1,7 @@
 // This kernel's configuration, and what the warps of a block share.
 #pragma once
 
-#include "tenon/kernel.h"
-#include "tenon/tenon.h"
-#include "tests/gemm/params.h"
+#include "tests/gemm/device/tile_order.h"
 
 namespace tenon::gemm {
 
@@ -26,39 +24,14 @@ constexpr bool kPromote = false;
 static_assert(kWidth % 16 == 0 && kWidth >= kPieceColumns && kWidth <= 256);
 
 constexpr uint32_t kAccumulators = kWidth / 2;
-constexpr uint32_t kAllLanes = 0xFFFFFFFF;
 
 // The first warpgroup loads, schedules, and gathers or repacks. Two more multiply.
 constexpr uint32_t kProducerWarps = 4, kLoadWarp = 0, kScheduleWarp = 1;
-
-template <typename T>
-TENON_INLINE T Min(T a, T b) {
-  return a < b ? a : b;
-}
-
-// Tells ptxas that the whole warp agrees on a value, which keeps branches and descriptors uniform.
-TENON_INLINE uint32_t Uniform(uint32_t value) {
-  return tenon_shfl_sync_idx_u32(kAllLanes, value, 0);
-}
 
 // A 16-byte vector of a tile with the 128-byte swizzle. Others in its row are an xor away.
 TENON_INLINE tenon_shared_t SwizzledVector(tenon_shared_t tile, uint32_t row, uint32_t vector) {
   return tile + row * kStepBytes + (vector ^ row % 8) * 16;
 }
-
-// One block's part of a unit of work.
-struct alignas(16) Tile {
-  static constexpr int32_t kNoMore = -1, kWhole = -1;
-
-  int32_t steps;  // along K, or kNoMore
-  int32_t row;
-  int32_t row_end;  // of the group; a block at the edge of a patch may start past it
-  int32_t column;
-  int32_t first_step;
-  int32_t group;
-  int32_t split_unit;  // counted from the first unit that is split, or kWhole
-  int32_t backwards;   // along K
-};
 
 // Shared memory: the stages, each A's tile and then B's; the consumers' pieces of C; the stages'
 // barriers; and a short ring of tiles from the scheduler to the other warps.
@@ -158,15 +131,5 @@ class TileReader {
   const Block& block_;
   uint32_t cursor_ = 0;
 };
-
-// This block's place in its cluster's patch of tiles.
-struct Place {
-  uint32_t m, n;
-};
-
-TENON_INLINE Place PlaceInCluster(const Schedule& schedule) {
-  const uint32_t rank = tenon_cluster_ctarank();
-  return {rank & (schedule.cluster_m - 1), rank >> (schedule.cluster_m / 2)};  // of 1, 2 or 4
-}
 
 }  // namespace tenon::gemm

@@ -1,0 +1,48 @@
+// Runs the GEMMs of tests/gemm on small integers, so that every element compares exactly.
+#pragma once
+
+#include "tests/conformance/case.h"
+#include "tests/gemm/gemm.h"
+
+namespace tenon::conform {
+
+constexpr char kGemmConvention[] =
+    "Tenon's own GEMM kernels; a frontend does not define this case.";
+
+// Elements before a matrix and between its rows.
+struct Padding {
+  int64_t offset = 0, gap = 0;
+};
+
+// A problem's sizes, and how to lay it out in memory.
+struct GemmTrial {
+  gemm::Problem problem;
+  Padding a, b, c;
+  std::vector<int32_t> gather, scatter, group_sizes;
+  bool scaled = false;
+};
+
+class GemmRunner {
+ public:
+  explicit GemmRunner(Context& c);
+
+  // With no plan, the cost model chooses.
+  void Run(const GemmTrial& trial, const std::vector<gemm::Plan>& plans = {});
+
+ private:
+  const int32_t* Upload(const std::vector<int32_t>& values);
+  // Puts random values on the device with NaNs all around them, and returns them.
+  std::vector<float> Place(gemm::Element element, const gemm::Matrix& shape, Padding padding,
+                           gemm::Operand& operand);
+  // Puts random scales for rows of `k` values on the device, and multiplies the values by them.
+  const uint8_t* Scale(std::vector<float>& values, int64_t k);
+
+  Context& c_;
+  std::vector<EmbeddedFile> images_;
+  gemm::Gemm gemm_;
+};
+
+// Distinct rows in a random order, some of them out of range.
+std::vector<int32_t> RandomRows(Context& c, int32_t count, int32_t rows);
+
+}  // namespace tenon::conform
