@@ -1,8 +1,8 @@
 """Seeds each defect of defects.toml in the library, and checks that a conformance case fails.
 
 A defect goes into one module of the suite's kernels, so nothing else is rebuilt. Either the module
-is compiled together with a changed composite, or an instruction is changed wherever the library put
-it in the module's PTX. It runs only with TENON_EXHAUSTIVE=1.
+is compiled with a changed composite or kernel, or an instruction is changed wherever the library
+put it in the module's PTX. It runs only with TENON_EXHAUSTIVE=1.
 """
 
 import argparse
@@ -31,10 +31,19 @@ class Defect:
     cases: str = "*"
     sm: int = 90
 
+    @property
+    def in_gemm(self) -> bool:
+        return self.kernels.startswith("gemm/")
 
-def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
+
+def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
     root = HERE.parents[2]
-    header = Path("intrinsics/device") / defect.file
+    source = Path(f"tests/conformance/kernels/{defect.kernels}.cc")
+    if defect.in_gemm:
+        source = Path(f"tests/gemm/device/{Path(defect.kernels).name}.cc")
+    in_kernel = defect.file == source.name
+    header = source if in_kernel else Path("intrinsics/device") / defect.file
+    composites = f'#include "intrinsics/device/{defect.through or defect.file}"\n'
     text = (root / header).read_text()
     if defect.old and text.count(defect.old) != 1:
         sys.exit(f"{defect.name}: its text is in {header} {text.count(defect.old)} times, not once")
@@ -43,8 +52,7 @@ def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) 
     (folder / "module.cc").write_text(
         '#include "tenon/tenon.h"\n'
         f"#define tenon_target_sm() {defect.sm}U\n"  # as `tenon link` folds it in the library
-        f'#include "intrinsics/device/{defect.through or defect.file}"\n'
-        f'#include "tests/conformance/kernels/{defect.kernels}.cc"\n'
+        f'{"" if in_kernel else composites}#include "{source}"\n'
     )
     # The module's own definition of a composite takes the place of the library's.
     flags = [
@@ -66,7 +74,8 @@ def change_composite(defect: Defect, options: argparse.Namespace, folder: Path) 
 
 
 def change_instruction(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
-    linked = options.build / f"tests/conformance/kernels/sm_{defect.sm}a/{defect.kernels}.ptx"
+    built = "tests" if defect.in_gemm else f"tests/conformance/kernels/sm_{defect.sm}a"
+    linked = options.build / built / f"{defect.kernels}.ptx"
     text, count = re.subn(defect.old, defect.new, linked.read_text())
     if count == 0:
         sys.exit(f"{defect.name}: its pattern is not in {linked}")
@@ -77,12 +86,18 @@ def change_instruction(defect: Defect, options: argparse.Namespace, folder: Path
 
 def failures(defect: Defect, options: argparse.Namespace) -> list[str]:
     """The failed cases. Broken twins are left out: a defect must spoil a correct kernel."""
-    build = change_composite if defect.file else change_instruction
+    build = change_source if defect.file else change_instruction
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        module = build(defect, options, folder)
+        kernels = f"--module={module}"
+        if defect.in_gemm:  # its launcher loads the suite's own images
+            (folder / "gemm").mkdir()
+            module.rename(folder / f"{defect.kernels}.ptx")
+            kernels = f"--kernels={folder}"
         run = subprocess.run(
             [options.build / "bin/tenon-conform", f"--backend={options.backend}"]
-            + [f"--module={build(defect, options, folder)}", f"--json={folder / 'results.json'}"]
+            + [kernels, f"--json={folder / 'results.json'}"]
             + [f"--filter={defect.cases}-*_unprotected", "--fatal-warnings"]
             + [f"--arch=sm_{defect.sm}a"],
             capture_output=True,
@@ -104,6 +119,7 @@ def main() -> int:
     parser.add_argument("backend", choices=["sim", "gpu"])
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--clang", default="clang-22")
+    parser.add_argument("--kernels", help="only the defects that these kernels must notice")
     options = parser.parse_args()
     if os.environ.get("TENON_EXHAUSTIVE") != "1":
         print("Set TENON_EXHAUSTIVE=1 to run this.")
@@ -113,7 +129,10 @@ def main() -> int:
         Defect(**entry) for entry in tomllib.loads((HERE / "defects.toml").read_text())["defect"]
     ]
     # A GPU shows a composite's race only by luck.
-    defects = [d for d in defects if options.backend == "sim" or not d.file]
+    defects = [d for d in defects if options.backend == "sim" or not (d.file or d.in_gemm)]
+    defects = [d for d in defects if options.kernels in (None, d.kernels)]
+    if not defects:
+        sys.exit(f"No defect for {options.backend} has kernels = {options.kernels!r}.")
     for control in dict.fromkeys(replace(d, name="control", old="", new="") for d in defects):
         if failed := failures(control, options):
             sys.exit(f"with no defect, {failed[0]}")
