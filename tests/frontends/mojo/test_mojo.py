@@ -11,6 +11,7 @@ from frontend import (
     CASES,
     MODULES,
     assemble,
+    assert_conforms,
     assert_conforms_everywhere,
     assert_no_calls,
     assert_report_names,
@@ -106,6 +107,41 @@ def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path
     assert "clusterlaunchcontrol.try_cancel" in modules["work_loop"]
     cubins = {name: assemble(ptx, "sm_100a", f"mojo_{name}") for name, ptx in modules.items()}
     assert_takes_work_on_blackwell(cubins["work_loop"], tmp_path)
+
+
+def test_the_tcgen05_example_multiplies_in_the_simulator(package, tmp_path):
+    example = SOURCE / "bindings/mojo/example/tcgen05_matmul.mojo"
+    options = [
+        "--Werror",
+        "--target-accelerator=sm_100a",
+        "--debug-level=line-tables",
+        "--emit=asm",
+    ]
+    run(MOJO, "build", "-I", package, *options, example, "-o", "out", cwd=tmp_path)
+    (written,) = (file.read_text() for file in tmp_path.glob("*.ptx"))
+    # DeviceContext launches no exported kernel, so this one's name is mangled.
+    named = written.replace(re.search(r"\.entry (\w+)", written)[1], "tcgen05_matmul")
+    ptx = assemble(named, "sm_100a", "mojo_tcgen05_matmul").with_suffix(".ptx")
+    assert_conforms([ptx], {"tcgen05_matmul"}, "sim", tmp_path, "--arch=sm_100a", "--seeds=8")
+
+
+def test_a_tensor_accumulator_describes_each_type(package, tmp_path):
+    types = {
+        "float16": ("f16", 0),
+        "bfloat16": ("f16", 1),
+        "float32": ("tf32", 2),
+        "float8_e4m3fn": ("f8f6f4", 0),
+        "float8_e5m2": ("f8f6f4", 1),
+    }
+    source = "def kernel(a: UInt64):\n    var sums = tenon.TensorAccumulator[48](0)\n"
+    source += "".join(f"    sums.multiply[DType.{name}](a, a)\n" for name in types)
+    (ptx,) = compile_kernels(package, source, ["kernel"], "sm_100a", tmp_path)
+    values = dict(re.findall(r"mov\.b32\s+(%r\d+), (\d+);", ptx))
+    multiplies = re.findall(r"tcgen05\.mma\S*kind::(\w+)\S* [^,]+,[^,]+,[^,]+, (%r\d+)", ptx)
+    # PTX's instruction descriptor: M / 16, N / 8, the types of B and A, and D as f32.
+    assert [(kind, int(values[register])) for kind, register in multiplies] == [
+        (kind, 8 << 24 | 6 << 17 | code << 10 | code << 7 | 1 << 4) for kind, code in types.values()
+    ]
 
 
 def test_the_manuals_route_to_the_simulator_gives_reports_their_lines(package, tmp_path):
@@ -207,6 +243,8 @@ def kernel(memory: Pointer[Int32, MutAnyOrigin]):
     ("statement", "target", "cause"),
     [
         ("tenon.cluster_sync()", "sm_80", "tenon_cluster_sync is not available on sm_80; it needs"),
+        ("_ = tenon.TensorAccumulator[64](0)", "sm_90a", "is not available on sm_90a; it needs"),
+        ("_ = tenon.TensorAccumulator[64](0).load[48, 32]()", "sm_100a", "outside the accumulator"),
         ("tenon.setmaxnreg_inc[233]()", "sm_90a", "registers is 24 to 256 in steps of 8"),
     ],
 )
