@@ -5,7 +5,7 @@
 namespace tenon::sim {
 namespace {
 
-constexpr uint64_t kSwizzle128 = uint64_t{1} << 62, kSwizzle64 = uint64_t{2} << 62;
+constexpr uint64_t kSwizzle128 = uint64_t{1} << 62;
 
 const std::string kLoad =
     R"(@%first cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes
@@ -23,11 +23,10 @@ std::string WaitFor(const std::string& parity) {
 }
 
 // A starts the tile, and B lies at `offset` in it. N is 16.
-std::string Multiply(uint64_t swizzle, uint32_t offset, bool transposed = false,
-                     uint32_t stride = 1024) {
+std::string Multiply(uint32_t offset, bool transposed = false, uint32_t stride = 1024) {
   return "shr.u32 %a, %tile, 4; cvt.u64.u32 %y, %a; or.b64 %x, %y, " +
          std::to_string(kSwizzle128 | uint64_t{1024 / 16} << 32) + "; add.u64 %y, %y, " +
-         std::to_string(swizzle | uint64_t{stride / 16} << 32 | offset / 16) +
+         std::to_string(kSwizzle128 | uint64_t{stride / 16} << 32 | offset / 16) +
          R"(; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k16.f16.f16.f16
               {%sum0, %sum1, %sum2, %sum3}, %x, %y, 0, 1, 1, 0, )" +
          (transposed ? "1;" : "0;");
@@ -63,7 +62,7 @@ class TilePipeline : public CopyTest {
 };
 
 TEST_F(TilePipeline, AMultiplyWaitsForItsTile) {
-  const std::string multiply = Multiply(kSwizzle128, 0) + finish_;
+  const std::string multiply = Multiply(0) + finish_;
   ExpectTwins(kLoad + "<<|" + WaitFor("0") + ">>" + multiply, "^buffer in use");
   // A fresh mbarrier lets a wait for parity 1 pass.
   ExpectTwins("<<" + WaitFor("1") + "bar.sync 0;" + kLoad + "|" + loaded_ + ">>" + multiply,
@@ -71,8 +70,8 @@ TEST_F(TilePipeline, AMultiplyWaitsForItsTile) {
 }
 
 TEST_F(TilePipeline, AStageIsReleasedAfterItsMultiplysWait) {
-  ExpectTwins(loaded_ + Multiply(kSwizzle128, 0) + kCommit + "<<|" + kWaitForMultiplies +
-                  ">> bar.sync 0;" + kLoad + WaitFor("1") + kWaitForMultiplies,
+  ExpectTwins(loaded_ + Multiply(0) + kCommit + "<<|" + kWaitForMultiplies + ">> bar.sync 0;" +
+                  kLoad + WaitFor("1") + kWaitForMultiplies,
               "^buffer in use.*wgmma.wait_group");
 }
 
@@ -96,12 +95,6 @@ TEST_F(TilePipeline, AnMbarrierCountsEveryArrival) {
               "^barrier misuse: warning.*before any thread has waited for phase 0");
 }
 
-TEST_F(TilePipeline, ADescriptorHasTheCopysSwizzle) {
-  ExpectTwins(
-      loaded_ + "<<" + Multiply(kSwizzle64, 0) + "|" + Multiply(kSwizzle128, 0) + ">>" + finish_,
-      "B's descriptor has the 64-byte swizzle, but .* the 128-byte swizzle");
-}
-
 TEST_F(TilePipeline, LdmatrixHasTheCopysSwizzle) {
   ExpectTwins(loaded_ + "<<" + RowAddress(32) + "|" + RowAddress(128) +
                   ">> ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%c}, [%a];",
@@ -118,8 +111,7 @@ TEST_F(TilePipeline, AStoreHasTheSwizzleOfStmatrix) {
 
 TEST_F(TilePipeline, StepsAlongKDoNotOverlap) {
   const auto steps = [](uint32_t step, bool transposed, uint32_t stride = 1024) {
-    return Multiply(kSwizzle128, 0, transposed, stride) +
-           Multiply(kSwizzle128, step, transposed, stride);
+    return Multiply(0, transposed, stride) + Multiply(step, transposed, stride);
   };
   const auto expect = [&](const std::string& broken, const std::string& fixed) {
     ExpectTwins(loaded_ + "<<" + broken + "|" + fixed + ">>" + finish_,
@@ -128,7 +120,7 @@ TEST_F(TilePipeline, StepsAlongKDoNotOverlap) {
   expect(steps(16, false), steps(32, false));
   expect(steps(2048, true, 2048), steps(2048, true));
   expect(steps(1024, true), steps(0, true));
-  expect(steps(16, false), Multiply(kSwizzle128, 0) + kCommit + Multiply(kSwizzle128, 16));
+  expect(steps(16, false), Multiply(0) + kCommit + Multiply(16));
 }
 
 }  // namespace

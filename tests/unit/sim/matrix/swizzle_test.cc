@@ -34,7 +34,7 @@ TEST_F(TileSwizzle, ADescriptorHasThatOfTheCopy) {
   EXPECT_THAT(
       Multiply(64),
       testing::HasSubstr("warning: swizzle mismatch: A's descriptor has the 128-byte swizzle, "
-                         "but the tile was copied with the 64-byte swizzle"));
+                         "but the tile was written with the 64-byte swizzle"));
 }
 
 }  // namespace
