@@ -33,7 +33,7 @@ class Reader {
   template <typename T>
   T Value() {
     T value;
-    std::memcpy(&value, Take(sizeof(T)).data(), sizeof(T));
+    Take(sizeof(T)).copy(reinterpret_cast<char*>(&value), sizeof(T));
     return value;
   }
   std::string_view Text() { return Take(Value<size_t>()); }
