@@ -1,5 +1,5 @@
 # `./dev fuzz` runs this. Without TENON_FUZZ it is only compiled, so that it keeps up and is linted.
-add_library(sim_fuzz_target OBJECT simulator.cc)
+add_library(sim_fuzz_target OBJECT mutator.cc simulator.cc)
 if(TENON_FUZZ)
   target_compile_options(tenon_sim_objects PRIVATE -fsanitize=fuzzer-no-link)
   add_executable(sim_fuzz)

@@ -15,7 +15,8 @@ AROUND_ONE = """\
 .entry k(.param .u64 buffer) {{
 .reg .pred %p<2>; .reg .b16 %rs<2>; .reg .b32 %r<140>; .reg .b64 %rd<9>; .reg .f32 %f<9>;
 ld.param.u64 %rd0, [buffer];
-mov.u32 %r0, memory; add.u32 %r1, %r0, 1024; mov.u32 %r2, 16; mov.u64 %rd1, 0; mov.pred %p0, 1;
+mov.u32 %r0, memory; add.u32 %r1, %r0, 1024; mov.u32 %r2, 16;
+mov.u64 %rd1, 0; mov.b16 %rs1, 1; mov.pred %p1, 1;
 {before}{instruction}
 ret;
 }}
@@ -34,6 +35,14 @@ def renumber(instruction: str) -> str:
     return re.sub(r"\[%r1\](?!.*\[)", "[%r0]", text) if "mbarrier" in text else text
 
 
+def around(instruction: str) -> str:
+    registers = sorted(set(re.findall(r"%r\d+", instruction)) - {"%r0", "%r1", "%r2"})
+    before = "".join(f"mov.b32 {register}, 0;\n" for register in registers)
+    before += MBARRIER * ("mbarrier" in instruction and "init" not in instruction)
+    before += "wgmma.fence.sync.aligned;\n" * instruction.startswith("wgmma.mma")
+    return AROUND_ONE.format(before=before, instruction=instruction)
+
+
 def inputs(build: Path) -> Iterator[str]:
     seen = set()
     for path in sorted((build / "tests/conformance/kernels").glob("*/*.ptx")):
@@ -45,10 +54,9 @@ def inputs(build: Path) -> Iterator[str]:
             if ".entry" in kernel and len(kernel) < LONGEST:
                 yield header + shared + kernel
         for instruction, opcode in re.findall(r"^(([a-z][\w:]*\.[\w.:]+)\s[^;\n]*;)", text, re.M):
-            if opcode not in seen:
+            if opcode not in seen and not re.search(r"m64n\d\d\d", opcode):
                 seen.add(opcode)
-                before = MBARRIER * ("mbarrier" in opcode and "init" not in opcode)
-                yield header + AROUND_ONE.format(before=before, instruction=renumber(instruction))
+                yield header + around(renumber(instruction))
 
 
 if __name__ == "__main__":

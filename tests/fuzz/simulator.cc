@@ -30,8 +30,8 @@ void Launch(tenon_device* device, tenon_module* module, const sim::ptx::Function
   const auto buffer = host::Allocate<char>(device, kBufferBytes);
   char* const pointer = buffer.get();
   const tenon_tensor_map map = host::EncodeTensorMap(device, {.element = TENON_ELEMENT_U32,
-                                                              .base = pointer + kBufferBytes / 2,
                                                               .rank = 2,
+                                                              .base = pointer + kBufferBytes / 2,
                                                               .sizes = {32, 32},
                                                               .pitches = {128},
                                                               .box = {8, 8}});

@@ -29,13 +29,14 @@ struct MatrixMove {
 };
 
 void TransposeHalves(const void* from, void* to) {
-  using Halves = uint16_t __attribute__((vector_size(128), aligned(4)));
-  const Halves halves = *static_cast<const Halves*>(from);
+  using Halves = uint16_t __attribute__((vector_size(128)));
+  Halves halves;
+  std::memcpy(&halves, from, sizeof(halves));
 #define COLUMN(c) c, 8 + (c), 16 + (c), 24 + (c), 32 + (c), 40 + (c), 48 + (c), 56 + (c)
-  *static_cast<Halves*>(to) =
-      __builtin_shufflevector(halves, halves, COLUMN(0), COLUMN(1), COLUMN(2), COLUMN(3), COLUMN(4),
-                              COLUMN(5), COLUMN(6), COLUMN(7));
+  halves = __builtin_shufflevector(halves, halves, COLUMN(0), COLUMN(1), COLUMN(2), COLUMN(3),
+                                   COLUMN(4), COLUMN(5), COLUMN(6), COLUMN(7));
 #undef COLUMN
+  std::memcpy(to, &halves, sizeof(halves));
 }
 
 // Where byte `byte` of a lane's register `index` lies among the rows.

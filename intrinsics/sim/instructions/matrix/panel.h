@@ -52,8 +52,9 @@ class Panel {
   // Four words of each of eight rows, one row after another. A warp's register holds them so.
   void SetEightRows(const Row& rows, uint32_t first_row, uint32_t first_word) {
     using Eight = uint32_t __attribute__((vector_size(32)));
-    using All = uint32_t __attribute__((vector_size(128), aligned(4)));
-    const All words = *reinterpret_cast<const All*>(&rows);
+    using All = uint32_t __attribute__((vector_size(128)));
+    All words;
+    __builtin_memcpy(&words, &rows, sizeof(words));
     uint32_t* const out = Word(first_word) + first_row;
     const size_t pitch = rows_;
     const auto at = [&](size_t word) { return reinterpret_cast<Eight*>(out + word * pitch); };
