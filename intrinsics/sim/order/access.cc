@@ -322,6 +322,12 @@ class Checker {
     return gap.earlier == 0 && !gap.unfenced;
   }
 
+  bool HoldsTensorAddress(const Cell& cell) const {
+    return region_.kind == Region::Kind::kShared && !cell.write.empty() &&
+           warp_.launch->program.code[cell.write.site].statement->text.find("tcgen05.alloc") !=
+               std::string_view::npos;
+  }
+
   // Both are strong, and each one's scope holds the other's thread.
   bool MorallyStrong(const Stamp& earlier, const Stamp& stamp) const {
     const Scope scope = std::min(earlier.scope, stamp.scope);
@@ -368,8 +374,9 @@ class Checker {
       if (loads.Note(load, region_.data + at, size)) loads.AddReport(load, Explain(conflict));
       return true;
     }
-    if (gap.earlier == 0 && earlier.agent != earlier.warp) {
-      // Triton hands what cp.async wrote to wgmma with no proxy fence.
+    if (gap.earlier == 0 && (earlier.agent != earlier.warp || HoldsTensorAddress(cell))) {
+      // With no proxy fence, Triton hands what cp.async wrote to wgmma, and has TMA reuse the word
+      // in which tcgen05.alloc gave its address.
       if (FirstWarning(warp_, Fault::kProxyFence)) Explain(conflict).Warn();
       return true;
     }

@@ -19,10 +19,13 @@ import triton_plain as plain
 from triton.runtime import _allocation
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-# Triton's compiler puts no proxy fence between a cp.async and the wgmma that reads its tile.
-KNOWN = r"ignore:(?s).*missing proxy fence.*wgmma\.mma_async.*cp\.async\.c[ag]"
-pytestmark = pytest.mark.filterwarnings("error::tenon.SimulatorWarning", KNOWN)
-EITHER_TARGET = pytest.mark.parametrize("device", ["sm_90a", "sm_80"], indirect=True)
+# Triton's compiler leaves out the proxy fence after a cp.async, and several fences around tcgen05.
+pytestmark = pytest.mark.filterwarnings(
+    "error::tenon.SimulatorWarning",
+    r"ignore:(?s).*missing proxy fence.*wgmma\.mma_async.*cp\.async\.c[ag]",
+    "ignore:(?s).*missing (proxy )?fence.*simulated for sm_100a",
+)
+EACH_TARGET = pytest.mark.parametrize("device", ["sm_80", "sm_90a", "sm_100a"], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -45,7 +48,7 @@ def marked(*shape, dtype=np.float16):
     return np.full(shape, 777, dtype)
 
 
-@EITHER_TARGET
+@EACH_TARGET
 def test_matmul_runs_every_configuration(array):
     (m, n, k), tuned = (150, 208, 176), plain.matmul
     a, b, c = small(m, k), small(k, n), marked(m, n)
@@ -58,7 +61,7 @@ def test_matmul_runs_every_configuration(array):
     assert tuned.cache == {} and "do_bench" not in vars(tuned)
 
 
-@EITHER_TARGET
+@EACH_TARGET
 def test_matmul_on_host_descriptors(array):
     m, n, k = 200, 136, 328
     a, b, c = small(m, k), small(n, k), marked(m, n)
@@ -66,7 +69,7 @@ def test_matmul_on_host_descriptors(array):
     descriptors = [TensorDescriptor.from_tensor(array(matrix), box) for matrix, box in boxes]
     compiled = plain.matmul_tma[(5,)](*descriptors, m, n, k, 64, 32)
     assert np.array_equal(c, a @ b.T)
-    assert ("cp.async.bulk.tensor" in compiled.asm["ptx"]) == (compiled.metadata.target.arch == 90)
+    assert ("cp.async.bulk.tensor" in compiled.asm["ptx"]) == (compiled.metadata.target.arch >= 90)
 
 
 def test_matmul_on_descriptors_that_the_kernel_makes():
@@ -80,7 +83,7 @@ def test_matmul_on_descriptors_that_the_kernel_makes():
     assert np.array_equal(c, a @ b.T)
 
 
-@EITHER_TARGET
+@EACH_TARGET
 def test_attention():
     q, k, v = np.random.default_rng(1).standard_normal((3, 2, 200, 64)).astype(np.float16)
     plain.attention[(4, 2)](q, k, v, out := marked(2, 200, 64), 200, 0.125, 64, 64)

@@ -22,12 +22,14 @@ void Arrive(Thread thread, Space space, uint64_t address, std::span<const Epoch>
 }
 
 void RunCommit(Warp& warp, const Instruction& instruction, Lanes lanes) {
-  const auto [group, space] = instruction.Detail<Commit>();
+  const auto [group, named_space] = instruction.Detail<Commit>();
   for (const uint32_t lane : EachLane(lanes)) {
     const Thread thread = {warp, lane};
     BlocksOfGroup(thread, group);
     const std::vector<Epoch> done = TensorOrder::Of(warp).Commit(lane);
     const uint64_t address = warp.Address(instruction[0], lane);
+    // ptxas keeps the low half of a generic address, so Triton passes a shared one as it is.
+    const Space space = address <= UINT32_MAX ? Space::kCluster : named_space;
     if (instruction.operands.size() == 1) {
       Arrive(thread, space, address, done);
       continue;
