@@ -120,7 +120,7 @@ class Gemm {
     const Plan plan = MakePlan(device_, problem);
     const tenon_arg argument = {plan.parameters.data(),
                                 static_cast<uint32_t>(plan.parameters.size()), TENON_ARG_STRUCT,
-                                64};
+                                alignof(void*)};
     Check(tenon_launch(kernel, &plan.launch, &argument, 1));
     std::vector<uint8_t> result(bytes);
     Check(tenon_memory_copy(device_, result.data(), problem.d, bytes, nullptr));

@@ -78,6 +78,8 @@ TEST_F(DeviceMap, NeedsAReleaseAndThenAnAcquire) {
   EXPECT_EQ(Tile(), "11 21");
   EXPECT_THAT(Run(build_ + kAcquire + kLoad), HasSubstr("did not release it"));
   EXPECT_THAT(Run(build_ + kRelease + kLoad), HasSubstr("has not acquired it"));
+  const std::string acquire_null = "mov.u64 %y, 0;" + kAcquire + kSlot;
+  EXPECT_THAT(Run(build_ + kRelease + acquire_null + kLoad), HasSubstr("has not acquired it"));
   EXPECT_THAT(Run(build_ + kAcquire + kRelease + kLoad), HasSubstr("has not acquired it"));
 }
 

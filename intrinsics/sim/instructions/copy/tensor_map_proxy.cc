@@ -135,7 +135,9 @@ void Release(Warp& warp, const Instruction& instruction, Lanes lanes) {
 
 void Acquire(const Issuers& issuers, const Instruction& instruction) {
   Warp& warp = issuers.warp;
-  const Span place = LocateTensorMap(issuers.thread(), issuers.Address(instruction[0]));
+  // It reads nothing, and CUTLASS's grouped GEMMs give it a null pointer in most warps.
+  const Span place = TryLocate(issuers.thread(), Space::kGlobal, issuers.Address(instruction[0]),
+                               TensorMap::kBytes, Use::kRead);
   if (place.region == nullptr) return;
   Writes writes = WritesOf(place);
   Lanes lanes = writes.empty() ? 0 : issuers.lanes;
