@@ -7,6 +7,7 @@
 
 #include "intrinsics/sim/machine/deadlock.h"
 #include "intrinsics/sim/machine/launch.h"
+#include "intrinsics/sim/machine/multiprocessors.h"
 
 namespace tenon::sim {
 namespace {
@@ -26,6 +27,7 @@ class Scheduler {
  public:
   explicit Scheduler(Launch& launch)
       : launch_(launch),
+        multiprocessors_(launch),
         interleaves_(launch.setting.seed % 2 != 0 && !launch.program.cancels_clusters),
         heartbeat_at_(std::chrono::steady_clock::now() + kHeartbeat) {}
 
@@ -92,7 +94,7 @@ class Scheduler {
     block.cluster = &cluster;
     block.id = grid.BlockId(cluster.serial, rank);
     block.rank = rank;
-    block.multiprocessor = started_blocks_++ % launch_.setting.device.multiprocessors;
+    block.multiprocessor = multiprocessors_.Admit();
     block.shared_rows.resize(grid.shared_end() / sizeof(Row) + 1);
     block.shared.kind = Region::Kind::kShared;
     block.shared.data = reinterpret_cast<std::byte*>(block.shared_rows.data());
@@ -105,13 +107,17 @@ class Scheduler {
     block.states.Clear();
     block.warps.resize(grid.warps());
     block.live_warps = block.warps.size();
-    for (uint32_t i = 0; i < block.warps.size(); ++i) block.warps[i].Start(block, i);
+    for (uint32_t i = 0; i < block.warps.size(); ++i) {
+      block.warps[i].Start(block, i);
+      multiprocessors_.PassOnPast(block.warps[i]);
+    }
   }
 
   void Retire() {
     for (std::unique_ptr<Cluster>& cluster : running_) {
       if (cluster->live_blocks != 0) continue;
       while (!cluster->events.empty()) Land(*cluster, /*force=*/true);
+      for (const Block& block : cluster->blocks) multiprocessors_.Vacate(block);
       spare_.push_back(std::move(cluster));
     }
     std::erase(running_, nullptr);
@@ -197,9 +203,9 @@ class Scheduler {
   }
 
   Launch& launch_;
+  Multiprocessors multiprocessors_;
   const bool interleaves_;
   std::vector<std::unique_ptr<Cluster>> running_, spare_;
-  uint32_t started_blocks_ = 0;
   uint64_t read_clock_at_ = 0;
   std::chrono::steady_clock::time_point heartbeat_at_;
 };

@@ -69,6 +69,7 @@ struct Program {
   bool has_acquire_fence = false;
   bool acquires = false;  // some thread may use what a release on a flag publishes
   bool cancels_clusters = false;
+  bool reads_smid = false;
   bool allocates = false;  // with malloc, which cannot be undone
 
   std::vector<Operand> operands;  // of all instructions

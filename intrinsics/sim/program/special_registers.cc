@@ -132,6 +132,7 @@ std::optional<Operand> ReadSpecialRegister(Builder& builder, std::string_view na
     return std::nullopt;
   }
   builder.program().uses_reserved_shared |= name.starts_with("%reserved_smem");
+  builder.program().reads_smid |= name == "%smid";
   const Special& special = found->second;
   if (special.varies != Varies::kWithTime) {
     return builder.Special(special.value, bits, special.varies == Varies::kByWarp);

@@ -46,6 +46,18 @@ TEST(Race, BetweenBlocksThatNeverOverlap) {
       {.grid = {1000}, .block = {1}}, "data race.*scope .gpu");
 }
 
+TEST(Race, ScratchForEachMultiprocessorNeedsBlocksThatFillOne) {
+  const std::string body = R"(mov.u32 %r0, %smid; mad.wide.u32 %d0, %r0, 4, %out;
+                              ld.global.u32 %r1, [%d0]; add.u32 %r1, %r1, 1;
+                              st.global.u32 [%d0], %r1;)";
+  for (uint64_t seed = 0; seed < kTwinSeeds; ++seed) {
+    Simulator simulator(KernelOf(body), {.multiprocessors = 2});
+    ASSERT_EQ(simulator.Run(seed, {.grid = {20}, .block = {1}, .shared_bytes = 200 << 10}), "");
+    EXPECT_EQ(simulator.out[0] + simulator.out[1], 20);
+    EXPECT_THAT(simulator.Run(seed, {.grid = {20}, .block = {1}}), testing::HasSubstr("data race"));
+  }
+}
+
 TEST(Race, AWriteMustFollowEveryReader) {
   ExpectTwins(R"(@%first st.shared.u32 [%shared], 1;
                  bar.sync 0;
