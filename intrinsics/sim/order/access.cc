@@ -44,12 +44,42 @@ class Checker {
     if (stamp.writes && region_.allocation != nullptr) {
       region_.allocation->Preserve(begin_, end_ - begin_);
     }
+    const bool repeats = access_.asynchronous_ && (begin_ | end_) % Cell::kBytes == 0;
     for (uint64_t at = begin_ & ~uint64_t{Cell::kBytes - 1}; at < end_; at += Cell::kBytes) {
-      Visit<mode, Cell::kBytes>(shadow_.At(at), at, stamp);
+      Cell& cell = shadow_.At(at);
+      if (!repeats) {
+        Visit<mode, Cell::kBytes>(cell, at, stamp);
+      } else if (!Repeat(access_, region_, cell, mode)) {
+        VisitAndRemember<mode>(cell, at, stamp);
+      }
     }
   }
 
+  [[gnu::always_inline]] static bool Repeat(const Access& access, const Region& region, Cell& cell,
+                                            Mode mode) {
+    if (access.remembered_ != &region || access.remembered_mode_ != static_cast<uint8_t>(mode) ||
+        // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): unequal padding only costs time
+        std::memcmp(&cell, &access.before_, sizeof cell) != 0) {
+      return false;
+    }
+    std::memcpy(&cell, &access.after_, sizeof cell);
+    return true;
+  }
+
  private:
+  template <Mode mode>
+  [[gnu::noinline]] void VisitAndRemember(Cell& cell, uint64_t at, const Stamp& stamp) {
+    std::memcpy(&access_.before_, &cell, sizeof cell);
+    // Otherwise the outcome depends on more than the cell: on the bytes, or on further stamps.
+    const bool alone =
+        cell.link == 0 && (mode == Mode::kWrite || !cell.write.empty() ||
+                           (region_.allocation != nullptr && !region_.allocation->has_fresh_bytes));
+    Visit<mode, Cell::kBytes>(cell, at, stamp);
+    std::memcpy(&access_.after_, &cell, sizeof cell);
+    access_.remembered_ = alone && cell.link == 0 && !tolerated_ ? &region_ : nullptr;
+    access_.remembered_mode_ = static_cast<uint8_t>(mode);
+  }
+
   // A block must outlive the accesses to its memory that are not its own threads'.
   void Announce() {
     Block* owner = region_.block;
@@ -447,7 +477,7 @@ Access::Access(Warp& warp, Lanes issuers, const Epoch& completion, Proxy proxy, 
 
 void Access::SetLanes(Lanes lanes) {
   issuers_ = stamp_.lanes = lanes;
-  visited_ = nullptr;
+  visited_ = remembered_ = nullptr;
   if (view_ != nullptr && (lanes & ~view_->lanes) == 0) return;
   view_ = &warp_.order.ViewOf(FirstLane(lanes));
   if ((lanes & ~view_->lanes) != 0) view_ = nullptr;
@@ -455,6 +485,7 @@ void Access::SetLanes(Lanes lanes) {
 
 Access& Access::Tag(uint8_t tag) {
   stamp_.tag = tag;
+  remembered_ = nullptr;
   return *this;
 }
 
@@ -487,6 +518,15 @@ void Access::Update(const Span& span) {
 
 void Access::CheckRead(const Span& span) {
   if (span.region != nullptr) Checker(*this, span).Run<Mode::kCheck>();
+}
+
+void Access::ReadCells(const Span& origin, std::span<const uint32_t> offsets) {
+  Region& region = *origin.region;
+  const uint64_t first = origin.offset();
+  for (const uint32_t offset : offsets) {
+    if (Checker::Repeat(*this, region, region.shadow.At(first + offset), Mode::kRead)) continue;
+    Read(origin.Part(offset, Cell::kBytes));
+  }
 }
 
 void Access::Record(const Span& span) { Checker(*this, span).Run<Mode::kRecord>(); }

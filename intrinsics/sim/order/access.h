@@ -42,6 +42,9 @@ class Access {
   // As Read, but checks nothing.
   void Record(const Span& span);
 
+  // As Read, for whole cells at these offsets from `origin`.
+  void ReadCells(const Span& origin, std::span<const uint32_t> offsets);
+
   // For lanes that each take the next `span.bytes / lanes` bytes. The span is one whole cell.
   void ReadSharedOut(const Span& span);
   void WriteSharedOut(const Span& span, const std::byte* value);
@@ -61,6 +64,11 @@ class Access {
   bool observing_ = false;
   const View* view_ = nullptr;       // the issuers', if they have just one
   const Region* visited_ = nullptr;  // its block has been told of this access
+
+  // What an asynchronous access last did to a cell. A tile's other cells are mostly the same.
+  const Region* remembered_ = nullptr;
+  uint8_t remembered_mode_ = 0;
+  Cell before_, after_;
 };
 
 }  // namespace tenon::sim

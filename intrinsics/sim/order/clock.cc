@@ -5,8 +5,13 @@
 namespace tenon::sim {
 namespace {
 
-bool Precedes(const Epoch& a, const Epoch& b) {
-  return a.agent != b.agent ? a.agent < b.agent : a.time > b.time;
+using LaneTimes [[gnu::aligned(4)]] = uint32_t __attribute__((ext_vector_type(kWarpSize)));
+using LaneFlags = bool __attribute__((ext_vector_type(kWarpSize)));
+
+using Stored = std::array<uint32_t, kWarpSize>;
+
+const LaneTimes* AsVector(const Stored& times) {
+  return reinterpret_cast<const LaneTimes*>(&times);
 }
 
 constexpr uint32_t kBranchBits = 3;
@@ -47,68 +52,66 @@ Tree Parent(Tree child, uint32_t branch) {
 }  // namespace
 
 Lanes Times::MissingFromParts(const Epoch& epoch) const {
-  Lanes missing = epoch.lanes;
-  auto part = std::ranges::lower_bound(parts_, epoch.agent, {}, &Epoch::agent);
-  for (; part != parts_.end() && part->agent == epoch.agent && part->time >= epoch.time; ++part) {
-    missing &= ~part->lanes;
-  }
-  return missing;
-}
-
-// Drops what other entries imply, and moves an agent whose lanes are all known into `whole_`.
-void Times::Settle(std::vector<Epoch>& parts) {
-  size_t kept = 0;
-  Lanes covered = 0;
-  int agent = -1;
-  for (Epoch part : parts) {
-    if (part.agent != agent) covered = 0;
-    agent = part.agent;
-    part.lanes &= ~covered;
-    if (part.lanes == 0 || part.time <= whole_[agent]) continue;
-    covered |= part.lanes;
-    const bool same_time =
-        kept != 0 && parts[kept - 1].agent == agent && parts[kept - 1].time == part.time;
-    if (covered == kAllLanes) {
-      whole_[agent] = part.time;
-      kept -= same_time;
-    } else if (same_time) {
-      parts[kept - 1].lanes |= part.lanes;
-    } else {
-      parts[kept++] = part;
-    }
-  }
-  parts.resize(kept);
+  const auto part = std::ranges::lower_bound(parts_, epoch.agent, {}, &Part::agent);
+  if (part == parts_.end() || part->agent != epoch.agent) return epoch.lanes;
+  const LaneTimes times = *AsVector(*part->times);
+  return epoch.lanes &
+         __builtin_bit_cast(Lanes, __builtin_convertvector(times < epoch.time, LaneFlags));
 }
 
 void Times::Add(const Epoch& epoch) {
   if (epoch.agent >= whole_.size()) whole_.resize(epoch.agent + 1);
-  if (epoch.time <= whole_[epoch.agent]) return;
-  if (epoch.lanes == kAllLanes) {
-    whole_[epoch.agent] = epoch.time;
-    if (parts_.empty()) return;
-  } else {
-    parts_.insert(std::ranges::lower_bound(parts_, epoch, Precedes), epoch);
+  if (Missing(epoch) == 0) return;
+  uint32_t& whole = whole_[epoch.agent];
+  auto part = std::ranges::lower_bound(parts_, epoch.agent, {}, &Part::agent);
+  const bool found = part != parts_.end() && part->agent == epoch.agent;
+  const LaneTimes added =
+      __builtin_bit_cast(LaneFlags, epoch.lanes) ? LaneTimes(epoch.time) : LaneTimes(0);
+  const LaneTimes times = __builtin_elementwise_max(added, found ? *AsVector(*part->times) : added);
+  whole = std::max(whole, __builtin_reduce_min(times));
+  const uint32_t latest = __builtin_reduce_max(times);
+  if (latest <= whole) {
+    if (found) parts_.erase(part);
+    return;
   }
-  Settle(parts_);
+  if (!found) part = parts_.emplace(part);
+  *part = {epoch.agent, latest, std::make_shared<const Stored>(__builtin_bit_cast(Stored, times))};
+}
+
+void Times::Merge(Part& part, const Part& other) {
+  const LaneTimes mine = *AsVector(*part.times), theirs = *AsVector(*other.times);
+  const bool ahead = __builtin_reduce_or(mine > theirs) != 0;
+  const bool behind = __builtin_reduce_or(mine < theirs) != 0;
+  if (ahead && behind) {
+    const LaneTimes times = __builtin_elementwise_max(mine, theirs);
+    part.times = std::make_shared<const Stored>(__builtin_bit_cast(Stored, times));
+    part.latest = std::max(part.latest, other.latest);
+    whole_[part.agent] = std::max(whole_[part.agent], __builtin_reduce_min(times));
+  } else if (behind || (!ahead && other.times < part.times)) {
+    part = other;
+  }
 }
 
 void Times::Join(const Times& other) {
   const size_t count = other.whole_.size();
-  if (count == 0) return;
+  if (count == 0 || &other == this) return;
   if (whole_.size() < count) whole_.resize(count);
-  uint32_t* __restrict mine = whole_.data();
-  const uint32_t* __restrict theirs = other.whole_.data();
+  uint32_t* mine = whole_.data();
+  const uint32_t* theirs = other.whole_.data();
   for (size_t i = 0; i < count; ++i) mine[i] = std::max(mine[i], theirs[i]);
-  if (!other.parts_.empty()) {
-    // Merged from the back, which needs no second buffer.
-    size_t a = parts_.size(), b = other.parts_.size();
-    parts_.resize(a + b);
-    for (size_t out = a + b; b != 0;) {
-      const bool take_mine = a != 0 && Precedes(other.parts_[b - 1], parts_[a - 1]);
-      parts_[--out] = take_mine ? parts_[--a] : other.parts_[--b];
+
+  const auto is_spent = [&](const Part& part) { return part.latest <= whole_[part.agent]; };
+  auto part = parts_.begin();
+  for (const Part& next : other.parts_) {
+    while (part != parts_.end() && part->agent < next.agent) ++part;
+    if (part != parts_.end() && part->agent == next.agent) {
+      if (part->times != next.times) Merge(*part, next);
+      ++part;
+    } else if (!is_spent(next)) {
+      part = parts_.insert(part, next) + 1;
     }
   }
-  if (!parts_.empty()) Settle(parts_);
+  std::erase_if(parts_, is_spent);
 }
 
 void Times::Clear() {

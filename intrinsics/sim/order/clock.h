@@ -38,11 +38,22 @@ class Times {
   bool operator==(const Times&) const = default;
 
  private:
-  Lanes MissingFromParts(const Epoch& epoch) const;
-  void Settle(std::vector<Epoch>& parts);
+  // An agent some of whose lanes are later than others. Clocks share the times, so that a join
+  // mostly finds the same pointer on both sides.
+  struct Part {
+    bool operator==(const Part& other) const {
+      return agent == other.agent && *times == *other.times;
+    }
 
-  std::vector<uint32_t> whole_;  // by agent
-  std::vector<Epoch> parts_;     // later than `whole_`; by agent, then latest first; lanes disjoint
+    uint32_t agent, latest;
+    std::shared_ptr<const std::array<uint32_t, kWarpSize>> times;  // by lane
+  };
+
+  void Merge(Part& part, const Part& other);
+  Lanes MissingFromParts(const Epoch& epoch) const;
+
+  std::vector<uint32_t> whole_;  // by agent: the time of its earliest lane
+  std::vector<Part> parts_;      // in order of agent
 };
 
 // How strongly an access is known to lie in the past.

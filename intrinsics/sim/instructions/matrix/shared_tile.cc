@@ -97,19 +97,7 @@ SharedTile::SharedTile(Thread thread, uint32_t rank, const MatrixDescriptor& des
 }
 
 void SharedTile::Read(Access& access) const {
-  uint32_t begin = addresses_[0], end = begin + kPieceBytes;
-  for (const uint32_t address : std::span(addresses_ + 1, count_ - 1)) {
-    if (address == end) {
-      end += kPieceBytes;
-    } else if (address + kPieceBytes == begin) {
-      begin = address;
-    } else {
-      access.Read(Part(begin, end - begin));
-      begin = address;
-      end = begin + kPieceBytes;
-    }
-  }
-  access.Read(Part(begin, end - begin));
+  access.ReadCells(Part(0, 0), {addresses_, count_});
 }
 
 void SharedTile::CheckRead(std::span<Warp> warps, const Epoch& completion) const {
