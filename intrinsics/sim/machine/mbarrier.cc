@@ -97,8 +97,28 @@ void Mbarrier::Init(Thread thread, const Span& place, uint32_t count) {
 }
 
 void Mbarrier::Invalidate(Thread thread) {
+  Access access(thread.warp, LaneBit(thread.lane));
+  // Triton does not wait for its last tcgen05.commit on each stage. The word is busy until then.
+  const std::optional<LateArrival> commit =
+      !late_arrivals_.empty() && late_arrivals_.back().levels == LevelBit(kReached)
+          ? std::optional(late_arrivals_.back())
+          : std::nullopt;
+  if (commit) {
+    if (FirstWarning(thread.warp, Fault::kBufferInUse)) {
+      Report(thread, Fault::kBufferInUse, "a tcgen05.commit has yet to arrive on " + Name())
+          .Also("committed", commit->origin)
+          .Remedy("wait for that phase first")
+          .Warn();
+    }
+    dropped_arrivals_ += late_arrivals_.size();
+    late_arrivals_.clear();
+  }
   CheckIdle(thread.warp.origin(thread.lane));
-  Access(thread.warp, LaneBit(thread.lane)).Settling().Write(place_);
+  access.Settling().Write(place_);
+  if (commit && !commit->completions.empty()) {
+    Access(thread.warp, LaneBit(thread.lane), commit->completions.back(), Proxy::kGeneric)
+        .Record(place_);
+  }
   init_ = {};
 }
 
@@ -211,6 +231,10 @@ void Mbarrier::ArriveLater(Thread thread, std::span<const Epoch> completions, Le
   late_arrivals_.push_back(
       {{completions.begin(), completions.end()}, levels, thread.warp.origin(thread.lane)});
   thread.warp.cluster->Later([this] {
+    if (dropped_arrivals_ != 0) {
+      --dropped_arrivals_;
+      return;
+    }
     const LateArrival arrival = std::move(late_arrivals_.front());
     late_arrivals_.pop_front();
     for (const Epoch& completion : arrival.completions) landed_.Add(completion, arrival.levels);

@@ -75,6 +75,7 @@ class Mbarrier final : public Waitable {
   uint32_t expected_ = 0, pending_ = 0;
   int64_t bytes_expected_ = 0, bytes_completed_ = 0, bytes_in_flight_ = 0;
   std::deque<LateArrival> late_arrivals_;
+  size_t dropped_arrivals_ = 0;  // they were on their way when it was invalidated
   Origin last_bytes_;
   Channel released_, completed_;     // by all arrivals so far, and by those of finished phases
   Clock landed_, completed_landed_;  // the same, of asynchronous operations

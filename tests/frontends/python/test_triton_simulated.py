@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error::tenon.SimulatorWarning",
     r"ignore:(?s).*missing proxy fence.*wgmma\.mma_async.*cp\.async\.c[ag]",
     "ignore:(?s).*missing (proxy )?fence.*simulated for sm_100a",
+    "ignore:(?s).*(commit has yet to arrive|both write the same value).*kernel matmul_specialised",
 )
 EACH_TARGET = pytest.mark.parametrize("device", ["sm_80", "sm_90a", "sm_100a"], indirect=True)
 
@@ -70,6 +71,16 @@ def test_matmul_on_host_descriptors(array):
     compiled = plain.matmul_tma[(5,)](*descriptors, m, n, k, 64, 32)
     assert np.array_equal(c, a @ b.T)
     assert ("cp.async.bulk.tensor" in compiled.asm["ptx"]) == (compiled.metadata.target.arch >= 90)
+
+
+@pytest.mark.parametrize("device", ["sm_100a"], indirect=True)
+def test_matmul_with_specialised_warps():
+    a, b, c = small(200, 328), small(264, 328), marked(200, 264)
+    boxes = [(a, [128, 64]), (b, [128, 64]), (c, [128, 128])]
+    descriptors = [TensorDescriptor.from_tensor(matrix, box) for matrix, box in boxes]
+    compiled = plain.matmul_specialised[(2, 3)](*descriptors, 328, 128, 64)
+    assert np.array_equal(c, a @ b.T)
+    assert "tcgen05.mma" in compiled.asm["ptx"] and "warp_specialize(" in compiled.asm["ttgir"]
 
 
 def test_matmul_on_descriptors_that_the_kernel_makes():

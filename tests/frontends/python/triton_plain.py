@@ -38,6 +38,16 @@ def matmul_tma(a, b, c, m, n, k, TILE: tl.constexpr, BK: tl.constexpr):
 
 
 @triton.jit
+def matmul_specialised(a, b, c, k, TILE: tl.constexpr, BK: tl.constexpr):
+    """One tile of matmul_tma, with warps of their own for the loads and the multiplies."""
+    row, column = tl.program_id(0) * TILE, tl.program_id(1) * TILE
+    sums = tl.zeros((TILE, TILE), tl.float32)
+    for depth in tl.range(0, k, BK, warp_specialize=True):
+        sums = tl.dot(a.load([row, depth]), b.load([column, depth]).T, sums)
+    c.store([row, column], sums.to(c.dtype))
+
+
+@triton.jit
 def matmul_own_descriptors(a, b, c, m, n, k, TILE: tl.constexpr, BK: tl.constexpr):
     a = tl.make_tensor_descriptor(a, [m, k], [k, 1], [TILE, BK])
     b = tl.make_tensor_descriptor(b, [n, k], [k, 1], [TILE, BK])

@@ -89,6 +89,26 @@ TEST(Tcgen05Faults, ReleaseWhileInUse) {
   ExpectError(Changed("MMA;", StrCat(overwrite, "COPY;")), {"proxy fence"});
 }
 
+// The arrival may have landed by then, so only some seeds warn.
+TEST(Tcgen05Faults, AnMbarrierInvalidatedUnderACommitIsBusyUntilItIsOver) {
+  const std::string early =
+      "@q mbarrier.init.shared.b64 [scratch+16], 1;"
+      "@q tcgen05.commit.GROUP.mbarrier::arrive::one.shared::cluster.b64 [scratch+16];"
+      "@q mbarrier.inval.shared.b64 [scratch+16]; COMMIT;";
+  const std::string reuse = "@q st.shared.b32 [scratch+16], 0;";
+  uint32_t warned = 0;
+  for (uint64_t seed = 0; seed < 8; ++seed) {
+    const Result result = Changed("COMMIT; WAIT;", early + "WAIT;" + reuse).Run(seed);
+    ASSERT_EQ(result.error, "");
+    if (result.warnings.empty()) continue;
+    ++warned;
+    EXPECT_THAT(result.warnings[0], testing::HasSubstr("a tcgen05.commit has yet to arrive"));
+    EXPECT_THAT(Changed("COMMIT; WAIT;", early + reuse + "WAIT;").Run(seed).error,
+                testing::HasSubstr("buffer in use"));
+  }
+  EXPECT_GT(warned, 0);
+}
+
 TEST(Tcgen05Faults, FreeWhileInUse) {
   ExpectError(Changed("SYNC; DEALLOC;", "DEALLOC;"), {"tensor memory", "free"});
   ExpectError(Changed("LOADED; BEFORE; SYNC; DEALLOC;", "SYNC; DEALLOC; LOADED;"),
