@@ -1,4 +1,6 @@
 // Each faulty kernel is a clean one with one step changed.
+#include <random>
+
 #include "absl/strings/str_replace.h"
 #include "tests/unit/sim/matrix/matrix_kernel.h"
 
@@ -98,12 +100,12 @@ TEST(Tcgen05Faults, AnMbarrierInvalidatedUnderACommitIsBusyUntilItIsOver) {
   const std::string reuse = "@q st.shared.b32 [scratch+16], 0;";
   uint32_t warned = 0;
   for (uint64_t seed = 0; seed < 8; ++seed) {
-    const Result result = Changed("COMMIT; WAIT;", early + "WAIT;" + reuse).Run(seed);
+    const Result result = Changed("COMMIT; WAIT;", StrCat(early, "WAIT;", reuse)).Run(seed);
     ASSERT_EQ(result.error, "");
     if (result.warnings.empty()) continue;
     ++warned;
     EXPECT_THAT(result.warnings[0], testing::HasSubstr("a tcgen05.commit has yet to arrive"));
-    EXPECT_THAT(Changed("COMMIT; WAIT;", early + reuse + "WAIT;").Run(seed).error,
+    EXPECT_THAT(Changed("COMMIT; WAIT;", StrCat(early, reuse, "WAIT;")).Run(seed).error,
                 testing::HasSubstr("buffer in use"));
   }
   EXPECT_GT(warned, 0);
@@ -210,6 +212,46 @@ TEST(Tcgen05Faults, IllegalDescriptors) {
   ExpectError(with("mxf4.block_scale", kM128 | kN8 | kFp4 | 1U << 31), {"K = 96 needs sm_103a"});
   ExpectError(Edited("0x402000080000", "0x002000080000"), {"A's descriptor", "bits 46 to 48"});
   ExpectError(Edited("0x402000080000", "0x6000402000080000"), {"swizzle modes"});
+}
+
+// Most telling under the sanitizers.
+TEST(Tcgen05Faults, AnyDescriptorsRunOrGetAReport) {
+  const std::pair<const char*, uint32_t> kinds[] = {{"f16", 0x10},
+                                                    {"tf32", 0x910},
+                                                    {"f8f6f4", 0x190},
+                                                    {"i8", 0x20},
+                                                    {"mxf8f6f4.block_scale", 1 << 23},
+                                                    {"mxf4nvf4.block_scale.block16", 0x480}};
+  std::mt19937_64 random(1);
+  uint32_t ran = 0, refused = 0;
+  for (uint32_t trial = 0; trial < 300; ++trial) {
+    const auto [kind, types] = kinds[trial % std::size(kinds)];
+    const bool scaled = kind[0] == 'm', sparse = random() % 2 != 0;
+    const bool stationary = !scaled && random() % 3 == 0;
+    const uint32_t group = stationary ? 1 : 1 + random() % 2;
+    const uint32_t m = 8 * group >> random() % (stationary ? 3 : 2);
+    const uint32_t transposes = random() % 2 * random() % 4;
+    const uint32_t n = stationary ? 8 << random() % 3 : 1 + random() % 32;
+    const uint32_t bits = (types | sparse << 2 | n << 17 | m << 24 | transposes << 15) ^
+                          (random() % 2 << random() % 32);
+    const uint64_t matrix = (0x401000080000 | random() % 4 << 62) ^ (random() % 2 << random() % 64);
+    Kernel kernel = Steps(StrFormat("START; ALLOC; SYNC; ADDRESS; add.u64 da, tile16, %#x;"
+                                    "@q tcgen05.mma%s%s.GROUP.kind::%s [x], %s, da, %s%u%s, 0; "
+                                    "COMMIT; WAIT; SYNC; DEALLOC;",
+                                    matrix, stationary ? ".ws" : "", sparse ? ".sp" : "", kind,
+                                    random() % 3 == 0 ? "[x+256]" : "da", sparse ? "[x+300], " : "",
+                                    bits, scaled ? ", [x+320], [x+340]" : ""),
+                          group);
+    kernel.body =
+        Replace(Replace(kernel.body, "[scratch], 32", "[scratch], 512"), "x, 32", "x, 512");
+    const std::string error = kernel.Run().error;
+    ++(error.empty() ? ran : refused);
+    if (error.empty()) continue;
+    ASSERT_THAT(error, testing::ContainsRegex(
+                           "^tenon_launch: (undefined use|address out of range|tensor memory)"));
+  }
+  EXPECT_GT(ran, 20);
+  EXPECT_GT(refused, 20);
 }
 
 TEST(Tcgen05Faults, EveryWarpsLanesHaveAllOfBsScales) {

@@ -128,8 +128,8 @@ void RunAllocate(Warp& warp, const Instruction& instruction, Lanes lanes) {
   warp.order.SyncLanes(lanes);
   Access(warp, lanes).Write(request.slot);
   warp.order.SyncLanes(lanes);
-  std::optional<Request> first;
-  if (group == 2 && !(first = MeetPeer(shared, request))) return;
+  const std::optional<Request> first = group == 2 ? MeetPeer(shared, request) : std::nullopt;
+  if (group == 2 && !first) return;
   if (!shared.allocated) shared.allocated = Epoch{warp.cluster->AddAgent(thread, "")};
   ++shared.allocated->time;
   Grant(request, *column, *shared.allocated);
