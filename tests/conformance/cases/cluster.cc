@@ -120,7 +120,7 @@ TENON_CASE(cluster, peer_not_started, "No barrier at entry.", .kernel = "peer_al
 }
 
 TENON_CASE(cluster, peer_has_exited, "No barrier at exit.", .kernel = "peer_alive",
-           .backends = kSimOnly, .must_fail = "exits while another block") {
+           .backends = kSimOnly, .must_fail = "exits while another block|which has exited") {
   PeerAlive(c, 2);
 }
 

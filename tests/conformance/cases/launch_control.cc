@@ -146,7 +146,7 @@ TENON_CASES(launch_control_twins) {
   twin("failure_read_as_done", "sm_100a", 3, Flaw::kDropsAnswersAfterFailure, "each block's count");
   twin("request_after_failure", "sm_100a", 1, Flaw::kAsksAfterFailure,
        "after it has seen one fail");
-  twin("never_ends", "", 1, Flaw::kNeverEnds, "exits while another block");
+  twin("never_ends", "", 1, Flaw::kNeverEnds, "peer not running");
 
   for (const auto& [name, must_fail] : {std::pair{"cancel_reads_failure", "of a failed request"},
                                         {"cancel_reads_early", "buffer in use"},

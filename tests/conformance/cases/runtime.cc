@@ -29,10 +29,12 @@ int Tolerance(const std::string& name) {
 
 template <typename T>
 void ExpectNear(Context& c, const MathFunction& function, T x, T y, int n, T actual) {
-  const T expected = function.name == "nextafter" ? std::nextafter(x, y)
-                     : function.name == "fma"     ? std::fma(x, y, y)
-                     : function.name == "fdim"    ? std::fdim(x, y)
-                                                  : static_cast<T>(function.exact(x, y, n));
+  // Through long double, the results that must be exact would be rounded twice.
+  const T expected = function.name == "sqrt"        ? std::sqrt(x)
+                     : function.name == "nextafter" ? std::nextafter(x, y)
+                     : function.name == "fma"       ? std::fma(x, y, y)
+                     : function.name == "fdim"      ? std::fdim(x, y)
+                                                    : static_cast<T>(function.exact(x, y, n));
   // A power by multiplication may overflow on the way to a subnormal result.
   if (function.name == "powi" && std::fpclassify(expected) == FP_SUBNORMAL) return;
   const T unit = std::fabs(expected) - std::nextafter(std::fabs(expected), T{0});

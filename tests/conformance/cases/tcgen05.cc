@@ -147,7 +147,7 @@ TENON_CASES(tcgen05_illegal_descriptors) {
 TENON_CASE(tcgen05, tcgen05_gemm_tile,
            "(const u32* image, f32* out). The image is shared memory: 128 rows of A and 32 of B, "
            "each 64 bf16, with the 128-byte swizzle. 128 threads write the row-major A B^T.",
-           .backends = kGpuOnly, .target = "sm_100a") {
+           .target = "sm_100a") {
   const auto a = c.RandomVector<float>(128 * 64, -8, 8);
   const auto b = c.RandomVector<float>(32 * 64, -8, 8);
   const auto element = [&](size_t place) {

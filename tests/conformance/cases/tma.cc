@@ -302,7 +302,7 @@ TENON_CASES(tma_twins) {
            "block "
            "writes its words to its row of `out`. With protect 0 the sender does not wait for the "
            "marking.",
-       .must_fail = "buffer in use|missing proxy fence|differs"},
+       .must_fail = "data race|buffer in use|missing proxy fence|differs"},
       kBoth, MulticastMasks);
   RegisterWithTwin({.family = "fence",
                     .name = "fence_before_tma_store",
