@@ -36,6 +36,15 @@ def test_every_case_passes_in_the_simulator(route, tmp_path):
         build(route, tmp_path, *module)
     done = attempt(CONFORM, "--backend=sim", "--kernels", tmp_path, "--json=-")
     assert done.returncode == 0, done.stderr[:8000]
-    # Only `tenon link` names Tenon's functions, so this shows that its kernels were replaced.
-    cases = {case["name"]: case for case in json.loads(done.stdout)["cases"]}
-    assert cases["tma_load"]["outcome"] == "passed" and not cases["tma_load"]["functions"]
+    assert sum(case["outcome"] == "passed" for case in json.loads(done.stdout)["cases"]) > 1000
+
+
+@pytest.mark.parametrize(
+    "name, case", [("sm_90a/tma.ptx", "tma_load"), ("gemm/plain_128.ptx", "gemm_every_width")]
+)
+def test_a_file_in_the_folder_replaces_the_suites_own(name, case, tmp_path):
+    assert name in [module[0] for module in modules()]
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_text("replaced")
+    done = attempt(CONFORM, "--kernels", tmp_path, f"--filter=*.{case}")
+    assert done.returncode == 1 and "and not 'replaced'" in done.stdout, done.stdout
