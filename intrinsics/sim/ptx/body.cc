@@ -90,7 +90,7 @@ class BodyParser {
     lexer_.Charge(modifiers_.size(), sizeof(std::string_view));
     statement.modifiers = modifiers_;
     statement.operands = ParseOperands(";");
-    statement.text = {first_.text.data(), lexer_.taken_end()};
+    statement.text = lexer_.Since(first_.text);
   }
 
   void ParseLabelled(std::string_view label) {
@@ -163,7 +163,7 @@ class BodyParser {
     if (name == "_") return {.kind = Operand::Kind::kSink};
     if (lexer_.At(Token::Kind::kDotted) && lexer_.next().text.data() == lexer_.taken_end()) {
       lexer_.Take();
-      name = {name.data(), lexer_.taken_end()};
+      name = lexer_.Since(name);
     }
     if (lexer_.Accept("[")) return ParseArrayElement(name);
     return {.kind = Operand::Kind::kName, .value = ParseOffset(lexer_), .name = name};

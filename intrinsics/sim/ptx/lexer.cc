@@ -81,14 +81,15 @@ void Lexer::SkipPast(std::string_view text) {
 
 void Lexer::RereadAsNumber() {
   if (!At(Token::Kind::kDotted) || !IsDigit(next_.text[1])) return;
-  at_ = next_.text.data();
+  const char* start = at_ -= next_.text.size();
   SkipNumber();
   next_.kind = Token::Kind::kNumber;
-  next_.text = {next_.text.data(), at_};
+  next_.text = {start, at_};
 }
 
 void Lexer::Charge(uint64_t count, size_t bytes_each) {
-  if (count > kMaxSyntaxBytes || (syntax_bytes_ += count * bytes_each) > kMaxSyntaxBytes) {
+  syntax_bytes_ += std::min<uint64_t>(count, kMaxSyntaxBytes + 1) * bytes_each;
+  if (syntax_bytes_ > kMaxSyntaxBytes) {
     Fail("the module's statements and initialisers take more than the limit of " +
          std::to_string(kMaxSyntaxBytes >> 20) + " MiB of memory");
   }

@@ -36,6 +36,8 @@ class Lexer {
   bool At(std::string_view text) const { return next_.text == text; }
   // The end of the token taken last.
   const char* taken_end() const { return taken_end_; }
+  // The text from the start of an earlier token to there.
+  std::string_view Since(std::string_view token) const { return {&token.front(), taken_end_}; }
 
   Token Take();
   bool Accept(std::string_view text) {
