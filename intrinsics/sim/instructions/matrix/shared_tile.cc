@@ -96,9 +96,7 @@ SharedTile::SharedTile(Thread thread, uint32_t rank, const MatrixDescriptor& des
   data_ = span.data - lowest;
 }
 
-void SharedTile::Read(Access& access) const {
-  access.ReadCells(Part(0, 0), {addresses_, count_});
-}
+void SharedTile::Read(Access& access) const { access.ReadCells(Part(0, 0), {addresses_, count_}); }
 
 void SharedTile::CheckRead(std::span<Warp> warps, const Epoch& completion) const {
   const uint64_t origin = Part(0, 0).offset();
