@@ -2,6 +2,7 @@
 // one stands for.
 #include "intrinsics/sim/order/access.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "intrinsics/sim/machine/launch.h"
@@ -378,6 +379,20 @@ class Checker {
            });
   }
 
+  // Triton gives every thread its own load of a scalar, and one thread its atomic exchange, with no
+  // barrier between. Each load gets the old value or the new.
+  bool IsLoadBesideExchange(const Stamp& earlier, const Stamp& stamp) const {
+    const size_t warps = warp_.block->warps.size();
+    if (region_.kind != Region::Kind::kGlobal || earlier.writes == stamp.writes ||
+        earlier.cluster != stamp.cluster || earlier.warp / warps != stamp.warp / warps) {
+      return false;
+    }
+    const auto& code = warp_.launch->program.code;
+    const ptx::Statement& write = *code[(stamp.writes ? stamp : earlier).site].statement;
+    const ptx::Statement& read = *code[(stamp.writes ? earlier : stamp).site].statement;
+    return read.name == "ld" && std::ranges::count(write.modifiers, "exch") != 0;
+  }
+
   [[gnu::noinline]] bool Check(Cell& cell, const Stamp& earlier, uint64_t at, uint32_t size,
                                const Stamp& stamp) {
     const bool stale = access_.read_only_ && earlier.writes && !FromEarlierLaunch(earlier);
@@ -408,6 +423,10 @@ class Checker {
       // With no proxy fence, Triton hands what cp.async wrote to wgmma, and has TMA reuse the word
       // in which tcgen05.alloc gave its address.
       if (FirstWarning(warp_, Fault::kProxyFence)) Explain(conflict).Warn();
+      return true;
+    }
+    if (gap.earlier != 0 && IsLoadBesideExchange(earlier, stamp)) {
+      if (FirstWarning(warp_, Fault::kRace)) Explain(conflict).Warn();
       return true;
     }
     if (gap.earlier == 0 || !earlier.writes || value_ == nullptr ||

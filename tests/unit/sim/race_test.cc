@@ -90,6 +90,15 @@ TEST(Race, TheFirstLoadOfASwapLoopIsNone) {
               kOneBlock, "data race");
 }
 
+TEST(Race, ALoadBesideAnExchangeIsAWarningOnlyWithinABlock) {
+  const std::string body = R"(ld.global.u32 %r0, [%out];
+                              <<|bar.sync 0;>>
+                              @%first atom.global.exch.b32 %r1, [%out], 1;)";
+  ExpectTwins(body, kOneBlock, "^warning: data race");
+  EXPECT_THAT(Simulator(KernelOf(Side(body, true))).Run(0, kManyBlocks),
+              testing::StartsWith("tenon_launch: data race"));
+}
+
 TEST(Race, TheReadOnlyCacheIgnoresBarriers) {
   ExpectTwins("st.global.u32 [%own_out], %t; bar.sync 0; ld.global<<.nc|>>.u32 %r0, [%own_out];",
               kOneBlock, "read-only cache");
