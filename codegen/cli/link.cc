@@ -52,6 +52,9 @@ cl::opt<std::string> ptx_version("ptx-version", cl::value_desc("major.minor"),
                                  cl::desc("The PTX version to write"), cl::sub(command));
 cl::opt<bool> line_info("line-info", cl::desc("Keep source lines in a cubin too, for profilers"),
                         cl::sub(command));
+cl::opt<bool> skip_unsupported("skip-unsupported",
+                               cl::desc("Leave out each kernel that calls what the target lacks"),
+                               cl::sub(command));
 cl::opt<bool> fatal_warnings("fatal-warnings", cl::desc("Fail on any warning"), cl::sub(command));
 cl::opt<std::string> cuda_path("cuda-path", cl::value_desc("folder"),
                                cl::desc("The CUDA Toolkit, for ptxas and libdevice"),
@@ -140,6 +143,7 @@ void Run() {
                                .cuda_path = cuda_path,
                                .ptx_version = PtxVersion(),
                                .line_info = line_info,
+                               .skip_unsupported = skip_unsupported,
                                .on_read = GuardAgainstCrash};
   std::deque<std::string> contents;
   std::vector<LinkInput> inputs;

@@ -8,6 +8,10 @@ function(tenon_device_bitcode output source arch)
   # Clang takes one spelling of a target, and knows no families.
   string(TOLOWER ${arch} arch)
   string(REGEX REPLACE "^(sm_|compute_)?([0-9]+a?)f?$" "sm_\\2" arch ${arch})
+  # Without a CUDA Toolkit, Clang picks a PTX version that is too old for this one.
+  if(arch MATCHES "^sm_110")
+    list(APPEND ARGN --cuda-feature=+ptx90)
+  endif()
   add_custom_command(OUTPUT ${output}
     COMMAND ${TENON_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=${arch} -nocudainc -nocudalib
       -Wno-unknown-cuda-version -std=c++20 -O2 -Xclang -disable-llvm-passes -fno-strict-aliasing

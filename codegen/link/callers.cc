@@ -20,6 +20,23 @@ Values ReachingPrefix(llvm::Module& module, llvm::StringRef prefix) {
 
 }  // namespace
 
+std::vector<RemovedKernel> RemoveKernelsCalling(llvm::Module& module,
+                                                std::span<const std::string> names) {
+  std::vector<RemovedKernel> removed;
+  for (const std::string& name : names) {
+    Values called;
+    called.insert(module.getFunction(name));
+    for (llvm::Value* value : Reaching(std::move(called))) {
+      auto* function = llvm::dyn_cast<llvm::Function>(value);
+      if (!function || !IsKernel(*function)) continue;
+      removed.push_back({function->getName().str(), name});
+      function->deleteBody();
+      if (function->use_empty()) function->eraseFromParent();
+    }
+  }
+  return removed;
+}
+
 void CheckLaunchControl(llvm::Module& module, const Target& target) {
   if (target.sm >= 100) return;
   const auto requesters = ReachingPrefix(module, "tenon_clc_try_cancel");

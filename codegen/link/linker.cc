@@ -128,6 +128,11 @@ Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
       *module, target,
       options.ptx_version != 0 ? options.ptx_version : std::max(own_version, least_version));
   Optimize(*module, backend.machine(), ArgumentChecks(*module, catalog), diagnostics);
+  std::vector<RemovedKernel> left_out;
+  if (options.skip_unsupported) {
+    left_out = RemoveKernelsCalling(*module, UndefinedTenonNames(*module));
+    DropUnused(*module);
+  }
   for (const std::string& name : UndefinedTenonNames(*module)) catalog.Require(name, target);
   diagnostics.ThrowErrors();
   RefuseCountingCancelledBlocks(*module);
@@ -139,6 +144,17 @@ Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
 
   std::string output = backend.Write(*module, options.format);
   diagnostics.ThrowErrors();
+  for (const RemovedKernel& kernel : left_out) {
+    // Its fragments stayed in memory only because their functions were never linked.
+    std::erase_if(warnings,
+                  [&](const std::string& text) { return text.starts_with(kernel.name + " "); });
+    const std::string note = "left out " + kernel.name + ", which calls " + kernel.callee;
+    if (options.format == TENON_LINK_PTX) {
+      output += "// " + note + "\n";
+    } else {
+      diagnostics.Warn(note);
+    }
+  }
   return {std::move(output), target.name};
 }
 

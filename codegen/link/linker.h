@@ -25,6 +25,8 @@ struct LinkOptions {
   std::string cuda_path;
   int ptx_version = 0;
   bool line_info = false;
+  // Leaves out, and names, each kernel that calls a function which the target lacks.
+  bool skip_unsupported = false;
   // Told of each input before LLVM reads it, and of null once all are read.
   std::function<void(const LinkInput*)> on_read = [](const LinkInput*) {};
 };
