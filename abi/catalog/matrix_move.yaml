@@ -50,6 +50,13 @@ functions:
     axes: {rows: [8, 16], count: [1, 2, 4], trans: ["", trans], type: *packed}
     where: "rows == 8 ? !trans && type != 'b8' : trans && count < 4"
     params: out u32[${count * rows / 8}] fragment, shared row
+    matrices:
+      fragment:
+        element: b8
+        rows: ${rows * count}
+        columns: 16
+        row: "${trans ? 'i / 8 * 16 + thread % 4 * 4 + i % 4' : 'i / 4 * 8 + thread / 4'}"
+        column: "${trans ? 'i / 4 % 2 * 8 + thread / 4' : 'thread % 4 * 4 + i % 4'}"
     ptx: "ldmatrix.sync.aligned.m${rows}n16.x${count}${.trans}.shared${type == 'b8' ? '' : '.b8x16'}.${type} {$fragment}, [$row];"
     effects: [convergent, memory]
     targets: blackwell_specific
@@ -61,6 +68,13 @@ functions:
   - name: stmatrix_m16n8_x${count}_trans_b8
     axes: {count: [1, 2, 4]}
     params: shared row, in u32[${count}] fragment
+    matrices:
+      fragment:
+        element: b8
+        rows: ${8 * count}
+        columns: 16
+        row: i / 4 * 8 + thread % 4 * 2 + i % 2
+        column: i / 2 % 2 * 8 + thread / 4
     ptx: stmatrix.sync.aligned.m16n8.x${count}.trans.shared.b8 [$row], {$fragment};
     effects: [convergent, memory]
     targets: blackwell_specific
