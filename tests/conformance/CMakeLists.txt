@@ -5,13 +5,33 @@ set(modules "")  # a line for each, from which test_routes.py builds it again
 
 add_executable(tenon-conform)
 
-# tenon_conform_kernels(<name> SOURCE <file> [ARCH <target>] [OPTIONS <compiler option>...])
-# A .cu file is built by nvcc.
+# A target for each kind of GPU.
+set(blackwell_cards sm_100a sm_103a sm_110a sm_120a sm_121a)
+set(cards sm_80 sm_86 sm_87 sm_89 sm_90a ${blackwell_cards})
+
+# tenon_conform_kernels(<name> SOURCE <file> [ARCH <target>] [ALSO <target>...]
+#                       [OPTIONS <compiler option>...])
+# ARCH gets a cubin. Each other target gets the kernels that it can have as PTX, which the driver
+# compiles. @ARCH@ in an option is the target. A .cu file is built by nvcc.
 function(tenon_conform_kernels name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH" "ALSO;OPTIONS")
   if(NOT arg_ARCH)
     set(arg_ARCH sm_90a)
   endif()
+  list(REMOVE_ITEM arg_ALSO ${arg_ARCH})
+  foreach(ARCH IN LISTS arg_ALSO)
+    set(stem ${kernel_dir}/${ARCH}/${name})
+    file(MAKE_DIRECTORY ${kernel_dir}/${ARCH})
+    string(REPLACE @ARCH@ ${ARCH} options "${arg_OPTIONS}")
+    tenon_device_bitcode(${stem}.bc ${arg_SOURCE} ${ARCH} ${options})
+    add_custom_command(OUTPUT ${stem}.ptx
+      COMMAND tenon link ${stem}.bc --arch ${ARCH} --skip-unsupported -o ${stem}.ptx
+      DEPENDS ${stem}.bc tenon
+      VERBATIM)
+    tenon_compress(${stem}.ptx)
+    list(APPEND kernel_files ${stem}.ptx.zst)
+  endforeach()
+  string(REPLACE @ARCH@ ${arg_ARCH} arg_OPTIONS "${arg_OPTIONS}")
   set(cubin ${kernel_dir}/${arg_ARCH}/${name}.cubin)
   set(ptx ${kernel_dir}/${arg_ARCH}/${name}.ptx)
   file(MAKE_DIRECTORY ${kernel_dir}/${arg_ARCH})
@@ -28,24 +48,35 @@ ${arg_SOURCE};${arg_ARCH};${arg_OPTIONS}\n" PARENT_SCOPE)
   set(kernel_files ${kernel_files} ${cubin} ${ptx}.zst PARENT_SCOPE)
 endfunction()
 
-# kernels/<name> is for sm_90a, and kernels/<target>/<name> for that target.
+# kernels/<name> is for sm_90a, and kernels/<target>/<name> for that target. PTX for sm_80 or sm_100
+# serves every later GPU, so only kernels that depend on the very target are built for each.
+set(target_dependent arch basics launch_control ordering)
+# For cases whose .target is another.
+set(cubins_of_arch sm_86)
+set(cubins_of_atomic sm_80)
+set(cubins_of_epilogue sm_80)
+foreach(name launch_control work_ending work_loop)
+  set(cubins_of_${name} sm_100a)
+endforeach()
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.cc kernels/*.cu)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  set(arch "")
+  set(arch sm_90a)
+  set(also sm_80 sm_100)
   if(source MATCHES "/(sm_[0-9a-z]+)/[^/]+$")
     set(arch ${CMAKE_MATCH_1})
+    set(also ${blackwell_cards})
+  elseif(source MATCHES "\\.cu$")
+    set(arch sm_90)
+    set(also "")
+  elseif(name IN_LIST target_dependent)
+    set(also ${cards})
   endif()
-  tenon_conform_kernels(${name} SOURCE ${source} ARCH ${arch})
-endforeach()
-
-# For cases whose .target is another.
-tenon_conform_kernels(arch SOURCE kernels/arch.cc ARCH sm_86)
-foreach(name atomic epilogue)
-  tenon_conform_kernels(${name} SOURCE kernels/${name}.cc ARCH sm_80)
-endforeach()
-foreach(name launch_control work_ending work_loop)
-  tenon_conform_kernels(${name} SOURCE kernels/${name}.cc ARCH sm_100a)
+  foreach(other IN LISTS cubins_of_${name})
+    tenon_conform_kernels(${name} SOURCE ${source} ARCH ${other})
+    list(REMOVE_ITEM also ${other})
+  endforeach()
+  tenon_conform_kernels(${name} SOURCE ${source} ARCH ${arch} ALSO ${also})
 endforeach()
 
 file(GLOB generators CONFIGURE_DEPENDS *.cmake)

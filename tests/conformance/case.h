@@ -22,7 +22,7 @@ struct Case {
   std::string convention;  // the kernel's parameters, its launch and what it must do
   std::string kernel;      // when it is not `name`
   Backends backends = kBoth;
-  std::string target;  // "sm_100a": simulated as that, and skipped on a GPU of another kind
+  std::string target;  // "sm_100a": simulated as that, and skipped on a GPU of another generation
   std::string
       must_fail;  // a broken twin, which passes by failing with this (or one of a|b) in the message
   bool allow_stack = false;  // otherwise a kernel with a stack frame or spills fails on a GPU

@@ -18,6 +18,7 @@ from test_probes import NEWEST_PTX, probe_ptx, ptxas
 Json = dict[str, Any]
 Row = tuple[str, ...]
 
+HOPPER = "sm_90a"
 STATES = {
     (True, True): "GPU and simulator",
     (True, False): "GPU alone",
@@ -96,9 +97,17 @@ def ran_on_gpu(gpu: Json, sim: Json) -> set[str]:
     return functions
 
 
-def simulate(program: str) -> Json:
+def target_of(report: Json) -> str:
+    """The first release, whose results name no target, ran its cases on Hopper."""
+    return str(report.get("target", HOPPER))
+
+
+@functools.cache
+def simulate(program: str, target: str) -> Json:
+    """The cases as that GPU runs them. With Hopper's come all others, each on its own target."""
     run("cmake", "--build", BUILD, "--target", program)
-    done = attempt(BUILD / "bin" / program, "--backend=sim", "--json=-")
+    options = [] if target == HOPPER else [f"--arch={target}"]
+    done = attempt(BUILD / "bin" / program, "--backend=sim", "--json=-", *options)
     if not done.stdout:
         sys.exit(done.stderr)
     report: Json = json.loads(done.stdout)
@@ -190,17 +199,12 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=SOURCE / "docs/status.md")
     arguments = parser.parse_args()
 
-    simulations = {name: simulate(name) for name in {r["program"] for r in arguments.results}}
-    sim = {
-        f
-        for report in simulations.values()
-        for c in passed(report).values()
-        for f in ran_simulated(c)
-    }
+    runs = {("tenon-conform", HOPPER)} | {(r["program"], target_of(r)) for r in arguments.results}
+    sim = {f for each in runs for c in passed(simulate(*each)).values() for f in ran_simulated(c)}
     gpu = {
         f
         for report in arguments.results
-        for f in ran_on_gpu(report, simulations[report["program"]])
+        for f in ran_on_gpu(report, simulate(report["program"], target_of(report)))
     }
     ran = gpu | sim
     assemble(function for function in manifest() if function["name"] not in ran)

@@ -16,7 +16,10 @@ void CheckIds(Context& c, int32_t capacity) {
   c.Expect(out, expected, "each thread's values", 11);
 }
 
-TENON_CASE(arch, arch_ids, "Ids and sizes use only the x axis.") { CheckIds(c, 232448); }
+TENON_CASE(arch, arch_ids, "Ids and sizes use only the x axis.") {
+  const uint32_t sm = host::GetInfo(c.device()).sm;
+  CheckIds(c, sm == 80 || sm == 87 ? 166912 : sm < 90 || sm >= 120 ? 101376 : 232448);
+}
 
 TENON_CASE(arch, arch_ids_sm_86, "The capacity is the target's.", .kernel = "arch_ids",
            .target = "sm_86") {

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "tenon/atomics.h"
-#include "tests/conformance/case.h"
+#include "tests/conformance/card.h"
 #include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
@@ -122,6 +122,7 @@ std::vector<Form> FormsOf(AtomicKind kind) {
 }
 
 TENON_CASE(atomic, atomic_forms, "Each form changes its own elements of the named memory alone.") {
+  RequireClusters(c);
   // For each AtomicKind: global memory, rank 0 or rank 1.
   constexpr size_t kMemoryOf[] = {0, 1, 2, 0, 1, 2, 2, 0};
   for (uint32_t number = 0; number < std::size(kMemoryOf); ++number) {
@@ -154,6 +155,7 @@ TENON_CASE(atomic, atomic_forms, "Each form changes its own elements of the name
 
 TENON_CASE(atomic, peer_atomic_contention,
            "The owner and three peers update the same elements, and no update is lost.") {
+  RequireClusters(c);
   const std::vector<Form> forms = FormsOf(AtomicKind::kRedPeer);
   const uint32_t threads = c.simulated() ? 64 : 512, rows = forms.size();
   for (int launch = 0; launch < (c.simulated() ? 1 : 20); ++launch) {
@@ -187,6 +189,7 @@ TENON_CASE(atomic, peer_atomic_contention,
 }
 
 TENON_CASE(atomic, peer_exchange_contention, "No value is lost or doubled in exchanges.") {
+  RequireClusters(c);
   const auto wide = c.Input<uint64_t>({0});
   const auto narrow = c.Input<uint32_t>({0});
   c.Launch({.grid = {4}, .block = {c.simulated() ? 32U : 512U}, .cluster = {4}, .shared_bytes = 16},

@@ -1,5 +1,5 @@
 // Cluster groups, their barrier, and peer shared memory.
-#include "tests/conformance/case.h"
+#include "tests/conformance/card.h"
 #include "tests/conformance/cases/work.h"
 #include "tests/conformance/kernels/peer_memory.h"
 
@@ -60,6 +60,7 @@ TENON_CASE(cluster, cluster_values, "Each thread writes every value of its clust
 
 TENON_CASE(cluster, cluster_values_match_cuda,
            "One kernel writes the values of Tenon's cluster_group and of cooperative_groups'.") {
+  RequireClusters(c);
   ForEachClusterShape(c, [&](const tenon_launch_config& config) {
     const std::vector<uint32_t> expected = ExpectedClusterValues(config);
     const auto ours = c.Output<uint32_t>(expected.size());

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "tenon/thread_map.h"
+#include "tests/conformance/card.h"
 #include "tests/conformance/cases/tile_trial.h"
 
 namespace tenon::conform {
@@ -84,6 +85,7 @@ TENON_CASE(epilogue, epilogue_on_ampere, "epilogue_bf16, with no stmatrix.",
 TENON_CASE(epilogue, stage_accumulators,
            "(const TileJob* job, const f32* values, f32 alpha, u32 type). Two warps stage "
            "`values`, 32 x 56, and after a barrier alone a bulk copy writes out shared memory.") {
+  RequireClusters(c);
   for (uint32_t round = 0; round < 12; ++round) {
     const NumberType& type = kTypes[round % 3];
     TileTrial trial;

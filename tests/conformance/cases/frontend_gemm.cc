@@ -1,4 +1,4 @@
-#include "tests/conformance/case.h"
+#include "tests/conformance/card.h"
 #include "tests/conformance/oracle.h"
 #include "tests/frontends/gemm.h"
 
@@ -10,6 +10,7 @@ TENON_CASE(
     "row-major bf16. The maps are in global memory, with the 128-byte swizzle and boxes of "
     "64 columns by 128, 256 and 64 rows. Block (x, y), of 384 threads and 194 KiB of dynamic "
     "shared memory, writes rows 128 x on and columns 256 y on.") {
+  RequireTarget(c, "sm_90a");
   for (const auto [m, n, k] : {tenon_dim3{128, 256, 64}, tenon_dim3{200, 264, 584}}) {
     c.Note("m = ", m, ", n = ", n, ", k = ", k);
     const auto a = c.RandomVector<float>(m * k, -4, 4);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "tests/conformance/card.h"
 #include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
@@ -54,6 +55,15 @@ GemmRunner::GemmRunner(Context& c)
     : c_(c), images_(Images(c)), gemm_(c.device(), images_, nullptr, 8) {}
 
 void GemmRunner::Run(const GemmTrial& trial, const std::vector<Plan>& plans) {
+  // Each tiled kernel is for one kind of GPU.
+  if (std::ranges::any_of(plans, &Plan::tcgen05) || trial.scaled) {
+    RequireTarget(c_, "sm_100a");
+  } else if (std::ranges::any_of(plans, [](const Plan& plan) { return plan.width != 0; })) {
+    RequireTarget(c_, "sm_90a");
+  } else if (trial.problem.element == Element::kE4m3 || !trial.gather.empty() ||
+             !trial.scatter.empty() || !trial.group_sizes.empty()) {
+    RequireTarget(c_, "sm_90a, sm_100a");
+  }
   Problem p = trial.problem;
   p.gather = Upload(trial.gather);
   p.scatter = Upload(trial.scatter);

@@ -45,8 +45,8 @@ void Slots(Context& c, uint32_t slots, tenon_dim3 cluster, uint32_t budget, Flaw
   c.Note(slots, " slots, ", Blocks(cluster), " blocks a cluster, at most ", budget, " requests");
   const tenon_dim3 grid = Times(cluster, {c.simulated() ? 5U : 101U, 3, 2});
   const auto counts = c.Input(std::vector<uint32_t>(Blocks(grid)));
-  c.Launch({.grid = grid, .block = {33}, .cluster = cluster, .shared_bytes = kHalfOfShared}, counts,
-           host::ClcState(c.device()), slots, budget, 12U, flaw);
+  c.Launch({.grid = grid, .block = {33}, .cluster = cluster, .shared_bytes = HalfOfShared(c)},
+           counts, host::ClcState(c.device()), slots, budget, 12U, flaw);
   c.Expect(counts, std::vector<uint32_t>(counts.size(), 33), "each block's count");
 }
 
@@ -73,7 +73,7 @@ void WorkForms(Context& c) {
                {.grid = Times(cluster, {3, 2, 2}),
                 .block = {72},
                 .cluster = cluster,
-                .shared_bytes = kHalfOfShared},
+                .shared_bytes = HalfOfShared(c)},
                counts, host::ClcState(c.device()), pieces, 40U, ahead);
       c.Expect(counts, std::vector<uint32_t>(counts.size(), form == "work_scheduled" ? 40 : 72));
     }
@@ -146,7 +146,7 @@ TENON_CASES(launch_control_twins) {
   twin("failure_read_as_done", "sm_100a", 3, Flaw::kDropsAnswersAfterFailure, "each block's count");
   twin("request_after_failure", "sm_100a", 1, Flaw::kAsksAfterFailure,
        "after it has seen one fail");
-  twin("never_ends", "", 1, Flaw::kNeverEnds, "peer not running");
+  twin("never_ends", "sm_90a", 1, Flaw::kNeverEnds, "peer not running");
 
   for (const auto& [name, must_fail] : {std::pair{"cancel_reads_failure", "of a failed request"},
                                         {"cancel_reads_early", "buffer in use"},
@@ -167,7 +167,7 @@ TENON_CASES(launch_control_twins) {
 }
 
 TENON_CASE(launch_control, state_not_zeros, "The state was never cleared.", .kernel = "work_loop",
-           .backends = kSimOnly, .must_fail = "trap") {
+           .backends = kSimOnly, .target = "sm_90a", .must_fail = "trap") {
   c.Launch({.grid = {2}, .block = {32}, .shared_bytes = TENON_WORK_BYTES}, c.Output<uint32_t>(4),
            c.Output<uint64_t>(1), 4U);
 }
@@ -181,13 +181,14 @@ Buffer<uint64_t> StateOfAnotherLaunch(Context& c) {
 }
 
 TENON_CASE(launch_control, work_loop_traps_on_a_shared_state, "Another launch has started on it.",
-           .kernel = "work_loop", .must_fail = "a kernel faulted|trap") {
+           .kernel = "work_loop", .target = "sm_90a", .must_fail = "a kernel faulted|trap") {
   c.Launch({.grid = {2}, .block = {128}, .shared_bytes = TENON_WORK_BYTES}, c.Output<uint32_t>(8),
            StateOfAnotherLaunch(c), 8U);
 }
 
 TENON_CASE(launch_control, request_traps_on_a_shared_state, "Another launch has started on it.",
-           .kernel = "launch_control_loop", .must_fail = "a kernel faulted|trap") {
+           .kernel = "launch_control_loop", .target = "sm_90a",
+           .must_fail = "a kernel faulted|trap") {
   c.Launch({.grid = {8}, .block = {128}, .shared_bytes = 40}, c.Output<uint32_t>(8),
            StateOfAnotherLaunch(c));
 }
@@ -198,7 +199,7 @@ TENON_CASE(launch_control, cancel_instruction,
   const auto counts = c.Input(std::vector<uint32_t>(size_t{20} * 7 * 3));
   const auto failures = c.Input<uint32_t>({0});
   const tenon_launch_config config = {
-      .grid = {20, 7, 3}, .block = {1}, .shared_bytes = kHalfOfShared};
+      .grid = {20, 7, 3}, .block = {1}, .shared_bytes = HalfOfShared(c)};
   c.Launch(config, counts, failures);
   c.Expect(counts, std::vector<uint32_t>(counts.size(), 1));
   // Each block that started failed once. With no early failure, only the resident ones start.

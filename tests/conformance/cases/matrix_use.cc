@@ -72,8 +72,10 @@ TENON_CASE(fragment, fragment_coordinates,
       c.Note("matrix ", matrix, " of ", variant.name);
       const uint32_t count = operand.rows * operand.columns / threads;
       const auto out = c.Output<uint32_t>(2 * threads * count);
-      c.Launch({.grid = {1}, .block = {threads}}, out, matrix,
-               FindElementType(operand.element).bits, count);
+      c.Launch(
+          {.grid = {1}, .block = {threads}}, out, matrix,
+          std::strstr(variant.name, "mxf4") != nullptr ? 4 : FindElementType(operand.element).bits,
+          count);
       const auto coordinate = [&](uint32_t i) {
         return (i % 2 == 0 ? operand.row : operand.column)(i / 2 / count, i / 2 % count);
       };

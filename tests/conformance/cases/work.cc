@@ -58,7 +58,7 @@ void Workloads::LaunchRandom(tenon_stream stream, uint32_t flags) {
       .grid = Times(cluster, clusters),
       .block = {threads},
       .cluster = cluster,
-      .shared_bytes = Random(0, 1) != 0 ? kHalfOfShared : uint32_t{TENON_WORK_BYTES},
+      .shared_bytes = Random(0, 1) != 0 ? HalfOfShared(c_) : uint32_t{TENON_WORK_BYTES},
       .stream = stream,
       .flags = flags};
   uint32_t* counts = counts_.data() + launched_.size() * most_blocks_;

@@ -9,7 +9,9 @@
 namespace tenon::conform {
 
 // One block on each multiprocessor, so that small grids have clusters that wait.
-constexpr uint32_t kHalfOfShared = 120 * 1024;
+inline uint32_t HalfOfShared(Context& c) {
+  return host::GetInfo(c.device()).shared_bytes / 1024 * 544;
+}
 
 inline uint32_t Blocks(tenon_dim3 size) {
   return std::max(size.x, 1U) * std::max(size.y, 1U) * std::max(size.z, 1U);

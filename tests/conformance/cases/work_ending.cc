@@ -27,7 +27,7 @@ void EndsEarly(Context& c, const std::string& kernel) {
     const tenon_launch_config config = {.grid = Times(cluster, {clusters, 1, 1}),
                                         .block = {33},
                                         .cluster = cluster,
-                                        .shared_bytes = i % 2 ? kHalfOfShared : TENON_WORK_BYTES};
+                                        .shared_bytes = i % 2 ? HalfOfShared(c) : TENON_WORK_BYTES};
     RunFirst(c, kernel, config, state.data(), most, i == 0 ? 0 : c.Random(0, most));
     if (i % 3 != 2) continue;
     c.Note("requests after ", kernel);
@@ -54,7 +54,7 @@ void Sum(Context& c) {
     for (const uint32_t grid : {3U, pieces, pieces + 3}) {
       c.Note(pieces, " pieces on ", grid, " blocks");
       const auto total = c.Input<uint32_t>({0});
-      c.Launch({.grid = {grid}, .block = {32}, .shared_bytes = kHalfOfShared},
+      c.Launch({.grid = {grid}, .block = {32}, .shared_bytes = HalfOfShared(c)},
                c.Output<uint32_t>(pieces), counter, total, host::ClcState(c.device()), pieces);
       c.Expect(total, {pieces * (pieces + 1) / 2}, "the total");
       c.Expect(counter, {0}, "the counter");
@@ -65,7 +65,7 @@ void Sum(Context& c) {
 void Cooperative(Context& c) {
   for (const uint32_t pieces : {3U, c.simulated() ? 50U : 5000U}) {
     tenon_launch_config config = {
-        .block = {1}, .shared_bytes = kHalfOfShared, .flags = TENON_LAUNCH_COOPERATIVE};
+        .block = {1}, .shared_bytes = HalfOfShared(c), .flags = TENON_LAUNCH_COOPERATIVE};
     host::SetWorkGrid(c.Kernel(), pieces, config);
     const auto counts = c.Input(std::vector<uint32_t>(pieces));
     const auto blocks = c.Input<uint32_t>({0});
@@ -100,7 +100,7 @@ TENON_CASES(work_ending) {
 TENON_CASE(launch_control, states_are_cleared,
            "Launches that spoil their states fill the host's whole supply. Kernels on the counter "
            "of Tenon 0.1.0, which cannot recover, then get the same states.",
-           .kernel = "work_skipped") {
+           .kernel = "work_skipped", .target = "sm_90a") {
   const auto count = c.Input<uint32_t>({3});
   const auto counts = c.Input<uint32_t>({0, 0, 0});
   const tenon_launch_config config = {.grid = {3}, .block = {1}, .shared_bytes = TENON_WORK_BYTES};

@@ -18,6 +18,11 @@ constexpr ElementType kTypes[] = {
     {"bf16", 16, -3, 3, 8},
     {"e4m3", 8, -3, 3, 4},
     {"e5m2", 8, -3, 3, 5},
+    {"e3m2", 8, -3, 3, 3, 2},
+    {"e2m3", 8, -3, 3, 2, 2},
+    {"e2m1", 8, -3, 3, 2, 4, 2},
+    {"packed_e2m1", 4, -3, 3, 2},
+    {"b8", 8, 0, 255},
     {"s32", 32, 0, 0},
     {"b16", 16, 0, 65535},
     {"s8", 8, -128, 127},
@@ -30,12 +35,12 @@ constexpr ElementType kTypes[] = {
 uint64_t Encode(const ElementType& type, int32_t value) {
   if (type.exponent_bits == 0) return static_cast<uint32_t>(value) & ~0U >> (32 - type.bits);
   if (value == 0) return 0;
-  const uint32_t fraction_bits = type.bits - 1 - type.exponent_bits;
+  const uint32_t fraction_bits = type.width() - 1 - type.exponent_bits;
   const uint64_t magnitude = std::abs(value);
   const uint64_t exponent = std::bit_width(magnitude) - 1;
   const uint64_t bias = (1U << (type.exponent_bits - 1)) - 1;
   // The leading one adds to the exponent's field.
-  return (uint64_t{value < 0} << (type.bits - 1)) + ((exponent + bias - 1) << fraction_bits) +
+  return (uint64_t{value < 0} << (type.width() - 1)) + ((exponent + bias - 1) << fraction_bits) +
          (magnitude << (fraction_bits - exponent));
 }
 
@@ -50,11 +55,21 @@ const ElementType& FindElementType(std::string_view name) {
 std::vector<uint32_t> Pack(const ElementType& type, std::span<const int32_t> values) {
   std::vector<uint32_t> words(values.size() * type.bits / 32, type.name == "tf32" ? 0x1FFF : 0);
   for (size_t i = 0; i < values.size(); ++i) {
-    const uint64_t bits = Encode(type, values[i]);
+    const uint64_t bits = Encode(type, values[i]) << type.shift;
     words[i * type.bits / 32] |= bits << i * type.bits % 32;
     if (type.bits == 64) words[2 * i + 1] = bits >> 32;
   }
   return words;
+}
+
+std::vector<uint8_t> PackWithPadding(std::span<const uint8_t> bytes, uint32_t width,
+                                     uint32_t shift) {
+  std::vector<uint8_t> packed(bytes.size(), 0xFF);
+  for (size_t i = 0; i < bytes.size() * width; ++i) {
+    const size_t element = i / width, bit = element / 16 * 128 + i % (16 * width);
+    if ((bytes[element] >> (shift + i % width) & 1) == 0) packed[bit / 8] &= ~(1 << bit % 8);
+  }
+  return packed;
 }
 
 uint64_t OperandTile::Descriptor() const {

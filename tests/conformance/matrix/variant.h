@@ -24,6 +24,8 @@ struct Variant {
   MatrixOperand operands[3];  // D, A and B, or the one that is moved
   uint32_t option_count;
   uint32_t options[8];
+  uint32_t selectors;  // how many values the sparsity selector has; 0 if A is dense
+  const char* targets;
 };
 
 void CheckWgmma(Context& c, const Variant& variant);

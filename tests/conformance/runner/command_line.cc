@@ -64,7 +64,7 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
   --list              Print each case's argument convention, and run nothing
   --seed N            Chooses the inputs and the simulator's schedule. Default 1
   --seeds N           Run each case with this many seeds in a row. Default 1
-  --arch TARGET       What the simulator is, for a case that names none. Default sm_90a
+  --arch TARGET       Simulate this GPU alone. Default: each case's own, or else sm_90a
   --device N          Which GPU. Default 0
   --jobs N            Worker processes. Default: 1 on a GPU, one a core in the simulator
   --timeout SECONDS   For each case and seed. Default: 10 on a GPU, 60 in the simulator
@@ -82,7 +82,8 @@ Examples:
   tenon-conform --list --filter 'cluster.*'
 
 Exit codes: 0 nothing failed, 1 a case failed, 2 bad options or an output that cannot be written,
-3 no GPU, 4 a module that does not load or has a kernel for no case, 5 no case ran.
+3 no GPU, 4 an unsupported GPU, or a module that does not load or has a kernel for no case,
+5 no case ran.
 )";
 
 CommandLine ParseCommandLine(int argc, char** argv) {

@@ -143,7 +143,7 @@ int RunSuite(const CommandLine& line) {
   }
   RequireWritable(line.junit);
   if (line.json != "-") RequireWritable(line.json);
-  run.report = {run.pool->options(), run.pool->device_name()};
+  run.report = {run.pool->options(), run.pool->device_name(), run.pool->target()};
   listeners.Append(new Scheduler(run));
   const bool failed = RUN_ALL_TESTS() != 0;
   run.log << Summary(run.report);

@@ -54,6 +54,7 @@ void Invert(const Case& twin, Result& result) {
 Pool::Pool(Options options) : options_(std::move(options)) {
   std::unique_ptr<Worker> first = StartFirst(options_);
   device_name_ = first->device_name();
+  target_ = first->target();
   defined_cases_ = first->defined_cases();
   if (options_.jobs == 0) {
     options_.jobs =

@@ -15,6 +15,7 @@ class Pool {
 
   const Options& options() const { return options_; }
   const std::string& device_name() const { return device_name_; }
+  const std::string& target() const { return target_; }
   const std::vector<std::string>& defined_cases() const { return defined_cases_; }
 
   // Indices are into AllCases().
@@ -38,6 +39,7 @@ class Pool {
 
   Options options_;
   std::string device_name_;
+  std::string target_;
   std::vector<std::string> defined_cases_;
   std::vector<Slot> slots_;
   std::deque<size_t> queue_;

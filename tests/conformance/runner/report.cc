@@ -9,6 +9,8 @@
 #include <locale>
 #include <map>
 
+#include "tests/conformance/runner/modules.h"
+
 namespace tenon::conform {
 namespace {
 
@@ -16,6 +18,7 @@ using Words = std::vector<std::string>;
 
 constexpr size_t kLineWidth = 100;
 constexpr size_t kMissingShownPerFamily = 24;
+constexpr size_t kSkippedShownPerReason = 6;
 
 // Indented lines.
 std::string Wrap(const Words& words) {
@@ -62,9 +65,9 @@ std::string Quoted(Words words) {
 // So that results can be matched with the build that they came from.
 std::string CubinDigests() {
   Words members;
-  for (const auto& [name, image] : embedded::ConformanceKernels()) {
-    if (!name.ends_with(".cubin")) continue;
-    members.push_back(absl::StrFormat(R"(%s: "%016x")", Quoted(std::string(name)),
+  for (const OwnModule& module : OwnModules()) {
+    const std::string_view image = module.cubin.empty() ? module.compressed_ptx : module.cubin;
+    members.push_back(absl::StrFormat(R"(%s: "%016x")", Quoted(module.name),
                                       std::hash<std::string_view>()(image)));
   }
   return absl::StrJoin(members, ", ");
@@ -84,6 +87,23 @@ std::string MissingList(const Report& report) {
   return text;
 }
 
+std::string SkippedList(const Report& report) {
+  std::map<std::string, Words> reasons;
+  for (const auto& [test, result] : report.entries) {
+    if (result.outcome == Outcome::kSkipped) reasons[result.message].push_back(test->name);
+  }
+  std::string text;
+  for (auto& [reason, names] : reasons) {
+    text += Text("Skipped ", names.size(), ", since ", reason, ":\n");
+    if (names.size() > kSkippedShownPerReason) {
+      names.resize(kSkippedShownPerReason);
+      names.push_back("and more, which --json lists");
+    }
+    text += Wrap(names);
+  }
+  return text;
+}
+
 }  // namespace
 
 size_t Report::Count(Outcome outcome) const {
@@ -99,7 +119,7 @@ std::string Summary(const Report& report) {
   }
   for (const Case* test : report.missing) ++families[test->family].back();
 
-  std::string text = MissingList(report);
+  std::string text = MissingList(report) + SkippedList(report);
   const auto row = [&](const std::string& family, const auto& cells) {
     const std::string missing = report.options.modules.empty() ? "" : Text(cells[3]);
     absl::StrAppendFormat(&text, "%-20s%8s%8s%9s%*s\n", family, Text(cells[0]), Text(cells[1]),
@@ -130,6 +150,7 @@ std::string Json(const Report& report) {
   "program": %s,
   "backend": %s,
   "device": %s,
+  "target": %s,
   "modules": %s,
   "cubins": {%s},
   "missing": %s,
@@ -139,8 +160,9 @@ std::string Json(const Report& report) {
 }
 )",
                          Quoted(program_invocation_short_name), Quoted(report.options.backend),
-                         Quoted(report.device), Quoted(report.options.modules), CubinDigests(),
-                         Quoted(missing), absl::StrJoin(cases, ",\n"));
+                         Quoted(report.device), Quoted(report.target),
+                         Quoted(report.options.modules), CubinDigests(), Quoted(missing),
+                         absl::StrJoin(cases, ",\n"));
 }
 
 std::string Describe(const Case& test) {

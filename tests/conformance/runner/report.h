@@ -13,13 +13,14 @@ struct Report {
 
   Options options;
   std::string device;
+  std::string target;
   std::vector<Entry> entries;
   std::vector<const Case*> missing;  // from a frontend's modules
 
   size_t Count(Outcome outcome) const;
 };
 
-// The missing cases, and a table by family.
+// The missing cases, why others were skipped, and a table by family.
 std::string Summary(const Report& report);
 std::string Json(const Report& report);
 // A case's entry in the listing.

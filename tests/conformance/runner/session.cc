@@ -10,16 +10,15 @@
 #include <random>
 
 #include "tenon/sim.h"
+#include "tests/conformance/card.h"
 
 namespace tenon::conform {
 namespace {
 
 constexpr size_t kGuardBytes = 1024;
 
-// Whether text that starts with a target's name is for this device.
-bool IsFor(std::string_view target, const tenon_device_info& device) {
-  return target.starts_with("sm_") && std::stoul(std::string(target.substr(3))) == device.sm;
-}
+constexpr char kDefaultTarget[] = "sm_90a";
+constexpr uint32_t kHopperSharedBytes = 232448;
 
 tenon_kernel_info InfoOf(tenon_kernel* kernel) {
   tenon_kernel_info info;
@@ -71,10 +70,10 @@ class CaseRun final : public Context {
     found = session_.FindKernel(name);
     if (found.kernel == nullptr) {
       if (session_.has_frontend_modules()) Skip("no module defines " + name);
-      const tenon_device_info info = host::GetInfo(device());
-      // The suite's own kernels are built for Hopper, unless the case names another target.
-      if (info.sm != 90 && test_.target.empty()) {
-        Skip(Text(name, " is not built for sm_", info.sm));
+      if (!found.missing_function.empty()) {
+        const bool is_tested = found.missing_function == "tenon_" + test_.name;
+        Skip(Text(FullestTarget(host::GetInfo(device()).sm), " lacks ",
+                  is_tested ? "what it tests" : found.missing_function));
       }
       Fail("the suite has no kernel named " + name);
     }
@@ -93,6 +92,11 @@ class CaseRun final : public Context {
   int64_t Random(int64_t low, int64_t high) override {
     const uint64_t span = static_cast<uint64_t>(high) - low + 1;
     return low + (span == 0 ? random_() : random_() % span);
+  }
+
+  // Before the case asks the device for anything that it lacks too, such as a tensor map.
+  void SkipIfKernelIsLeftOut() {
+    if (!session_.FindKernel(test_.kernel).missing_function.empty()) Kernel(test_.kernel);
   }
 
   void CheckGuards() {
@@ -126,6 +130,10 @@ class CaseRun final : public Context {
 
   void LaunchList(tenon_kernel* kernel, const tenon_launch_config& config,
                   std::vector<tenon_arg> args) override {
+    const tenon_device_info info = host::GetInfo(device());
+    if (config.shared_bytes > info.shared_bytes && config.shared_bytes <= kHopperSharedBytes) {
+      Skip(FullestTarget(info.sm) + " has too little shared memory");
+    }
     tenon_status status = tenon_launch(kernel, &config, args.data(), args.size());
     // Triton appends two pointers to scratch memory that these kernels do not use.
     if (status == TENON_ERROR_INVALID_ARGUMENT && session_.has_frontend_modules() &&
@@ -161,7 +169,9 @@ class CaseRun final : public Context {
 
 }  // namespace
 
-Session::Session(const Options& options) : options_(options) { Use(options.arch); }
+Session::Session(const Options& options) : options_(options) {
+  Use(options.arch.empty() ? kDefaultTarget : options.arch);
+}
 
 void Session::Use(const std::string& target) {
   machine_ = &machines_[target];
@@ -177,10 +187,12 @@ void Session::Use(const std::string& target) {
     machine_->sources.push_back({.name = path, .module = host::LoadModuleFile(device(), path)});
   }
   if (has_frontend_modules()) return;
-  for (const auto& [name, image] : embedded::ConformanceKernels()) {
-    if (name.ends_with(".cubin") && IsFor(name, host::GetInfo(device()))) {
-      machine_->sources.push_back({.name = std::string(name), .cubin = image});
-    }
+  const uint32_t sm = host::GetInfo(device()).sm;
+  if (std::ranges::count(OwnModules(), sm, &OwnModule::sm) == 0) {
+    throw host::Error(TENON_ERROR_INVALID_MODULE, Text("the suite has no kernels for sm_", sm));
+  }
+  for (const OwnModule& module : OwnModules()) {
+    if (module.RunsOn(sm)) machine_->sources.push_back({.name = module.name, .own = &module});
   }
 }
 
@@ -196,19 +208,23 @@ std::string_view Session::Ptx(const std::string& name, std::string_view compress
   return text;
 }
 
-std::string_view Session::PtxOf(const std::string& cubin) {
-  const std::string name = std::filesystem::path(cubin).replace_extension(".ptx");
-  const auto files = embedded::ConformanceKernels();
-  return Ptx(name, std::ranges::find(files, name + ".zst", &EmbeddedFile::name)->contents);
-}
-
 Session::Found Session::FindKernel(const std::string& name) {
   for (Source& source : machine_->sources) {
-    if (!source.module) {
-      // Only a module whose symbol table has the name is worth loading.
-      if (!memmem(source.cubin.data(), source.cubin.size(), name.c_str(), name.size() + 1))
+    if (const OwnModule* own = source.own) {
+      // Only a module that has the name is worth loading. A cubin's symbol table is quick to ask.
+      const bool has_cubin = !own->cubin.empty();
+      if (has_cubin &&
+          !memmem(own->cubin.data(), own->cubin.size(), name.c_str(), name.size() + 1)) {
         continue;
-      source.module = host::LoadModule(device(), simulated() ? PtxOf(source.name) : source.cubin);
+      }
+      const std::string_view ptx = Ptx(own->ptx_name, own->compressed_ptx);
+      if (!has_cubin && ptx.find(".entry " + name + "(") == std::string_view::npos) {
+        const std::string missing = MissingFunction(ptx, name);
+        if (!missing.empty()) return {.missing_function = missing};
+        continue;
+      }
+      const bool as_cubin = has_cubin && !simulated() && own->sm == host::GetInfo(device()).sm;
+      if (!source.module) source.module = host::LoadModule(device(), as_cubin ? own->cubin : ptx);
     }
     tenon_kernel* kernel = nullptr;
     const tenon_status status = tenon_module_get_kernel(source.module.get(), name.c_str(), &kernel);
@@ -231,21 +247,27 @@ void Session::RefuseUnknownKernels() const {
   }
 }
 
-Result Session::Run(const Case& test, uint64_t seed, std::span<char> note) {
+std::string Session::Obstacle(const Case& test) const {
   if (test.backends == (simulated() ? kGpuOnly : kSimOnly)) {
-    return {Outcome::kSkipped, simulated() ? "it needs a GPU" : "it needs the simulator"};
+    return simulated() ? "it needs a GPU" : "it needs the simulator";
   }
-  // A frontend's modules are for one target, as a GPU is.
-  const bool can_change_target = simulated() && !has_frontend_modules();
-  if (!can_change_target && !test.target.empty() && !IsFor(test.target, host::GetInfo(device()))) {
-    return {Outcome::kSkipped, "it needs " + test.target};
+  if (test.target.empty() || follows_cases()) return "";
+  // Among Blackwell's GPUs, the functions that a case calls decide.
+  const uint32_t wanted = std::stoul(test.target.substr(3)), sm = host::GetInfo(device()).sm;
+  return wanted == sm || std::min(wanted, sm) >= 100 ? "" : "it is for " + test.target;
+}
+
+Result Session::Run(const Case& test, uint64_t seed, std::span<char> note) {
+  if (const std::string obstacle = Obstacle(test); !obstacle.empty()) {
+    return {Outcome::kSkipped, obstacle};
   }
   Result result;
   warnings_.clear();
   try {
-    if (can_change_target) Use(test.target.empty() ? options_.arch : test.target);
+    if (follows_cases()) Use(test.target.empty() ? kDefaultTarget : test.target);
     if (simulated()) host::Check(tenon_sim_set_seed(device(), seed));
     CaseRun run(*this, test, seed, note);
+    run.SkipIfKernelIsLeftOut();
     test.run(run);
     run.CheckGuards();
     result.kernels = run.KernelNames();

@@ -4,7 +4,7 @@
 #include <map>
 #include <span>
 
-#include "tests/conformance/runner/suite.h"
+#include "tests/conformance/runner/modules.h"
 
 namespace tenon::conform {
 
@@ -20,6 +20,7 @@ class Session {
   struct Found {
     tenon_kernel* kernel = nullptr;
     std::string module;
+    std::string missing_function;  // with no kernel: what it calls that the device lacks
   };
   Found FindKernel(const std::string& name);
   // As Context::Ptx.
@@ -34,7 +35,7 @@ class Session {
  private:
   struct Source {
     std::string name;
-    std::string_view cubin;  // empty for a frontend's file
+    const OwnModule* own = nullptr;  // null for a frontend's file
     host::Module module;
   };
 
@@ -43,9 +44,13 @@ class Session {
     std::vector<Source> sources;
   };
 
+  // Whether the device becomes each case's target. A frontend's modules are for one, as a GPU is.
+  bool follows_cases() const {
+    return simulated() && !has_frontend_modules() && options_.arch.empty();
+  }
   void Use(const std::string& target);
-  // What the suite's cubin of this name was assembled from.
-  std::string_view PtxOf(const std::string& cubin);
+  // Why this device cannot run the case, or nothing.
+  std::string Obstacle(const Case& test) const;
 
   const Options& options_;
   std::map<std::string, std::string> ptx_;

@@ -9,7 +9,7 @@
 #include "tests/conformance/case.h"
 
 namespace tenon::embedded {
-// "<target>/<name>.cubin", and beside each its PTX as "<name>.ptx.zst"
+// "<target>/<name>.ptx.zst", and beside some their "<name>.cubin"
 std::span<const EmbeddedFile> ConformanceKernels();
 }  // namespace tenon::embedded
 
@@ -19,10 +19,10 @@ namespace tenon::conform {
 const std::vector<Case>& AllCases();
 
 struct Options {
-  std::string backend;          // "gpu" or "sim"; empty until it has been chosen
-  std::string arch = "sm_90a";  // what the simulator is, for a case that names no target
+  std::string backend;  // "gpu" or "sim"; empty until it has been chosen
+  std::string arch;     // what the simulator is; if empty, each case's own target or else sm_90a
   std::vector<std::string> modules;
-  std::string kernel_folder;  // whose PTX replaces the suite's own, in the simulator
+  std::string kernel_folder;         // whose PTX replaces the suite's own, in the simulator
   std::vector<std::string> ignored;  // kernels of the modules that are for no case
   int device = 0;
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "tests/conformance/card.h"
 #include "tests/conformance/runner/session.h"
 
 namespace tenon::conform {
@@ -60,8 +61,8 @@ Fields DefinedCases(Session& session) {
 void Serve(const Options& options, int socket, std::span<char> note) {
   try {
     Session session(options);
-    Send(socket,
-         {Text(+TENON_OK), host::GetInfo(session.device()).name, Join(DefinedCases(session))});
+    const tenon_device_info info = host::GetInfo(session.device());
+    Send(socket, {Text(+TENON_OK), info.name, Join(DefinedCases(session)), FullestTarget(info.sm)});
     for (Fields request; !(request = Receive(socket)).empty();) {
       const Result result =
           session.Run(AllCases()[std::stoul(request[0])], std::stoull(request[1]), note);
@@ -104,6 +105,7 @@ Worker::Worker(const Options& options) : timeout_(options.timeout_seconds) {
   }
   device_name_ = hello[1];
   defined_cases_ = Split(hello[2]);
+  target_ = hello[3];
 }
 
 Worker::~Worker() {

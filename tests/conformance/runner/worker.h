@@ -22,6 +22,7 @@ class Worker {
   Worker& operator=(const Worker&) = delete;
 
   const std::string& device_name() const { return device_name_; }
+  const std::string& target() const { return target_; }
   // With a frontend's modules: the cases whose kernel they define.
   const std::vector<std::string>& defined_cases() const { return defined_cases_; }
 
@@ -44,6 +45,7 @@ class Worker {
   std::chrono::seconds timeout_;
   Clock::time_point started_;
   std::string device_name_;
+  std::string target_;
   std::vector<std::string> defined_cases_;
 };
 

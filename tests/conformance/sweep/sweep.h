@@ -17,13 +17,27 @@ struct Function {
   // The last of these that the name has.
   std::string_view Pick(std::initializer_list<std::string_view> choices) const;
   std::string_view LastWord() const { return name.substr(name.rfind('_') + 1); }
+  std::vector<std::string_view> ParamNames() const;
 
   uint32_t id;
   std::string_view family;
   std::string_view name;    // without tenon_
   std::string_view params;  // their names, separated by spaces
-  std::string_view target;
+  std::string_view target;  // the one that it is simulated on
+  const char* targets;
+
+  // For tcgen05: the value of an immediate that the kernel fixes, and a moved fragment's length and
+  // layout.
+  uint32_t fixed;
+  uint32_t registers;
+  uint32_t (*row)(uint32_t thread, uint32_t i);
+  uint32_t (*column)(uint32_t thread, uint32_t i);
 };
+
+std::span<const Function> SweptFunctions();
+const Function& FindFunction(std::string_view name);
+void RegisterCall(const Function& function, const std::string& kernel,
+                  void (*check)(Context&, const Function&), Backends backends = kBoth);
 
 struct Sweep {
   std::string_view family;
@@ -43,6 +57,8 @@ Operands RunLanes(Context& c, const Function& function, const std::vector<Operan
 // By parameter name. A function takes the ones that it has.
 using Arguments = std::map<std::string_view, uint64_t>;
 using Bytes = std::vector<uint8_t>;
+
+Step MakeStep(const Function& function, const Arguments& arguments);
 
 inline uint64_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 inline uint64_t InBlock(uint64_t rank, uint32_t offset) { return rank << 32 | offset; }

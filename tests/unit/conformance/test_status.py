@@ -1,5 +1,6 @@
 """The status page says no more than the results show."""
 
+import json
 import random
 import sys
 
@@ -64,3 +65,30 @@ def test_the_page_keeps_the_states_apart():
         "- **Simulator alone:** `c`",
         "- **Only assembled:** `d`",
     ]
+
+
+def test_results_are_simulated_as_the_gpu_that_gave_them(monkeypatch, tmp_path):
+    asked = set()
+
+    def simulate(program, target):
+        asked.add((program, target))
+        return report(cluster_sync="passed")
+
+    released = {
+        **report(cluster_sync="passed"),
+        "program": "tenon-conform",
+        "backend": "gpu",
+        "device": "NVIDIA H100",
+        "modules": [],
+    }
+    files = [tmp_path / "released.json", tmp_path / "newer.json"]
+    files[0].write_text(json.dumps(released))
+    files[1].write_text(json.dumps({**released, "device": "NVIDIA B300", "target": "sm_103a"}))
+    monkeypatch.setattr(status, "simulate", simulate)
+    monkeypatch.setattr(status, "assemble", lambda functions: None)
+    monkeypatch.setattr(sys, "argv", ["status", *map(str, files), f"--output={tmp_path}/page"])
+    status.main()
+    assert asked == {("tenon-conform", "sm_90a"), ("tenon-conform", "sm_103a")}
+    page = (tmp_path / "page").read_text()
+    assert "an NVIDIA B300 or an NVIDIA H100" in page
+    assert "- **GPU and simulator:** `cluster_sync`" in page

@@ -2,6 +2,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <set>
 #include <string>
 #include <utility>
@@ -78,8 +79,10 @@ CUresult cuDeviceGetCount(int* count) { return Give(count, 2); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return Give(device, ordinal); }
 CUresult cuDeviceTotalMem(size_t* bytes, CUdevice) { return Give(bytes, 1 << 30); }
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice) {
-  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return Give(value, 9);
-  return Give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? 0 : 1 << 16);
+  const char* asked = std::getenv("FAKE_SM");
+  const int sm = asked != nullptr ? std::stoi(asked) : 90;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) return Give(value, sm / 10);
+  return Give(value, attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? sm % 10 : 1 << 16);
 }
 
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {

@@ -28,11 +28,12 @@ TENON_KERNEL void gather4_scatter4(const tenon_tensor_map* source,
   }
   tenon_mbarrier_wait_parity(mbarrier, 0);
   DumpShared(tiles + 256 * rank, tile, 1024);
-  if (leader && rank == 1) {
+  if (rank == 1) {
     r += 8;
-    tenon_cp_async_bulk_tensor_2d_scatter4(destination, column, r[0], r[1], r[2], r[3], tile);
-    tenon_cp_async_bulk_tensor_2d_scatter4_cache_hint(destination, column, r[4], r[5], r[6], r[7],
-                                                      lower, TENON_L2_EVICT_FIRST);
+    tenon_cp_async_bulk_tensor_2d_scatter4_if(leader, destination, column, r[0], r[1], r[2], r[3],
+                                              tile);
+    tenon_cp_async_bulk_tensor_2d_scatter4_cache_hint_if(leader, destination, column, r[4], r[5],
+                                                         r[6], r[7], lower, TENON_L2_EVICT_FIRST);
     tenon_cp_async_bulk_commit_group();
     tenon_cp_async_bulk_wait_group(0);
   }
