@@ -9,10 +9,11 @@ namespace tenon::conform {
 inline std::string FullestTarget(uint32_t sm) { return Text("sm_", sm, sm >= 90 ? "a" : ""); }
 
 // Skips the case unless the device is one of `targets`, which are like "sm_90a, sm_100a".
-inline void RequireTarget(Context& c, std::string_view targets) {
+inline void RequireTarget(Context& c, std::string_view targets,
+                          std::string_view needed = "what it tests") {
   const std::string target = FullestTarget(host::GetInfo(c.device()).sm);
   if (Text(targets, ",").find(target + ",") == std::string::npos) {
-    c.Skip(target + " lacks what it tests");
+    c.Skip(Text(target, " lacks ", needed));
   }
 }
 

@@ -171,6 +171,10 @@ class CaseRun final : public Context {
 
 Session::Session(const Options& options) : options_(options) {
   Use(options.arch.empty() ? kDefaultTarget : options.arch);
+  const uint32_t sm = host::GetInfo(device()).sm;
+  if (!has_frontend_modules() && std::ranges::count(OwnModules(), sm, &OwnModule::sm) == 0) {
+    throw host::Error(TENON_ERROR_INVALID_MODULE, Text("the suite has no kernels for sm_", sm));
+  }
 }
 
 void Session::Use(const std::string& target) {
@@ -188,9 +192,6 @@ void Session::Use(const std::string& target) {
   }
   if (has_frontend_modules()) return;
   const uint32_t sm = host::GetInfo(device()).sm;
-  if (std::ranges::count(OwnModules(), sm, &OwnModule::sm) == 0) {
-    throw host::Error(TENON_ERROR_INVALID_MODULE, Text("the suite has no kernels for sm_", sm));
-  }
   for (const OwnModule& module : OwnModules()) {
     if (module.RunsOn(sm)) machine_->sources.push_back({.name = module.name, .own = &module});
   }

@@ -101,7 +101,7 @@ Script::Script(Context& c, uint32_t blocks)
 
 size_t Script::Add(std::string_view name, const Arguments& arguments, uint32_t rank) {
   latest_ = &FindFunction(name);
-  RequireTarget(c_, latest_->targets);
+  RequireTarget(c_, latest_->targets, Text("tenon_", name));
   steps_.emplace_back(MakeStep(*latest_, arguments)).rank = rank;
   return steps_.size() - 1;
 }
