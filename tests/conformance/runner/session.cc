@@ -78,7 +78,10 @@ class CaseRun final : public Context {
       Fail("the suite has no kernel named " + name);
     }
     const tenon_kernel_info info = InfoOf(found.kernel);
-    Check(info.stack_bytes == 0 || test_.allow_stack || simulated(), name, " has ",
+    // What a driver makes of the suite's PTX is its own affair: for sm_120, some copies get a
+    // stack.
+    const bool from_own_ptx = !session_.has_frontend_modules() && found.module.ends_with(".ptx");
+    Check(info.stack_bytes == 0 || test_.allow_stack || simulated() || from_own_ptx, name, " has ",
           info.stack_bytes,
           " bytes of stack: a call was not inlined, a fragment is in memory, or registers spilled");
     return found.kernel;
