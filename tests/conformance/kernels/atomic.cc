@@ -12,9 +12,7 @@ struct Column {
   TENON_INLINE uint32_t offset() const { return row * kAtomicRowBytes + tenon_laneid() * 16; }
   TENON_INLINE void* global() const { return memory + offset(); }
   TENON_INLINE tenon_shared_t shared() const { return tenon_dynamic_shared(16) + offset(); }
-  TENON_INLINE tenon_peer_t peer() const {
-    return tenon_map_shared_rank(shared(), 1);
-  }
+  TENON_INLINE tenon_peer_t peer() const { return tenon_map_shared_rank(shared(), 1); }
 
   char* memory;
   AtomicCell* operands;
