@@ -176,6 +176,8 @@ TEST(Parser, SaysWhatToPassInsteadOfAnythingElse) {
       {"; ModuleID = 'k'\ndefine void @k() {}", "LLVM IR"},
       {"\xED\x43\x4E\x7F", "LTO-IR"},
       {"\xFF\xFE.\0v\0"s, "UTF-16"},
+      {"// a\r.version 8.0\r", "carriage return alone"},
+      {".version 8.0\n\0.target sm_80"s, "PTX line 2: it has a zero byte"},
       {"// nothing\n", "the module is empty"},
       {"kernel.ptx", "starts with .version and not 'kernel'"}};
   for (const auto& [text, cause] : cases) EXPECT_THAT(Refusal(text), HasSubstr(cause));
