@@ -1,6 +1,10 @@
 // The Mojo package's source, and the bitcode that `mojo precompile` embeds in it.
 
+#include "codegen/bindings/mojo.h"
+
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/ConstantFold.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
@@ -11,6 +15,7 @@
 #include "codegen/bindings/package.h"
 #include "codegen/bindings/unroll.h"
 #include "codegen/emit/emitter.h"
+#include "codegen/library/callers.h"
 #include "codegen/library/library.h"
 #include "codegen/support/text.h"
 
@@ -104,13 +109,23 @@ std::string Module(const Catalog& catalog, const Family& family) {
   return out;
 }
 
-std::string Bitcode(const Catalog& catalog) {
+void SetWaitLimit(llvm::GlobalVariable& state, uint32_t milliseconds) {
+  constexpr unsigned kLimitField = 1;
+  llvm::Constant* limit =
+      llvm::ConstantInt::get(llvm::Type::getInt32Ty(state.getContext()), milliseconds);
+  state.setInitializer(
+      llvm::ConstantFoldInsertValueInstruction(state.getInitializer(), limit, kLimitField));
+}
+
+std::string Bitcode(const Catalog& catalog, Build build, std::optional<uint32_t> wait_limit_ms) {
   std::vector<std::string> names;
   for (const Function* function : catalog.Functions()) names.push_back(function->name);
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = BuildMultiTargetLibrary(context, names);
+  std::unique_ptr<llvm::Module> module = BuildMultiTargetLibrary(context, names, build);
   module->setDataLayout(kMojoDataLayout);
   UnrollAhead(catalog, *module);
+  PassCallerNames(*module);
+  if (wait_limit_ms) SetWaitLimit(*module->getNamedGlobal("tenon_checks"), *wait_limit_ms);
   // Mojo reads the file on every build, and these names are a third of it.
   for (llvm::Function& function : *module) {
     for (llvm::BasicBlock& block : function) block.setName("");
@@ -123,7 +138,7 @@ std::string Bitcode(const Catalog& catalog) {
   return bitcode;
 }
 
-Files EmitMojo(const Catalog& catalog) {
+Files Package(const Catalog& catalog, Build build, std::optional<uint32_t> wait_limit_ms) {
   Files files = HandWritten("mojo");
   std::string index = Cat("# ", kGeneratedNote,
                           "\n\"\"\"Every function of the ABI, without its `tenon_`.\"\"\"\n\n");
@@ -132,11 +147,18 @@ Files EmitMojo(const Catalog& catalog) {
     Append(index, "from .", family.name, " import *\n");
   }
   files["tenon/abi/__init__.mojo"] = index;
-  files["tenon.bc"] = Bitcode(catalog);
+  files["tenon.bc"] = Bitcode(catalog, build, wait_limit_ms);
   return files;
 }
+
+Files EmitMojo(const Catalog& catalog) { return Package(catalog, Build::kPlain, std::nullopt); }
 
 const Emitter kMojo("mojo", Audience::kUser, EmitMojo);
 
 }  // namespace
+
+Files CheckedMojoPackage(const Catalog& catalog, std::optional<uint32_t> wait_limit_ms) {
+  return Package(catalog, Build::kChecked, wait_limit_ms);
+}
+
 }  // namespace tenon

@@ -47,4 +47,8 @@ struct Command : llvm::cl::SubCommand {
   void (*run)();
 };
 
+// What --checked does, in every command that has it.
+inline constexpr const char* kCheckedHelp =
+    "Use the checked build, whose traps and hangs explain themselves";
+
 }  // namespace tenon

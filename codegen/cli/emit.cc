@@ -33,14 +33,17 @@ cl::opt<bool> split("split",
                     cl::sub(command));
 cl::opt<std::string> cuda_path("cuda-path", cl::desc("The CUDA Toolkit, whose NVRTC makes LTO-IR"),
                                cl::value_desc("folder"), cl::sub(command));
+cl::opt<bool> checked("checked", cl::desc(kCheckedHelp), cl::sub(command));
 Selection selection(command);
+
+Build ChosenBuild() { return checked ? Build::kChecked : Build::kPlain; }
 
 std::string Serialise(const Target& target, std::span<const Function* const> functions,
                       IrFormat format) {
   std::vector<std::string> names;
   for (const Function* function : functions) names.push_back(function->name);
   llvm::LLVMContext context;
-  return WritePortable(BuildLibrary(context, target.name, names).module, format);
+  return WritePortable(BuildLibrary(context, target.name, names, ChosenBuild()).module, format);
 }
 
 Files SplitFiles(const Catalog& catalog, const Target& target,
@@ -63,7 +66,7 @@ void Run() {
   const std::vector<const Function*> functions = selection.Select(catalog, &target);
   if (split) return WriteFiles(OutputFolder(output), SplitFiles(catalog, target, functions));
   if (output.ends_with(".ltoir")) {
-    return WriteOutput(output, CompileLtoIr(catalog, target, functions, cuda_path));
+    return WriteOutput(output, CompileLtoIr(catalog, target, functions, cuda_path, ChosenBuild()));
   }
   const bool text = output == "-" || output.ends_with(".ll");
   if (!text && !output.ends_with(".bc")) {

@@ -55,6 +55,7 @@ cl::opt<bool> line_info("line-info", cl::desc("Keep source lines in a cubin too,
 cl::opt<bool> skip_unsupported("skip-unsupported",
                                cl::desc("Leave out each kernel that calls what the target lacks"),
                                cl::sub(command));
+cl::opt<bool> checked("checked", cl::desc(kCheckedHelp), cl::sub(command));
 cl::opt<bool> fatal_warnings("fatal-warnings", cl::desc("Fail on any warning"), cl::sub(command));
 cl::opt<std::string> cuda_path("cuda-path", cl::value_desc("folder"),
                                cl::desc("The CUDA Toolkit, for ptxas and libdevice"),
@@ -144,6 +145,7 @@ void Run() {
                                .ptx_version = PtxVersion(),
                                .line_info = line_info,
                                .skip_unsupported = skip_unsupported,
+                               .checked = checked,
                                .on_read = GuardAgainstCrash};
   std::deque<std::string> contents;
   std::vector<LinkInput> inputs;

@@ -38,7 +38,8 @@ std::string Source(std::span<const Function* const> functions) {
 }  // namespace
 
 std::string CompileLtoIr(const Catalog& catalog, const Target& target,
-                         std::span<const Function* const> functions, const std::string& cuda_path) {
+                         std::span<const Function* const> functions, const std::string& cuda_path,
+                         Build build) {
   const auto load = [&](const std::string& name) {
     void* library = dlopen(ToolkitLibrary(cuda_path, name.c_str(), "LTO-IR").c_str(), RTLD_LAZY);
     if (!library) Fail("cannot load ", dlerror());
@@ -72,8 +73,9 @@ std::string CompileLtoIr(const Catalog& catalog, const Target& target,
     return bytes;
   };
   const std::string arch = "-arch=" + target.name;
-  const char* options[] = {arch.c_str(), "-dlto", "-std=c++20"};
-  if (NVRTC(nvrtcCompileProgram)(program, std::size(options), options) != NVRTC_SUCCESS) {
+  std::vector<const char*> options = {arch.c_str(), "-dlto", "-std=c++20"};
+  if (build == Build::kChecked) options.push_back("-DTENON_CHECKED");
+  if (NVRTC(nvrtcCompileProgram)(program, options.size(), options.data()) != NVRTC_SUCCESS) {
     Fail("NVRTC failed: ", fetch(NVRTC(nvrtcGetProgramLogSize), NVRTC(nvrtcGetProgramLog)).c_str());
   }
   return fetch(NVRTC(nvrtcGetLTOIRSize), NVRTC(nvrtcGetLTOIR));

@@ -4,12 +4,13 @@
 #include <span>
 #include <string>
 
-#include "codegen/catalog/model.h"
+#include "codegen/catalog/checks.h"
 
 namespace tenon {
 
 // Compiles the CUDA header with the Toolkit's NVRTC, and exports these functions.
 std::string CompileLtoIr(const Catalog& catalog, const Target& target,
-                         std::span<const Function* const> functions, const std::string& cuda_path);
+                         std::span<const Function* const> functions, const std::string& cuda_path,
+                         Build build);
 
 }  // namespace tenon

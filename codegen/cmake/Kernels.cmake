@@ -38,13 +38,13 @@ function(tenon_nvcc_kernel output source arch)
     VERBATIM)
 endfunction()
 
-# tenon_add_kernel(<name> SOURCE <file> ARCH <target> [FORMAT cubin|ptx]
+# tenon_add_kernel(<name> SOURCE <file> ARCH <target> [FORMAT cubin|ptx] [CHECKED]
 #                  [OPTIONS <compiler option>...] [LINK_OPTIONS <tenon link option>...])
 # Adds a target that makes <name>.cubin in the current binary folder, or <name>.ptx, which has source
 # lines and is what the simulator runs. A .cu file goes to nvcc,
 # a .bc or .ll file to `tenon link`, and any other to Clang, as CUDA C++, and then to `tenon link`.
 function(tenon_add_kernel name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "SOURCE;ARCH;FORMAT" "OPTIONS;LINK_OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CHECKED" "SOURCE;ARCH;FORMAT" "OPTIONS;LINK_OPTIONS")
   if(NOT arg_SOURCE OR NOT arg_ARCH OR arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "tenon_add_kernel(${name}) takes one SOURCE and one ARCH")
   endif()
@@ -59,11 +59,17 @@ function(tenon_add_kernel name)
     if(arg_LINK_OPTIONS)
       message(FATAL_ERROR "tenon_add_kernel(${name}): nvcc builds a .cu file, with no LINK_OPTIONS")
     endif()
+    if(arg_CHECKED)
+      list(APPEND arg_OPTIONS -DTENON_CHECKED)
+    endif()
     tenon_nvcc_kernel(${stem}.${arg_FORMAT} ${input} ${arg_ARCH} ${arg_OPTIONS})
   else()
     if(NOT input MATCHES "\\.(bc|ll)$")
       tenon_device_bitcode(${stem}.bc ${input} ${arg_ARCH} ${arg_OPTIONS})
       set(input ${stem}.bc)
+    endif()
+    if(arg_CHECKED)
+      list(APPEND arg_LINK_OPTIONS --checked)
     endif()
     add_custom_command(OUTPUT ${stem}.${arg_FORMAT}
       COMMAND tenon::cli link ${input} --arch ${arg_ARCH} ${arg_LINK_OPTIONS} -o ${stem}.${arg_FORMAT}

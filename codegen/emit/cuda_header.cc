@@ -7,6 +7,7 @@
 #include <set>
 
 #include "codegen/catalog/assembly.h"
+#include "codegen/catalog/checks.h"
 #include "codegen/catalog/load.h"
 #include "codegen/emit/c_header.h"
 #include "codegen/emit/emitter.h"
@@ -105,11 +106,30 @@ std::string CaseCondition(const Function& function, const PtxCase& variant) {
   return Join(tests, " && ");
 }
 
+std::string CheckCall(const Check& check) {
+  return Cat("TENON_CHECK(", check.routine, ", \"", check.subject, "\", ",
+             Join(check.operands, ", "), ");\n");
+}
+
+std::string IllegalImmediateChecks(const Function& function) {
+  return Join(IllegalImmediates(function), "", [](const IllegalImmediate& illegal) {
+    const auto differs = [&](int64_t value) { return Cat(illegal.param->name, " != ", value); };
+    return Cat("  if (", Join(illegal.param->immediates, " && ", differs), ") ",
+               CheckCall(illegal.check));
+  });
+}
+
 std::string AssemblyBody(const Function& function) {
   const Assembly assembly(function);
   const std::string keyword = function.is_pure() ? "asm(" : "asm volatile(";
   const std::string operands = OperandList(function, assembly);
-  std::string out;
+  std::string out = IllegalImmediateChecks(function);
+  bool is_replaced = false;
+  for (const Check& check : ChecksBefore(function)) {
+    Append(out, "  ", CheckCall(check));
+    is_replaced = check.replaces;
+  }
+  if (is_replaced) out += "#ifndef TENON_CHECKED\n";
   if (function.result) {
     const std::string& type = function.result->name;
     Append(out, "  ",
@@ -135,6 +155,7 @@ std::string AssemblyBody(const Function& function) {
   } else if (!first.text.empty()) {
     out += statement(first);
   }
+  if (is_replaced) out += "#endif\n";
   for (const Param& param : function.params) {
     if (param.passing != Passing::kPinned) continue;
     Append(out, "  TENON_UNROLL\n  for (uint32_t i = 0; i < ", param.length_param,
@@ -193,6 +214,24 @@ std::string LibraryIncludes(const Catalog& catalog, const std::string& library) 
   return out;
 }
 
+// nvcc's pass over the host's code must see the variable too.
+std::string CheckSupport(std::set<std::string>& seen) {
+  std::string out = "#ifdef TENON_CHECKED\n#ifndef __CUDACC_RTC__\n#include <stdio.h>\n#endif\n";
+  AppendSource(out, "abi/include/tenon/check_state.h", seen);
+  out += R"(extern "C" {
+__device__ __attribute__((weak)) tenon_check_state tenon_checks = {TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS};
+}
+#define TENON_CHECK(routine, name, a, b, c) TenonCheck##routine(__func__, name, (uint64_t)(a), b, c)
+#else
+#define TENON_CHECK(routine, name, a, b, c) (void)0
+#endif
+#ifdef __CUDA_ARCH__
+)";
+  AppendSource(out, "intrinsics/device/composite.h", seen);
+  AppendSource(out, "intrinsics/device/checks.h", seen);
+  return out + "#endif\n";
+}
+
 Files EmitCuda(const Catalog& catalog) {
   Files files;
   std::set<std::string> in_core;
@@ -208,7 +247,9 @@ Files EmitCuda(const Catalog& catalog) {
              "\n#ifndef TENON_API\n#define TENON_API extern \"C\" __device__ "
              "__forceinline__\n#endif\n");
     }
-    Append(out, "\n", CDeclarations(catalog, library), "\n#ifdef __CUDA_ARCH__\n");
+    Append(out, "\n", CDeclarations(catalog, library), "\n");
+    if (library == "core") out += CheckSupport(seen);
+    out += "#ifdef __CUDA_ARCH__\n";
     for (const Family& family : catalog.families) {
       if (family.library == library) out += Definitions(catalog, family);
     }

@@ -7,6 +7,8 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include <algorithm>
+
 #include "codegen/library/library.h"
 #include "codegen/support/embedded.h"
 
@@ -30,8 +32,12 @@ std::vector<llvm::CallBase*> CallsTo(llvm::Function& function, const Accept& acc
 
 bool IsPublic(const llvm::Function& function) { return function.getName().starts_with("tenon_"); }
 
+bool IsReporter(const llvm::Function& function) {
+  return function.getName().contains("TenonReport");
+}
+
 bool IsHelper(const llvm::Function& function) {
-  return !IsPublic(function) && !function.isDeclaration();
+  return !IsPublic(function) && !IsReporter(function) && !function.isDeclaration();
 }
 
 // Lambdas and constexpr functions are not marked always_inline. With them gone, only ABI functions
@@ -66,8 +72,11 @@ void FoldTarget(llvm::Function& function, int sm) {
 }  // namespace
 
 std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, std::optional<int> sm,
-                                             std::set<std::string>& names) {
-  const llvm::MemoryBufferRef bitcode(embedded::Composites().front().contents, "composites");
+                                             std::set<std::string>& names, Build build) {
+  const auto file =
+      std::ranges::find(embedded::Composites(),
+                        build == Build::kChecked ? "checked.bc" : "plain.bc", &EmbeddedFile::name);
+  const llvm::MemoryBufferRef bitcode(file->contents, "composites");
   std::unique_ptr<llvm::Module> module =
       llvm::cantFail(llvm::getLazyBitcodeModule(bitcode, context));
   llvm::cantFail(module->materializeMetadata());
@@ -78,6 +87,12 @@ std::unique_ptr<llvm::Module> LoadComposites(llvm::LLVMContext& context, std::op
     module->eraseNamedMetadata(&*module->named_metadata_begin());
 
   std::vector<std::string> pending(names.begin(), names.end());
+  if (build == Build::kChecked) {
+    llvm::find_if(*module, IsReporter)->setName("TenonReport");
+    pending.emplace_back("TenonReport");
+    for (const char* routine : kCheckRoutines)
+      pending.push_back(std::string("TenonCheck") + routine);
+  }
   const auto need = [&](llvm::StringRef name) {
     if (names.insert(name.str()).second) pending.push_back(name.str());
   };

@@ -12,6 +12,7 @@
 #include <map>
 
 #include "codegen/catalog/load.h"
+#include "codegen/library/callers.h"
 #include "codegen/library/composites.h"
 #include "codegen/library/primitive_ir.h"
 #include "codegen/support/error.h"
@@ -36,6 +37,35 @@ std::unique_ptr<llvm::Module> Parse(const std::string& ir, llvm::LLVMContext& co
   return module;
 }
 
+bool IsPartOfChecks(const llvm::Function& function) {
+  return function.getName().starts_with("Tenon");
+}
+
+// Only the reporter is called, and the rest are inlined. None keeps Clang's target or convergence.
+void PrepareChecks(llvm::Module& module) {
+  for (llvm::Function& function : llvm::make_filter_range(module, IsPartOfChecks)) {
+    function.setAttributes({});
+    for (llvm::User* call : function.users()) llvm::cast<llvm::CallInst>(call)->setAttributes({});
+    if (function.isDeclaration()) continue;
+    function.setComdat(nullptr);
+    function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    function.addFnAttr(llvm::Attribute::NoUnwind);
+    if (function.getName() == "TenonReport") {
+      function.addFnAttr(llvm::Attribute::NoInline);
+      function.addFnAttr(llvm::Attribute::NoReturn);
+      function.addFnAttr(llvm::Attribute::Cold);
+    } else {
+      function.addFnAttr(llvm::Attribute::AlwaysInline);
+    }
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+      if (!call) continue;
+      call->removeFnAttr(llvm::Attribute::Convergent);
+      if (!call->isInlineAsm()) call->setAttributes({});
+    }
+  }
+}
+
 // Clang marks every call convergent and adds target attributes; the catalog knows better.
 void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::Function& function) {
   function.setAttributes({});
@@ -48,6 +78,7 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
     auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
     const llvm::Function* callee = call ? call->getCalledFunction() : nullptr;
     if (!callee || callee->isIntrinsic() || callee->getName() == "__nvvm_reflect") continue;
+    if (IsPartOfChecks(*callee)) continue;
     const auto found = catalog.find(callee->getName());
     if (found == catalog.end())
       Fail(entry.name, " calls ", callee->getName().str(), ", which is not in the catalog");
@@ -62,9 +93,9 @@ void ApplyCatalog(const Function& entry, const FunctionsByName& catalog, llvm::F
 std::unique_ptr<llvm::Module> Assemble(std::span<const Function* const> functions,
                                        const std::set<std::string>& exported,
                                        std::span<const Target> targets,
-                                       std::unique_ptr<llvm::Module> composites) {
+                                       std::unique_ptr<llvm::Module> composites, Build build) {
   std::unique_ptr<llvm::Module> module =
-      Parse(PrimitiveIr(functions, targets), composites->getContext());
+      Parse(PrimitiveIr(functions, targets, build), composites->getContext());
   if (llvm::Linker::linkModules(*module, std::move(composites), llvm::Linker::LinkOnlyNeeded)) {
     Fail("the composites do not link with the primitives");
   }
@@ -81,6 +112,7 @@ std::unique_ptr<llvm::Module> Assemble(std::span<const Function* const> function
     function.setLinkage(exported.contains(entry->name) ? llvm::GlobalValue::ExternalLinkage
                                                        : llvm::GlobalValue::InternalLinkage);
   }
+  PrepareChecks(*module);
   module->getComdatSymbolTable().clear();
   return module;
 }
@@ -88,11 +120,11 @@ std::unique_ptr<llvm::Module> Assemble(std::span<const Function* const> function
 }  // namespace
 
 Library BuildLibrary(llvm::LLVMContext& context, std::string_view target_name,
-                     std::span<const std::string> names) {
+                     std::span<const std::string> names, Build build) {
   const Target target = LoadCatalog(BuiltinSources(), {}).FindTarget(target_name);
   const std::set<std::string> exported(names.begin(), names.end());
   std::set<std::string> needed = exported;
-  std::unique_ptr<llvm::Module> composites = LoadComposites(context, target.sm, needed);
+  std::unique_ptr<llvm::Module> composites = LoadComposites(context, target.sm, needed, build);
 
   const Catalog catalog = LoadCatalog(BuiltinSources(), std::vector(needed.begin(), needed.end()));
   std::vector<const Function*> functions;
@@ -108,18 +140,22 @@ Library BuildLibrary(llvm::LLVMContext& context, std::string_view target_name,
     if (missing.contains(name)) BuiltinCatalog().Require(name, target);
   }
   for (const std::string& name : missing) BuiltinCatalog().Require(name, target);
-  return {Assemble(functions, exported, {&target, 1}, std::move(composites)), ptx_version};
+  std::unique_ptr<llvm::Module> module =
+      Assemble(functions, exported, {&target, 1}, std::move(composites), build);
+  PassCallerNames(*module);
+  return {std::move(module), ptx_version};
 }
 
 std::unique_ptr<llvm::Module> BuildMultiTargetLibrary(llvm::LLVMContext& context,
-                                                      std::span<const std::string> names) {
+                                                      std::span<const std::string> names,
+                                                      Build build) {
   const std::set<std::string> exported(names.begin(), names.end());
   std::set<std::string> needed = exported;
-  std::unique_ptr<llvm::Module> composites = LoadComposites(context, std::nullopt, needed);
+  std::unique_ptr<llvm::Module> composites = LoadComposites(context, std::nullopt, needed, build);
   std::vector<const Function*> functions = BuiltinCatalog().Functions();
   std::erase_if(functions, [&](const Function* f) { return !needed.contains(f->name); });
   std::unique_ptr<llvm::Module> module =
-      Assemble(functions, exported, BuiltinCatalog().targets, std::move(composites));
+      Assemble(functions, exported, BuiltinCatalog().targets, std::move(composites), build);
   // With the query in the composite itself, the other target's arm goes even in a debug build.
   if (llvm::Function* query = module->getFunction("tenon_target_sm")) {
     for (llvm::User* call : llvm::make_early_inc_range(query->users())) {

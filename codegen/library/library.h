@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "codegen/catalog/model.h"
+#include "codegen/catalog/checks.h"
 
 namespace llvm {
 class LLVMContext;
@@ -28,11 +28,13 @@ struct Library {
 // Defines `names` for the target, and what they call as internal functions. Throws as
 // Catalog::Require does. It expands only those catalog entries, so a few names take milliseconds.
 Library BuildLibrary(llvm::LLVMContext& context, std::string_view target,
-                     std::span<const std::string> names);
+                     std::span<const std::string> names, Build build = Build::kPlain);
 
 // Defines `names` for all targets at once, for a compiler that folds __nvvm_reflect("__CUDA_ARCH").
+// A checked one is not ready until PassCallerNames has run.
 // Nothing stops a call of a function that the final target lacks: the binding must.
 std::unique_ptr<llvm::Module> BuildMultiTargetLibrary(llvm::LLVMContext& context,
-                                                      std::span<const std::string> names);
+                                                      std::span<const std::string> names,
+                                                      Build build = Build::kPlain);
 
 }  // namespace tenon

@@ -99,7 +99,7 @@ std::string WritePortable(std::unique_ptr<llvm::Module> module, IrFormat format)
 
   std::vector<llvm::Constant*> globals;
   for (llvm::GlobalVariable& global : module->globals()) {
-    if (global.hasInitializer() && !global.isConstant()) {
+    if (global.hasInitializer() && !global.isConstant() && global.getName() != "tenon_checks") {
       Fail("the library may keep no state, but has ", global.getName().str());
     }
     globals.push_back(&global);
@@ -111,7 +111,7 @@ std::string WritePortable(std::unique_ptr<llvm::Module> module, IrFormat format)
     if (!function.isDeclaration()) continue;
     if (function.use_empty()) {
       function.eraseFromParent();
-    } else if (IsPortableIntrinsic(function.getName())) {
+    } else if (IsPortableIntrinsic(function.getName()) || function.getName() == "vprintf") {
       function.setAttributes({});  // each reader supplies its own
     } else {
       Fail("the library calls ", function.getName().str(), ", which older LLVMs may lack");

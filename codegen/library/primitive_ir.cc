@@ -3,6 +3,7 @@
 #include <set>
 
 #include "codegen/catalog/assembly.h"
+#include "codegen/catalog/params.h"
 #include "codegen/library/library.h"
 #include "codegen/support/text.h"
 
@@ -30,11 +31,14 @@ std::string Quoted(const std::string& text) {
 // The body of one inline-PTX function. Its own names have a dot, which no parameter has.
 class AssemblyBody {
  public:
-  explicit AssemblyBody(const Function& function) : function_(function), assembly_(function) {}
+  AssemblyBody(const Function& function, Build build)
+      : function_(function), assembly_(function), checked_(build == Build::kChecked) {}
 
   std::string Print(std::span<const Target> targets) && {
     const PtxCase& first = function_.ptx.front();
-    if (!first.text.empty()) {
+    const std::vector<Check> checks = checked_ ? ChecksBefore(function_) : std::vector<Check>();
+    for (const Check& check : checks) Call(check);
+    if (!first.text.empty() && (checks.empty() || !checks.back().replaces)) {
       PrepareOperands();
       if (function_.ptx.back().least_sm != 0) {
         ChooseByTarget(targets);
@@ -113,6 +117,37 @@ class AssemblyBody {
          function_.convergent ? " convergent" : "", pure ? " willreturn memory(none)" : "");
   }
 
+  std::string CheckOperand(const std::string& operand, const std::string& type) {
+    const Param* param = FindParam(function_.params, operand);
+    if (!param) return Cat(type, " ", operand);
+    const std::string& own = param->type->llvm;
+    if (own == type) return Cat(type, " %", operand);
+    return Cat(type, " ",
+               Value(own == "ptr" ? "ptrtoint " : "zext ", own, " %", operand, " to ", type));
+  }
+
+  void Call(const Check& check) {
+    const std::string caller = Value("call ptr @TenonCaller()");
+    const std::string first = CheckOperand(check.operands[0], "i64");
+    Line("call void @TenonCheck", check.routine, "(ptr ", caller, ", ptr @tenon_check_subject_",
+         check.subject, ", ", first, ", ", CheckOperand(check.operands[1], "i32"), ", ",
+         CheckOperand(check.operands[2], "i32"), ")");
+  }
+
+  void ReportIllegalImmediate() {
+    for (const auto& [param, check] : IllegalImmediates(function_)) {
+      const std::string label = param->name + ".legal";
+      Line("switch i32 %", param->name, ", label %", label, ".not [",
+           Join(param->immediates, " ",
+                [&](int64_t value) { return Cat("i32 ", value, ", label %", label); }),
+           "]");
+      Append(out_, label, ".not:\n");
+      Call(check);
+      Line("unreachable");
+      Append(out_, label, ":\n");
+    }
+  }
+
   std::string Matches(const PtxCase& variant) {
     std::string all;
     size_t index = 0;
@@ -139,6 +174,7 @@ class AssemblyBody {
       Append(out_, label, ".else:\n");
       arms.push_back(Cat("[%", label, ".out, %", label, "]"));
     }
+    if (checked_) ReportIllegalImmediate();
     Line("call void asm sideeffect \"trap; // ", function_.name,
          ": illegal immediate\", \"\"() nounwind");
     Line("unreachable");
@@ -204,6 +240,7 @@ class AssemblyBody {
 
   const Function& function_;
   const Assembly assembly_;
+  const bool checked_;
   std::string out_;
   std::string type_;
   std::string operands_;
@@ -234,26 +271,52 @@ std::string ConstantBody(const Function& function, std::span<const Target> targe
   return Cat(out, "  ret i32 ", value, "\n");
 }
 
-std::string Body(const Function& function, std::span<const Target> targets) {
+// The routines, and each parameter's name as a text.
+std::string CheckDeclarations(std::span<const Function* const> functions) {
+  std::string out = "declare ptr @TenonCaller()\n";
+  std::set<std::string> routines;
+  std::set<std::string> subjects;
+  const auto note = [&](const Check& check) {
+    routines.insert(check.routine);
+    subjects.insert(check.subject);
+  };
+  for (const Function* function : functions) {
+    for (const Check& check : ChecksBefore(*function)) note(check);
+    for (const IllegalImmediate& illegal : IllegalImmediates(*function)) note(illegal.check);
+  }
+  for (const std::string& routine : routines) {
+    Append(out, "declare void @TenonCheck", routine, "(ptr, ptr, i64, i32, i32)\n");
+  }
+  for (const std::string& subject : subjects) {
+    Append(out, "@tenon_check_subject_", subject, " = private unnamed_addr constant [",
+           subject.size() + 1, " x i8] c\"", subject, "\\00\"\n");
+  }
+  return out;
+}
+
+std::string Body(const Function& function, std::span<const Target> targets, Build build) {
   if (function.kind == Kind::kPredicated) return PredicatedBody(function);
   if (!function.constant.empty()) return ConstantBody(function, targets);
-  return function.llvm.empty() ? AssemblyBody(function).Print(targets) : function.llvm + "\n";
+  return function.llvm.empty() ? AssemblyBody(function, build).Print(targets)
+                               : function.llvm + "\n";
 }
 
 }  // namespace
 
-std::string PrimitiveIr(std::span<const Function* const> functions,
-                        std::span<const Target> targets) {
+std::string PrimitiveIr(std::span<const Function* const> functions, std::span<const Target> targets,
+                        Build build) {
   std::string out = Cat("source_filename = \"tenon\"\ntarget datalayout = \"", kDataLayout,
                         "\"\ntarget triple = \"", kTriple, "\"\n");
   if (targets.size() > 1) out += kReflect;
+  if (build == Build::kChecked) out += CheckDeclarations(functions);
   std::set<std::string> globals;
   for (const Function* function : functions) {
     if (globals.insert(function->llvm_globals).second) Append(out, function->llvm_globals, "\n");
     if (function->kind == Kind::kComposite) {
       Append(out, "declare ", LlvmSignature(*function), "\n");
     } else {
-      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, targets), "}\n");
+      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, targets, build),
+             "}\n");
     }
   }
   return out + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}\n";

@@ -10,7 +10,7 @@ add_library(tenon_linker STATIC
   arguments.cc assemble.cc atomics.cc backend.cc barriers.cc block_counts.cc callers.cc
   diagnostics.cc flush.cc fragments.cc globals.cc import.cc initializers.cc inlining.cc kernels.cc
   legalize.cc lines.cc linker.cc math.cc normalize.cc optimize.cc process.cc reach.cc read.cc
-  runtime.cc toolkit.cc worker.cc)
+  runtime.cc toolkit.cc worker.cc ${PROJECT_SOURCE_DIR}/intrinsics/host/checked_ptx.cc)
 set_source_files_properties(worker.cc PROPERTIES
   COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
 tenon_embed(tenon_linker CLibrary BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${c_library})
@@ -18,7 +18,7 @@ target_link_libraries(tenon_linker PUBLIC tenon_library tenon_catalog tenon_supp
 tenon_link_llvm(tenon_linker asmparser bitreader bitwriter linker passes
   nvptxcodegen nvptxdesc nvptxinfo)
 
-# It exports two functions, so that its LLVM cannot meet the caller's.
+# It exports only its own functions, so that its LLVM cannot meet the caller's.
 add_library(tenon_link SHARED c_api.cc)
 target_link_libraries(tenon_link PRIVATE tenon_linker)
 target_link_options(tenon_link PRIVATE

@@ -31,7 +31,7 @@ struct Result : tenon_link_result {
 };
 
 std::string LinkFromC(const tenon_link_input* inputs, size_t count,
-                      const tenon_link_options* options, Warnings& warnings) {
+                      const tenon_link_options* options, bool checked, Warnings& warnings) {
   if (!inputs && count != 0) Fail("inputs is NULL");
   if (!options) Fail("options is NULL");
   if (!options->arch) Fail("options->arch is NULL");
@@ -48,21 +48,19 @@ std::string LinkFromC(const tenon_link_input* inputs, size_t count,
                                 .kernels = {options->kernels, options->kernel_count},
                                 .cuda_path = options->cuda_path ? options->cuda_path : "",
                                 .ptx_version = static_cast<int>(options->ptx_version),
-                                .line_info = options->line_info != 0};
+                                .line_info = options->line_info != 0,
+                                .checked = checked};
   // LLVM checks text as it parses, but trusts bitcode.
   if (std::ranges::none_of(converted, IsBitcode)) return Link(converted, settings, warnings);
   return LinkInWorker(kProgram, converted, settings, warnings);
 }
 
-}  // namespace
-}  // namespace tenon
-
-const tenon_link_result* tenon_link(const tenon_link_input* inputs, size_t input_count,
-                                    const tenon_link_options* options) try {
-  auto result = std::make_unique<tenon::Result>();
-  tenon::Warnings warnings;
+const tenon_link_result* LinkToResult(const tenon_link_input* inputs, size_t input_count,
+                                      const tenon_link_options* options, bool checked) try {
+  auto result = std::make_unique<Result>();
+  Warnings warnings;
   try {
-    result->data_or_error = tenon::LinkFromC(inputs, input_count, options, warnings);
+    result->data_or_error = LinkFromC(inputs, input_count, options, checked, warnings);
     result->data = result->data_or_error.c_str();
     result->size = result->data_or_error.size();
   } catch (const std::exception& error) {
@@ -74,6 +72,19 @@ const tenon_link_result* tenon_link(const tenon_link_input* inputs, size_t input
   return result.release();
 } catch (const std::bad_alloc&) {
   return nullptr;
+}
+
+}  // namespace
+}  // namespace tenon
+
+const tenon_link_result* tenon_link(const tenon_link_input* inputs, size_t input_count,
+                                    const tenon_link_options* options) {
+  return tenon::LinkToResult(inputs, input_count, options, /*checked=*/false);
+}
+
+const tenon_link_result* tenon_link_checked(const tenon_link_input* inputs, size_t input_count,
+                                            const tenon_link_options* options) {
+  return tenon::LinkToResult(inputs, input_count, options, /*checked=*/true);
 }
 
 void tenon_link_free(const tenon_link_result* result) {

@@ -26,6 +26,7 @@
 #include "codegen/link/read.h"
 #include "codegen/link/runtime.h"
 #include "codegen/support/error.h"
+#include "intrinsics/host/checked_ptx.h"
 
 namespace tenon {
 namespace {
@@ -68,12 +69,12 @@ std::vector<std::string> UndefinedTenonNames(const llvm::Module& module) {
 // Returns the PTX version that the linked functions need. Those that the target lacks stay
 // undefined: the optimiser may yet find their calls dead.
 int LinkTenon(llvm::Module& module, std::vector<std::string> names, const Catalog& catalog,
-              const Target& target) {
+              const Target& target, Build build) {
   std::erase_if(names, [&](const std::string& name) {
     const Function* function = catalog.Find(name);
     return !(function ? *function : BuiltinCatalog().Require(name, target)).Supports(target);
   });
-  Library library = BuildLibrary(module.getContext(), target.name, names);
+  Library library = BuildLibrary(module.getContext(), target.name, names, build);
   TrimGridWait(*library.module);
   TagFragmentAccesses(*library.module);
   if (HasLines(module)) GiveLines(*library.module);
@@ -109,7 +110,8 @@ Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
   MarkCallersOfTenon(*module);
 
   const int own_version = DefaultPtxVersion(*module);
-  const int least_version = LinkTenon(*module, UndefinedTenonNames(*module), catalog, target);
+  const int least_version = LinkTenon(*module, UndefinedTenonNames(*module), catalog, target,
+                                      options.checked ? Build::kChecked : Build::kPlain);
   if (options.ptx_version != 0 && options.ptx_version < least_version) {
     Fail("PTX version ", PtxVersionName(options.ptx_version), " is too old: on ", target.name,
          " this input needs ", PtxVersionName(least_version));
@@ -155,6 +157,7 @@ Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
       diagnostics.Warn(note);
     }
   }
+  if (options.checked && is_final) output = host::LocateChecks(output);
   return {std::move(output), target.name};
 }
 
@@ -178,6 +181,7 @@ std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
   Compiled compiled;
   RunLlvm([&] { compiled = Compile(inputs, options, warnings); });
   if (options.format != TENON_LINK_CUBIN) return std::move(compiled.output);
+  if (options.checked) compiled.output = host::InlineReporter(compiled.output, /*for_ptxas=*/true);
   return Assemble(compiled.output, compiled.target, options, warnings);
 }
 

@@ -27,6 +27,7 @@ struct LinkOptions {
   bool line_info = false;
   // Leaves out, and names, each kernel that calls a function which the target lacks.
   bool skip_unsupported = false;
+  bool checked = false;
   // Told of each input before LLVM reads it, and of null once all are read.
   std::function<void(const LinkInput*)> on_read = [](const LinkInput*) {};
 };

@@ -57,6 +57,7 @@ std::string Request(std::span<const LinkInput> inputs, const LinkOptions& option
   out.Text(options.cuda_path);
   out.Value(options.ptx_version);
   out.Value(options.line_info);
+  out.Value(options.checked);
   out.Value(options.kernels.size());
   for (const tenon_link_kernel& kernel : options.kernels) {
     out.Value(kernel);
@@ -79,6 +80,7 @@ std::string LinkRequest(Reader in, void (*on_read)(const LinkInput*), Warnings& 
                          .cuda_path = std::string(in.Text()),
                          .ptx_version = in.Value<int>(),
                          .line_info = in.Value<bool>(),
+                         .checked = in.Value<bool>(),
                          .on_read = on_read};
   std::deque<std::string> names;
   std::vector<tenon_link_kernel> kernels(in.Value<size_t>());

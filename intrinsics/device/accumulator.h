@@ -26,7 +26,7 @@ template <bool kBf16>
 TENON_INLINE void StoreAccumulator(tenon_shared_t tile, const float* fragment, uint32_t columns,
                                    uint32_t swizzle) {
   RequireSwizzle(swizzle);
-  if (columns % 8 != 0) tenon_trap();
+  if (columns % 8 != 0) TENON_TRAP("columns is %u, and must be a multiple of 8", columns);
   const uint32_t thread = ThreadRank() % 128;
   const uint32_t row = thread / 32 * 16 + thread % 16;
   const uint32_t half = thread & 16;  // lanes 16 to 31 address the second eight columns

@@ -20,4 +20,12 @@
 #define TENON_SM tenon_target_sm()
 #endif
 
+// Ends the kernel. The checked build reports the rule, with a value for each %u, %d or %#x in it.
+#ifdef TENON_CHECKED
+#define TENON_TRAP(...) tenon::check::Fail(TENON_CHECK_CALLER, "", __VA_ARGS__)
+#include "intrinsics/device/check_report.h"
+#else
+#define TENON_TRAP(...) tenon_trap()
+#endif
+
 #endif  // TENON_DEVICE_COMPOSITE_H_

@@ -82,7 +82,11 @@ TENON_INLINE void StageAccumulators(tenon_shared_t tile, uint64_t layout, uint32
   const TileLayout& shape = staging.layout;
   if (shape.element_bytes != staging.kElementBytes || columns % 8 != 0 ||
       columns > shape.Columns() || uint64_t{top} + 16 > shape.rows || shape.IsMisplaced(tile)) {
-    tenon_trap();
+    TENON_TRAP(
+        "the layout has no such rows, columns or elements, or the tile is misaligned: the tile is "
+        "%#x, "
+        "the first row %u and columns %u, in a layout of %u rows of %u-byte elements",
+        tile, top, columns, shape.rows, shape.element_bytes);
   }
   staging.template Stage<false>(fragment, columns);
   staging.top += 8;
@@ -99,7 +103,8 @@ TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha,
   constexpr uint32_t kBytes = Staging<kType>::kElementBytes, kWarp = 0xffffffff;
   // A fixed bound, so that the loop over the pieces can be unrolled ahead for Mojo.
   constexpr uint32_t kMostPieces = 2 * 256 * kBytes / (TENON_EPILOGUE_SCRATCH_BYTES / 8);
-  if (columns % 8 != 0 || columns > 256) tenon_trap();
+  if (columns % 8 != 0 || columns > 256)
+    TENON_TRAP("columns is %u, and must be a multiple of 8 up to 256", columns);
   const uint32_t strip =
       (columns * kBytes <= 128 ? 128 : TENON_EPILOGUE_SCRATCH_BYTES / 8) / kBytes;
   const ThreadMap map = OutputTileOptimalThreadMap({static_cast<int32_t>(strip), 8},

@@ -14,7 +14,8 @@ TENON_INLINE uint32_t FragmentColumn(uint32_t thread, uint32_t i, uint32_t run, 
 }
 
 TENON_INLINE uint32_t ElementsPerRegister(uint32_t bits) {
-  if (bits == 0 || bits > 64 || (bits & (bits - 1)) != 0) tenon_trap();
+  if (bits == 0 || bits > 64 || (bits & (bits - 1)) != 0)
+    TENON_TRAP("an element has %u bits, which must be a power of two up to 64", bits);
   return bits == 64 ? 1 : 32 / bits;
 }
 

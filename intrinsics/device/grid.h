@@ -25,7 +25,7 @@ TENON_COMPOSITE int32_t tenon_warp_arrive_pieces(void* counter, uint32_t done, u
   if (done == 0) return 0;
   const auto arrive = [=] {
     const uint32_t sum = tenon_atom_add_acq_rel_gpu_u32(counter, done) + done;
-    if (sum > pieces) tenon_trap();
+    if (sum > pieces) TENON_TRAP("%u pieces have arrived, and there are only %u", sum, pieces);
     if (sum == pieces) tenon_atom_add_acq_rel_gpu_u32(counter, 0 - pieces);
     return sum;
   };

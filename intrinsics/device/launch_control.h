@@ -31,7 +31,12 @@ TENON_INLINE int32_t TakePiece(void* state, bool is_first) {
   const Ticket ticket = is_first ? Ticket::TakeFirst(state) : Ticket::TakeNext(state);
   const uint32_t number = ticket.Number();
   // The memory was never a state, or another launch shares it.
-  if (ticket.Started() > Clusters() || number >= Clusters() + kMostRequestsInFlight) tenon_trap();
+  if (ticket.Started() > Clusters() || number >= Clusters() + kMostRequestsInFlight)
+    TENON_TRAP(
+        "the state has counted %u clusters and ticket %u, in a grid of %u clusters: it was never a "
+        "state, "
+        "or another launch shares it",
+        ticket.Started(), number, Clusters());
   const bool is_piece = number < Clusters() && (is_first || ticket.Started() != 0);
   uint64_t returned = is_piece ? 0 : Ticket::kOne;
   if (is_first && ticket.HaveAllStarted()) returned += Ticket::Full(Clusters());
@@ -44,7 +49,8 @@ TENON_INLINE void* LoadPointer(tenon_shared_t address) {
 }
 
 TENON_INLINE void* StateOf(tenon_shared_t slot) {
-  if (tenon_ld_shared_u32(slot + kTag) != kBound) tenon_trap();
+  if (tenon_ld_shared_u32(slot + kTag) != kBound)
+    TENON_TRAP("the slot at %#x was not given to tenon_clc_begin", slot);
   return LoadPointer(slot + kState);
 }
 
@@ -108,7 +114,7 @@ TENON_COMPOSITE int32_t tenon_clc_begin(tenon_shared_t slots, uint32_t count, vo
     return own;
   }
   if (tenon::detail::ThreadRankInBlock() == 0) {
-    if (count == 0) tenon_trap();
+    if (count == 0) TENON_TRAP("count is 0, and must be at least 1");
     for (uint32_t i = 0; i < count; ++i) {
       const tenon_shared_t slot = slots + i * TENON_CLC_SLOT_BYTES;
       tenon_st_shared_u64(slot + kState, reinterpret_cast<uint64_t>(state));

@@ -20,7 +20,7 @@ TENON_INLINE uint64_t MatrixDescriptor(tenon_shared_t address, uint32_t leading_
 // A K-major tile has no use for `box_bytes`.
 TENON_INLINE uint64_t SwizzledTileDescriptor(tenon_shared_t tile, uint32_t swizzle,
                                              uint32_t box_bytes = 16) {
-  if (swizzle == 0) tenon_trap();
+  if (swizzle == 0) TENON_TRAP("swizzle is 0, and must be 32, 64 or 128");
   return MatrixDescriptor(tile, box_bytes, 8 * swizzle, swizzle);
 }
 

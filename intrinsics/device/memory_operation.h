@@ -208,7 +208,7 @@ TENON_INLINE void Apply(uint32_t operation, void* address, const T* values) {
     for (int i = 0; i < kCount; ++i) sums[i] = Type::Add(sums[i], values[i]);
     Store<kCount>(address, sums);
   } else {
-    tenon_trap();
+    TENON_TRAP("operation is %u, which is no TENON_MEMORY_OPERATION_ constant", operation);
   }
 }
 

@@ -5,14 +5,16 @@ namespace tenon::detail {
 
 // Whether a unit of sparsity is 16 bits, and not 8.
 TENON_INLINE bool HasWideUnits(uint32_t bits) {
-  if (bits < 4 || bits > 32 || (bits & (bits - 1)) != 0) tenon_trap();
+  if (bits < 4 || bits > 32 || (bits & (bits - 1)) != 0)
+    TENON_TRAP("an element has %u bits, and must have 4, 8, 16 or 32", bits);
   return bits >= 16;
 }
 
 // How many threads of a quad share the metadata of its two rows.
 TENON_INLINE uint32_t MetadataThreads(uint32_t bits, uint32_t k) {
   const bool wide = HasWideUnits(bits);
-  if (k > 128 || (k * bits != 256 && k * bits != 512)) tenon_trap();
+  if (k > 128 || (k * bits != 256 && k * bits != 512))
+    TENON_TRAP("k is %u, and no sparse multiply of %u-bit elements has that", k, bits);
   return k * bits / (wide ? 256 : 128);
 }
 
@@ -25,7 +27,8 @@ TENON_COMPOSITE uint32_t tenon_sparse_metadata(uint32_t kept) {
   TENON_UNROLL
   for (uint32_t shift = 0; shift < 32; shift += 4) {
     const uint32_t indices = kIndices >> 4 * (kept >> shift & 15) & 15;
-    if (indices == 0) tenon_trap();
+    if (indices == 0)
+      TENON_TRAP("kept is %#x, and keeps too many units in its digit %u", kept, shift / 4);
     metadata |= indices << shift;
   }
   return metadata;
@@ -71,6 +74,6 @@ TENON_COMPOSITE uint32_t tenon_tcgen05_sparse_metadata_chunk(uint32_t lane, uint
 TENON_COMPOSITE uint32_t tenon_tcgen05_instruction_descriptor_sparse(uint32_t instruction,
                                                                      uint32_t selector) {
   constexpr uint32_t kSparse = 1 << 2;
-  if (selector > 1) tenon_trap();
+  if (selector > 1) TENON_TRAP("selector is %u, and must be 0 or 1", selector);
   return instruction | kSparse | selector;
 }

@@ -12,7 +12,8 @@ TENON_INLINE tenon_shared_t Swizzled(tenon_shared_t address, uint32_t swizzle) {
 }
 
 TENON_INLINE void RequireSwizzle(uint32_t swizzle) {
-  if (swizzle != 0 && swizzle != 32 && swizzle != 64 && swizzle != 128) tenon_trap();
+  if (swizzle != 0 && swizzle != 32 && swizzle != 64 && swizzle != 128)
+    TENON_TRAP("swizzle is %u, and must be 0, 32, 64 or 128", swizzle);
 }
 
 }  // namespace tenon::detail

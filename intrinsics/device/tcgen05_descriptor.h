@@ -50,7 +50,10 @@ TENON_INLINE void RequireMultiply(uint32_t m, uint32_t n, uint32_t a_type, uint3
                                   uint32_t options, uint32_t allowed) {
   if (!CanTranspose(a_type)) allowed &= ~TENON_TCGEN05_TRANSPOSE_A;
   if (!CanTranspose(b_type)) allowed &= ~TENON_TCGEN05_TRANSPOSE_B;
-  if ((options & ~allowed) != 0 || !IsTcgen05Shape(m, n, b_type, options)) tenon_trap();
+  if ((options & ~allowed) != 0 || !IsTcgen05Shape(m, n, b_type, options))
+    TENON_TRAP(
+        "no multiply of these types has m %u, n %u and options %#x; its options are within %#x", m,
+        n, options, allowed);
 }
 
 // The fields that every kind has in the same place.
@@ -102,7 +105,8 @@ TENON_COMPOSITE uint64_t tenon_tcgen05_descriptor_advance(uint64_t descriptor, u
 TENON_COMPOSITE uint32_t tenon_tcgen05_instruction_descriptor(uint32_t m, uint32_t n,
                                                               uint32_t d_type, uint32_t a_type,
                                                               uint32_t b_type, uint32_t options) {
-  if (!tenon::detail::AreTcgen05Types(d_type, a_type, b_type)) tenon_trap();
+  if (!tenon::detail::AreTcgen05Types(d_type, a_type, b_type))
+    TENON_TRAP("no multiply has the types %u, %u and %u for D, A and B", d_type, a_type, b_type);
   const uint32_t allowed =
       tenon::detail::kTcgen05Transposes | TENON_TCGEN05_MAX_SHIFT_32 |
       (d_type == TENON_TCGEN05_S32 ? TENON_TCGEN05_SATURATE : TENON_TCGEN05_NEGATE);
@@ -116,8 +120,12 @@ TENON_COMPOSITE uint32_t tenon_tcgen05_instruction_descriptor_mxf8f6f4(
     uint32_t m, uint32_t n, uint32_t a_type, uint32_t b_type, uint32_t scale_a_byte,
     uint32_t scale_b_byte, uint32_t options) {
   using tenon::detail::IsTcgen05Narrow;
-  if (!IsTcgen05Narrow(a_type) || !IsTcgen05Narrow(b_type)) tenon_trap();
-  if (m < 128 || (scale_a_byte | scale_b_byte) > 3) tenon_trap();
+  if (!IsTcgen05Narrow(a_type) || !IsTcgen05Narrow(b_type))
+    TENON_TRAP("the types of A and B are %u and %u, and must have at most 8 bits", a_type, b_type);
+  if (m < 128 || (scale_a_byte | scale_b_byte) > 3)
+    TENON_TRAP(
+        "m is %u and the scale bytes are %u and %u; m must be at least 128, and they at most 3", m,
+        scale_a_byte, scale_b_byte);
   const uint32_t allowed = tenon::detail::kTcgen05Transposes | TENON_TCGEN05_NEGATE;
   tenon::detail::RequireMultiply(m, n, a_type, b_type, options, allowed);
   return tenon::detail::InstructionFields(m, n, a_type % 8, b_type % 8, options) |
@@ -130,11 +138,15 @@ TENON_COMPOSITE uint32_t tenon_tcgen05_instruction_descriptor_mxf4(uint32_t m, u
                                                                    uint32_t scale_b_byte,
                                                                    uint32_t options) {
   constexpr uint32_t kE2m1 = 1;  // not its code in the other kinds
-  if (scale_type != TENON_TCGEN05_UE8M0 && scale_type != TENON_TCGEN05_UE4M3) tenon_trap();
+  if (scale_type != TENON_TCGEN05_UE8M0 && scale_type != TENON_TCGEN05_UE4M3)
+    TENON_TRAP("scale_type is %u, and must be UE8M0 or UE4M3", scale_type);
   const bool k96 = (options & TENON_TCGEN05_K96) != 0;
   // A row has 2 or 3 factors, or twice as many with ue4m3, and each multiply starts after the last.
   const uint32_t offsets = scale_type == TENON_TCGEN05_UE4M3 ? (k96 ? 2 : 0) : (k96 ? 3 : 2);
-  if (m < (k96 ? 256U : 128U) || ((scale_a_byte | scale_b_byte) & ~offsets) != 0) tenon_trap();
+  if (m < (k96 ? 256U : 128U) || ((scale_a_byte | scale_b_byte) & ~offsets) != 0)
+    TENON_TRAP(
+        "m is %u and the scale bytes are %u and %u; m must be at least %u, and they within %#x", m,
+        scale_a_byte, scale_b_byte, k96 ? 256 : 128, offsets);
   tenon::detail::RequireMultiply(m, n, TENON_TCGEN05_E2M1, TENON_TCGEN05_E2M1, options,
                                  TENON_TCGEN05_NEGATE | TENON_TCGEN05_K96);
   return tenon::detail::InstructionFields(m, n, kE2m1, kE2m1, options) |
@@ -146,9 +158,13 @@ TENON_COMPOSITE uint64_t tenon_tcgen05_zero_column_descriptor(uint32_t zeroed, u
                                                               uint32_t starts,
                                                               uint32_t first_zeroed,
                                                               uint32_t shift) {
-  if (shift > 32) tenon_trap();
+  if (shift > 32) TENON_TRAP("shift is %u, and must be at most 32", shift);
   if (zeroed == 0) return uint64_t{shift} << 56;
-  if (zeroed > 256 || used == 0 || used > 256 || first_zeroed > 15) tenon_trap();
+  if (zeroed > 256 || used == 0 || used > 256 || first_zeroed > 15)
+    TENON_TRAP(
+        "zeroed is %u, used %u and first_zeroed %u; they must be at most 256, 1 to 256 and at most "
+        "15",
+        zeroed, used, first_zeroed);
   constexpr uint32_t kHasMask = 1 << 7;
   const uint64_t high =
       first_zeroed | kHasMask | (zeroed - 1) << 8 | (used - 1) << 16 | shift << 24;

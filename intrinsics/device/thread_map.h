@@ -19,7 +19,7 @@ TENON_INLINE int32_t WriteMap(int32_t* words, const ThreadMap& map) {
 TENON_INLINE ThreadMap ReadMap(const int32_t* words) {
   ThreadMap map;
   TENON_MEMCPY(static_cast<void*>(&map), words, sizeof map);
-  if (!map.Valid()) tenon_trap();
+  if (!map.Valid()) TENON_TRAP("the thread map is not valid: `tenon threadmap` says why");
   return map;
 }
 
@@ -38,7 +38,8 @@ TENON_COMPOSITE int32_t tenon_output_tile_optimal_thread_map(int32_t* map, const
 TENON_COMPOSITE void tenon_compacted_thread_map(int32_t* map, const int32_t* optimal) {
   using namespace tenon::detail;
   const tenon::ThreadMap plain = ReadMap(optimal);
-  if (plain.kind != tenon::ThreadMapKind::kOptimal) tenon_trap();
+  if (plain.kind != tenon::ThreadMapKind::kOptimal)
+    TENON_TRAP("the thread map is of kind %u, and must be an optimal one", plain.kind);
   WriteMap(map, tenon::CompactedThreadMap(plain));
 }
 

@@ -24,7 +24,9 @@ TENON_INLINE uint32_t Clusters() {
 TENON_INLINE void RequireCountableGrid() {
   const uint64_t clusters =
       uint64_t{tenon_nclusterid_x()} * (tenon_nclusterid_y() * tenon_nclusterid_z());
-  if (clusters > kMaxClusters) tenon_trap();
+  if (clusters > kMaxClusters)
+    TENON_TRAP("the grid has %u x %u x %u clusters, and launch control counts at most %u",
+               tenon_nclusterid_x(), tenon_nclusterid_y(), tenon_nclusterid_z(), kMaxClusters);
 }
 
 // The state as it was just before one cluster added to it.

@@ -59,7 +59,8 @@ struct TileThread {
   // `threads` is a count, with the width of tenon_thread_layout in its high half.
   static TENON_INLINE TileThread Of(uint32_t thread, uint32_t threads, const TileLayout& layout) {
     const uint32_t count = threads & 0xffff;
-    if (count == 0 || count > 1024) tenon_trap();
+    if (count == 0 || count > 1024)
+      TENON_TRAP("there are %u threads, and must be 1 to 1024", count);
     uint32_t width = threads >> 16;
     if (width == 0) {
       // The power of two that covers a row's vectors, as far as it divides the count.
@@ -196,7 +197,13 @@ struct TileWalk {
   // Whether every row is aligned to 16. Traps on a misplaced tile or a broken promise.
   TENON_INLINE bool CheckAligned() const {
     const bool aligned = window.Misalignment() % 16 == 0;
-    if (layout.IsMisplaced(tile) || (layout.aligned && !aligned)) tenon_trap();
+    if (layout.IsMisplaced(tile) || (layout.aligned && !aligned))
+      TENON_TRAP(
+          layout.IsMisplaced(tile) ? "the tile is at %#x, and must be aligned to %u"
+                                   : "the tile at %#x has a layout that promises alignment to 16, "
+                                     "but the base or pitch is %u past that",
+          tile,
+          layout.IsMisplaced(tile) ? (layout.swizzle == 0 ? 16 : 128) : window.Misalignment() % 16);
     return layout.aligned || aligned;
   }
 };

@@ -105,7 +105,8 @@ struct TileStorer : TileWalk<Rows> {
     const bool aligned = this->CheckAligned();
     // Rows that overlap would race, and most likely mean a pitch counted in elements.
     if (window.rows > 1 && window.pitch < window.row_bytes && -window.pitch < window.row_bytes)
-      tenon_trap();
+      TENON_TRAP("rows of %u bytes overlap at a pitch of %d, which counts bytes", window.row_bytes,
+                 window.pitch);
     if (!thread.Active()) return;
     if (aligned) return StoreRows<true>();
     // Two rows of eight threads join, so that they can write a row's ends by whole sectors.

@@ -17,7 +17,11 @@ TENON_INLINE void LoadTileBoxes(tenon_shared_t tile, uint64_t layout, const teno
   if (box_rows == 0 || shape.rows % (slices * box_rows) != 0 || shape.row_bytes % pitch != 0 ||
       box_columns > kMaxBoxSize || tile % 128 != 0 || (!one_box && box_rows * pitch % 128 != 0) ||
       column * shape.element_bytes % 16 != 0) {
-    tenon_trap();
+    TENON_TRAP(
+        "the tile at %#x must be aligned to 128, column %d to 16 bytes, and %u rows of %u bytes "
+        "must "
+        "split into whole boxes for %u blocks",
+        tile, column, shape.rows, shape.row_bytes, slices);
   }
   tenon_mbarrier_expect_tx(mbarrier, shape.Bytes());
   if (!issues) return;
@@ -61,7 +65,7 @@ TENON_COMPOSITE void tenon_load_tile_partitioned(tenon_shared_t tile, uint64_t l
                                                  uint32_t group_size, uint32_t rank,
                                                  uint32_t mask) {
   const bool shared = group_size > 1;
-  if (shared && rank >= group_size) tenon_trap();
+  if (shared && rank >= group_size) TENON_TRAP("rank is %u, in a group of %u", rank, group_size);
   tenon::detail::LoadTileBoxes(tile, layout, map, column, row, mbarrier, shared ? group_size : 1,
                                shared ? rank : 0, true, shared, mask);
 }

@@ -11,7 +11,10 @@ struct UpdateElements {
 
   static TENON_INLINE uint32_t PieceBytes(const TileLayout& layout, const MatrixWindow& window) {
     if (layout.element_bytes != kElementBytes || window.Misalignment() % kElementBytes != 0)
-      tenon_trap();
+      TENON_TRAP(
+          "the layout's elements have %u bytes and the base or pitch is %u past a multiple; the "
+          "type has %u",
+          layout.element_bytes, window.Misalignment() % kElementBytes, kElementBytes);
     return kElementBytes;
   }
   TENON_INLINE void Vector(void* to, const uint32_t (&vector)[4]) const {

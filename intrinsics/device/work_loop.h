@@ -47,7 +47,7 @@ struct Progress {
 
 TENON_INLINE void Prepare(tenon_shared_t loop, void* state, uint32_t pieces) {
   clc::RequireCountableGrid();
-  if (pieces >> 31 != 0) tenon_trap();
+  if (pieces >> 31 != 0) TENON_TRAP("pieces is %u, and must be below 2^31", pieces);
   Progress{pieces, clc::OwnPiece(), 0, 0}.Store(loop);
   if (TENON_SM >= 100) {
     tenon_mbarrier_init(loop + kResponseBarrier, 1);
@@ -107,7 +107,11 @@ TENON_INLINE int32_t ClaimInSoftware(tenon_shared_t loop, Progress& progress, bo
   const Ticket ticket = is_first ? Ticket::TakeFirst(state) : Ticket::TakeNext(state);
   const uint32_t number = ticket.Number();
   // The memory was never a state, or another launch shares it.
-  if (number >= tickets || ticket.Started() - !is_first >= clc::Clusters()) tenon_trap();
+  if (number >= tickets || ticket.Started() - !is_first >= clc::Clusters())
+    TENON_TRAP(
+        "the state has counted %u clusters and ticket %u, of %u and %u: it was never a state, "
+        "or another launch shares it",
+        ticket.Started(), number, clc::Clusters(), tickets);
   if (number == tickets - 1) tenon_clc_state_add(state, 0 - ticket.after);
   return number < progress.limit ? static_cast<int32_t>(number) : kNone;
 }
@@ -184,7 +188,9 @@ TENON_COMPOSITE int32_t tenon_work_next(tenon_shared_t loop) {
 TENON_COMPOSITE void tenon_work_init(tenon_shared_t loop, void* state, uint32_t pieces,
                                      uint32_t readers, uint32_t ahead) {
   using namespace tenon::detail::work;
-  if (ahead == 0 || ahead > kRounds || readers == 0) tenon_trap();
+  if (ahead == 0 || ahead > kRounds || readers == 0)
+    TENON_TRAP("ahead is %u and readers %u; ahead must be 1 to %u, and readers at least 1", ahead,
+               readers, kRounds);
   Prepare(loop, state, pieces);
   tenon_st_shared_u32(loop + kAhead, ahead);
   tenon_pipeline_init(loop + kRing, kRounds, 1, readers);

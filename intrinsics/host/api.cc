@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "intrinsics/host/backend.h"
+#include "intrinsics/host/checked_module.h"
 
 namespace tenon::host {
 namespace {
@@ -39,7 +40,7 @@ std::string ReadModuleFile(const char* path) {
 
 tenon_module* Load(tenon_device& device, std::string_view image) {
   if (image.empty()) Fail(TENON_ERROR_INVALID_MODULE, "the module is empty");
-  std::unique_ptr<tenon_module> module = device.LoadModule(image);
+  std::unique_ptr<tenon_module> module = CheckedModule::Load(device, image);
   module->device = &device;
   module->signatures = ReadPtxSignatures(image);
   return module.release();
@@ -80,7 +81,9 @@ using tenon::host::Result;
 const char* tenon_last_error() { return tenon::host::last_error.c_str(); }
 
 void tenon_device_close(tenon_device* device) {
-  if (device != nullptr) device->launch_control.reset();
+  if (device == nullptr) return;
+  device->launch_control.reset();
+  device->check_reports.reset();
   delete device;
 }
 
@@ -192,7 +195,9 @@ tenon_status tenon_module_load_file(tenon_device* device, const char* path, teno
 }
 
 void tenon_module_unload(tenon_module* module) {
-  if (module != nullptr) module->kernels.clear();
+  if (module == nullptr) return;
+  if (module->checks) module->checks->BeforeUnload();
+  module->kernels.clear();
   delete module;
 }
 
@@ -208,6 +213,7 @@ tenon_status tenon_module_get_kernel(tenon_module* module, const char* name,
       if (!found) Fail(TENON_ERROR_NOT_FOUND, "the module has no kernel named '", name, "'");
       found->device = module->device;
       found->name = name;
+      found->checks = module->checks.get();
       if (const auto entry = module->signatures.find(name); entry != module->signatures.end()) {
         found->params = entry->second ? &*entry->second : nullptr;
       }

@@ -14,6 +14,10 @@
 #include "intrinsics/host/ptx_signatures.h"
 #include "tenon/host_cxx.h"
 
+namespace tenon::host {
+class CheckedModule;
+}
+
 struct tenon_kernel {
   virtual ~tenon_kernel() = default;
 
@@ -30,6 +34,7 @@ struct tenon_kernel {
   // The API's.
   tenon_device* device = nullptr;
   std::string name;
+  tenon::host::CheckedModule* checks = nullptr;  // its module's
   const std::vector<tenon_param>* params =
       nullptr;  // from PTX; each launch is checked against them
 };
@@ -41,10 +46,13 @@ struct tenon_module {
   virtual std::unique_ptr<tenon_kernel> FindKernel(const std::string& name) = 0;
   // Asked only when the module is not PTX. In any order.
   virtual std::vector<std::string> BinaryKernelNames() { return {}; }
+  // A global variable's address, or null unless there is one of that size.
+  virtual void* FindVariable(const char* name, size_t bytes) = 0;
 
   // The API's.
   tenon_device* device = nullptr;
   tenon::host::Signatures signatures;
+  std::shared_ptr<tenon::host::CheckedModule> checks;  // if it has the checked build
   std::mutex mutex;
   std::unordered_map<std::string, std::unique_ptr<tenon_kernel>> kernels;
 };
@@ -65,6 +73,11 @@ struct tenon_device {
   virtual void Free(void* pointer) = 0;
   virtual void Copy(void* destination, const void* source, size_t bytes, tenon_stream stream) = 0;
   virtual void Fill(void* destination, uint8_t value, size_t bytes, tenon_stream stream) = 0;
+
+  // Kernels can write it, and the host can read it even after a fault.
+  virtual std::shared_ptr<void> AllocateHostVisible(size_t bytes) {
+    return {Allocate(bytes), [this](void* pointer) { Free(pointer); }};
+  }
 
   // Sizes, box and element strides past the rank are 1. im2col.pixels is 0 for a tiled map.
   virtual tenon_tensor_map EncodeTensorMap(const tenon_tensor_map_desc& desc) = 0;
@@ -92,6 +105,9 @@ struct tenon_device {
   // The launch-control states. tenon_device_close releases them while the back end still works.
   std::once_flag launch_control_once;
   std::shared_ptr<void> launch_control;
+  // Likewise, where checked kernels report.
+  std::once_flag check_reports_once;
+  std::shared_ptr<void> check_reports;
 };
 
 namespace tenon::host {

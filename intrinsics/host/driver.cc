@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "intrinsics/host/backend.h"
+#include "intrinsics/host/faults.h"
 
 namespace tenon::host {
 namespace {
@@ -86,8 +87,10 @@ void FailDriver(CUresult result, const char* doing) {
   }
   const tenon_status status = StatusOf(result);
   // A fault belongs to an earlier kernel, not to the call that happens to report it.
-  Fail(status, status == TENON_ERROR_KERNEL_FAULT ? "a kernel faulted" : doing, ": ", text, " (",
-       name, ")");
+  if (status == TENON_ERROR_KERNEL_FAULT) {
+    Fail(status, "a kernel faulted: ", text, " (", name, ")", ExplainGpuFault());
+  }
+  Fail(status, doing, ": ", text, " (", name, ")");
 }
 
 // If the context is gone, the call that it was wanted for says so.

@@ -32,12 +32,15 @@ namespace tenon::host {
   F(cuInit)                                      \
   F(cuLaunchKernelEx)                            \
   F(cuMemAlloc)                                  \
+  F(cuMemFreeHost)                               \
+  F(cuMemHostAlloc)                              \
   F(cuMemFree)                                   \
   F(cuMemcpyAsync)                               \
   F(cuMemsetD8Async)                             \
   F(cuModuleEnumerateFunctions)                  \
   F(cuModuleGetFunctionCount)                    \
   F(cuModuleGetFunction)                         \
+  F(cuModuleGetGlobal)                           \
   F(cuModuleLoadDataEx)                          \
   F(cuModuleUnload)                              \
   F(cuOccupancyMaxActiveBlocksPerMultiprocessor) \

@@ -122,6 +122,18 @@ class GpuDevice final : public tenon_device {
     Call("pointer must be the start of a live allocation", Driver().cuMemFree, Address(pointer));
   }
 
+  // With unified addressing, which every supported GPU has, kernels use the same pointer.
+  std::shared_ptr<void> AllocateHostVisible(size_t bytes) override {
+    const RelaxedCapture relaxed;
+    void* pointer = nullptr;
+    Call("allocating", Driver().cuMemHostAlloc, &pointer, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    return {pointer, [context = context_](void* allocated) {
+              const ContextScope scope(context);
+              const RelaxedCapture still_relaxed;
+              Driver().cuMemFreeHost(allocated);
+            }};
+  }
+
   void Copy(void* destination, const void* source, size_t bytes, tenon_stream stream) override {
     Call("source and destination must each hold the bytes", Driver().cuMemcpyAsync,
          Address(destination), Address(source), bytes, Stream(stream));

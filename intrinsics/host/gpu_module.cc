@@ -5,6 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include "intrinsics/host/faults.h"
+
 namespace tenon::host {
 namespace {
 
@@ -44,8 +46,9 @@ class DriverConfig {
 
 class GpuKernel final : public tenon_kernel {
  public:
-  GpuKernel(CUcontext context, CUfunction function, const tenon_device_info& gpu)
-      : context_(context), function_(function) {
+  GpuKernel(CUcontext context, CUfunction function, const std::string& kernel_name,
+            const tenon_device_info& gpu)
+      : context_(context), function_(function), lasting_name_(LastingName(kernel_name)) {
     info = {.registers = Get(CU_FUNC_ATTRIBUTE_NUM_REGS),
             .stack_bytes = Get(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
             .static_shared_bytes = Get(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
@@ -77,6 +80,7 @@ class GpuKernel final : public tenon_kernel {
     if (result == CUDA_ERROR_INVALID_VALUE && ParameterSize(args.size()) != 0)
       FailCount(args.size());
     CheckDriver(result, name.c_str());
+    NoteGpuLaunch(lasting_name_);
     if (known) return;
     std::call_once(first_launch_, [&] {
       for (const tenon_arg& arg : args) sizes_.push_back(arg.size);
@@ -108,6 +112,8 @@ class GpuKernel final : public tenon_kernel {
     });
     return untyped_params_;
   }
+
+  CUfunction function() const { return function_; }
 
  private:
   // Zero past the last.
@@ -150,6 +156,7 @@ class GpuKernel final : public tenon_kernel {
 
   CUcontext context_;
   CUfunction function_;
+  const char* lasting_name_;
   std::once_flag first_launch_;
   std::atomic<bool> launched_ = false;
   std::vector<uint32_t> sizes_;  // of the parameters, once launched
@@ -187,13 +194,22 @@ class GpuModule final : public tenon_module {
     if (!names_.contains(name)) return nullptr;
     CUfunction function = nullptr;
     CheckDriver(Driver().cuModuleGetFunction(&function, module_, name.c_str()), name.c_str());
-    return std::make_unique<GpuKernel>(context_, function, device->info);
+    return std::make_unique<GpuKernel>(context_, function, name, device->info);
   }
 
   std::vector<std::string> BinaryKernelNames() override {
     const ContextScope scope(context_);
     if (names_.empty()) ListKernels();
     return {names_.begin(), names_.end()};
+  }
+
+  void* FindVariable(const char* name, size_t bytes) override {
+    const ContextScope scope(context_);
+    CUdeviceptr address = 0;
+    size_t size = 0;
+    const CUresult result = Driver().cuModuleGetGlobal(&address, &size, module_, name);
+    if (result != CUDA_ERROR_NOT_FOUND) CheckDriver(result, name);
+    return size == bytes ? reinterpret_cast<void*>(address) : nullptr;
   }
 
  private:
@@ -224,3 +240,13 @@ std::unique_ptr<tenon_module> LoadGpuModule(CUcontext context, uint32_t sm,
 }
 
 }  // namespace tenon::host
+
+tenon_status tenon_kernel_get_function(tenon_kernel* kernel, void** function) {
+  using namespace tenon::host;
+  return Guard(__func__, [&] {
+    NotNull(function, "function") = nullptr;
+    const auto* on_gpu = dynamic_cast<const GpuKernel*>(&NotNull(kernel, "kernel"));
+    if (on_gpu == nullptr) Fail(TENON_ERROR_UNSUPPORTED, "a simulated kernel has no CUfunction");
+    *function = on_gpu->function();
+  });
+}

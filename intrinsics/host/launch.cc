@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "intrinsics/host/backend.h"
+#include "intrinsics/host/checked_module.h"
 
 // Not in tenon::host, where lookup by argument would miss it.
 static std::ostream& operator<<(std::ostream& out, const tenon_dim3& size) {
@@ -118,7 +119,9 @@ tenon_status tenon_launch(tenon_kernel* kernel, const tenon_launch_config* confi
     tenon::host::Require(args != nullptr || arg_count == 0, "args is null");
     tenon::host::ValidateArgs({args, arg_count});
     tenon::host::MatchArgs(*kernel, {args, arg_count});
-    if (valid.grid.x != 0) kernel->Launch(valid, {args, arg_count});
+    if (valid.grid.x == 0) return;
+    if (kernel->checks != nullptr) return kernel->checks->Launch(*kernel, valid, {args, arg_count});
+    kernel->Launch(valid, {args, arg_count});
   });
 }
 

@@ -92,6 +92,18 @@ class Module final : public tenon_module {
     return std::make_unique<Kernel>(owner_, BuildProgram(loaded_, *found->second));
   }
 
+  void* FindVariable(const char* name, size_t bytes) override {
+    const auto found = loaded_->variables.find(name);
+    if (found == loaded_->variables.end()) return nullptr;
+    const auto address = loaded_->variable_addresses.find(found->second);
+    if (address == loaded_->variable_addresses.end()) return nullptr;
+    const std::scoped_lock lock(owner_.mutex);
+    const Allocation* allocation = owner_.allocations.AtOrBelow(address->second);
+    const bool fits = allocation != nullptr && allocation->start() == address->second &&
+                      allocation->bytes == bytes;
+    return fits ? allocation->region.data : nullptr;
+  }
+
  private:
   Device& owner_;
   std::shared_ptr<LoadedModule> loaded_;

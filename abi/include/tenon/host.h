@@ -179,6 +179,9 @@ typedef struct tenon_kernel_info {
 
 tenon_status tenon_kernel_get_info(tenon_kernel* kernel, tenon_kernel_info* info);
 
+/* The driver's CUfunction, for another launcher. It lasts as long as the module. */
+tenon_status tenon_kernel_get_function(tenon_kernel* kernel, void** function);
+
 /* ---- Launches ---- */
 
 /* A zero y or z means 1. */

@@ -64,6 +64,10 @@ typedef struct tenon_link_result {
 const tenon_link_result* tenon_link(const tenon_link_input* inputs, size_t input_count,
                                     const tenon_link_options* options);
 
+/* The same with the checked build, whose traps and hangs explain themselves on a GPU. */
+const tenon_link_result* tenon_link_checked(const tenon_link_input* inputs, size_t input_count,
+                                            const tenon_link_options* options);
+
 /* Releases a result and all that it points to. Takes NULL too. */
 void tenon_link_free(const tenon_link_result* result);
 

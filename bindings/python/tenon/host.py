@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from ctypes import byref, c_char, c_char_p, c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple, NoReturn
 
+from . import waits
 from .arrays import ELEMENTS, describe
 from .errors import Error, Status
 from .installation import target_of
@@ -28,6 +29,7 @@ _PARAMETERS = {
     **{"u64": "Q", "f32": "f", "f64": "d", "ptr": "p", "strided_ptr": "P"},
     **{"tensor_map": "t", "state": "s"},
 }
+_PER_THREAD_STREAM = 2
 
 
 def _fail(status: int) -> NoReturn:
@@ -43,15 +45,38 @@ def _stream(stream: object) -> c_void_p:
     return c_void_p(_native.stream_handle(stream))
 
 
+def _wait(owner: "_Handle", function: Any, *arguments: Any, keep: object = None) -> None:
+    """Calls `function(owner, *arguments)`, which may wait for the GPU and use `keep`'s memory."""
+
+    def call(_keep: object = keep) -> None:
+        _check(function(owner, *arguments))
+
+    # Each thread has a stream of that number.
+    if owner.is_gpu and not (arguments and arguments[-1].value == _PER_THREAD_STREAM):
+        waits.wait(call)
+    else:
+        call()
+
+
+def _release(release: Any, *arguments: Any) -> None:
+    if getattr(arguments[0], "is_gpu", False):
+        waits.release(lambda: release(*arguments))
+    else:
+        release(*arguments)
+
+
 class _Handle:
     """Creates a C object, and releases it before what it was made from."""
+
+    is_gpu = False
 
     def __init__(self, create: Any, arguments: Sequence[object], release: Any, *parent: object):
         self._as_parameter_ = c_void_p()
         _check(create(*arguments, byref(self._as_parameter_)))
         self.address = self._as_parameter_.value or 0
         finalize: Any = weakref.finalize
-        finalize(self, release, *parent, self._as_parameter_).atexit = False
+        self.finalizer = finalize(self, _release, release, *parent, self._as_parameter_)
+        self.finalizer.atexit = False
 
 
 class _DeviceInfo(ctypes.Structure):
@@ -116,26 +141,27 @@ class Buffer(int):
         if view.nbytes > self.nbytes:
             raise ValueError(f"the data has {view.nbytes} bytes, and the buffer {self.nbytes}")
         source = view if view.c_contiguous else view.tobytes()
-        self._copy(self, _native.host_address(source), view.nbytes, stream)
+        self._copy(self, _native.host_address(source), view.nbytes, stream, source)
         if isinstance(data, TensorMap):
             self._map = data
 
     def read(self, stream: object = None) -> bytearray:
         """The contents, after the earlier work of `stream`, or of every stream."""
         data = bytearray(self.nbytes)
-        self._copy(_native.host_address(data), self, self.nbytes, stream)
+        self._copy(_native.host_address(data), self, self.nbytes, stream, data)
         return data
 
     def fill(self, byte: int, stream: object = None) -> None:
         """Queues the fill, on the stream that a launch would take."""
         _native.fill(self._owner.address, self, unsigned("byte", byte, 256), self.nbytes, stream)
 
-    def _copy(self, destination: int, source: int, size: int, stream: object) -> None:
+    def _copy(self, destination: int, source: int, size: int, stream: object, data: object) -> None:
         # A launch that was given an address inside the buffer may be on any stream.
         if stream is None:
-            _check(_c.tenon_device_synchronize(self._owner))
+            _wait(self._owner, _c.tenon_device_synchronize)
         ends = c_void_p(destination), c_void_p(source)
-        _check(_c.tenon_memory_copy(self._owner, *ends, c_size_t(size), _stream(stream)))
+        arguments = *ends, c_size_t(size), _stream(stream)
+        _wait(self._owner, _c.tenon_memory_copy, *arguments, keep=(self, data))
 
 
 class Kernel:
@@ -186,6 +212,13 @@ class Kernel:
             self,
         )
 
+    @property
+    def function(self) -> int:
+        """The driver's `CUfunction`, for another launcher. It lasts as long as the module."""
+        function = c_void_p()
+        _check(_c.tenon_kernel_get_function(c_void_p(self._address), byref(function)))
+        return function.value or 0
+
     def _needed_by_graph(self, arguments: Sequence[object]) -> list[object]:
         """Other libraries' arrays are left out: holding them would stop a graph reusing memory."""
         arrays = (value.array if isinstance(value, TensorMap) else value for value in arguments)
@@ -227,6 +260,8 @@ class Module:
         self._handle = _Handle(
             load, [owner, *arguments], lambda _, module: _c.tenon_module_unload(module), owner
         )
+        # Unloading is what writes a trace.
+        self._handle.finalizer.atexit = bool(os.environ.get("TENON_TRACE"))
 
     def kernel(self, name: str, parameters: str) -> Kernel:
         """`parameters` lists the kernel's types, as in "tensor_map, ptr, u32, f32".
@@ -253,6 +288,7 @@ class Device:
         self._handle = _Handle(create, [argument], _c.tenon_device_close)
         info = _DeviceInfo()
         _check(_c.tenon_device_get_info(self._handle, byref(info)))
+        self._handle.is_gpu = not info.is_simulator
         self.name: str = info.name.decode()
         self.sm: int = info.sm
         self.multiprocessors: int = info.multiprocessors
@@ -268,9 +304,15 @@ class Device:
     def synchronize(self, stream: object = None) -> None:
         """Waits for one stream, or for all. It raises a kernel's fault."""
         if stream is None:
-            _check(_c.tenon_device_synchronize(self._handle))
+            _wait(self._handle, _c.tenon_device_synchronize)
         else:
-            _check(_c.tenon_stream_synchronize(self._handle, _stream(stream)))
+            _wait(self._handle, _c.tenon_stream_synchronize, _stream(stream))
+
+    def is_capturing(self, stream: object) -> bool:
+        """Whether the stream's work is going into a graph."""
+        answer = c_int32()
+        _check(_c.tenon_stream_is_capturing(self._handle, _stream(stream), byref(answer)))
+        return bool(answer.value)
 
     def stream(self) -> Stream:
         return Stream(self)

@@ -39,9 +39,23 @@ def include_dir() -> Path:
     return Path(PREFIX, "include")
 
 
-def bitcode_path(arch: str, library: str | None = None) -> Path:
-    """The target's bitcode: every function, or one library such as "core"."""
+def _run(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise Error(done.stderr.strip())
+    return done.stdout
+
+
+def bitcode_path(arch: str, library: str | None = None, *, checked: bool = False) -> Path:
+    """The target's bitcode: every function, or one library such as "core".
+
+    The checked build's is made once, in the user's cache folder.
+    """
     folder = _folder(arch)
+    if checked:
+        selection = [f"--library={library}"] if library else []
+        command = "path", "--checked", f"--arch={folder.name}", *selection
+        return Path(_run(_PROGRAM, *command).removesuffix("\n"))
     if library is None:
         return folder / "tenon.bc"
     libraries = {path.stem.removeprefix("tenon-"): path for path in folder.glob("tenon-*.bc")}
@@ -63,6 +77,7 @@ def ltoir_path(
     library: str | None = None,
     *,
     symbols: Iterable[str] = (),
+    checked: bool = False,
     cuda_path: str | os.PathLike[str] | None = None,
 ) -> Path:
     """LTO-IR for nvJitLink, of a library, of the named functions, or else of "core".
@@ -71,18 +86,18 @@ def ltoir_path(
     """
     folder = _folder(arch)
     selection = [f"--symbol={symbol}" for symbol in sorted(set(symbols))]
-    if not selection and library in (None, "core"):
+    library = library or (None if selection else "core")
+    if not selection and library == "core" and not checked:
         return folder / "tenon-core.ltoir"
     command = [str(_PROGRAM), "emit", f"--arch={folder.name}", *selection]
     command += [f"--library={library}"] if library else []
+    command += ["--checked"] if checked else []
     command += [f"--cuda-path={os.fspath(cuda_path)}"] if cuda_path else []
     key = hashlib.sha256(repr([fingerprint(), command]).encode()).hexdigest()
     path = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "tenon", f"{key}.ltoir")
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        done = subprocess.run([*command, "-o", path], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise Error(done.stderr.strip())
+        _run(*command, "-o", path)
     return path
 
 

@@ -62,8 +62,9 @@ class _Result(ctypes.Structure):
 @functools.cache
 def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(f"{PREFIX}/lib/libtenon_link.so")
-    library.tenon_link.argtypes = (c_void_p, c_size_t, c_void_p)
-    library.tenon_link.restype = ctypes.POINTER(_Result)
+    for function in (library.tenon_link, library.tenon_link_checked):
+        function.argtypes = (c_void_p, c_size_t, c_void_p)
+        function.restype = ctypes.POINTER(_Result)
     library.tenon_link_free.restype = None
     return library
 
@@ -105,6 +106,7 @@ def link(
     format: Literal["ptx", "cubin", "bc", "ll"] = "ptx",
     kernels: KernelOptions | Mapping[str, KernelOptions] | None = None,
     line_info: bool = False,
+    checked: bool = False,
     ptx_version: int = 0,
     cuda_path: str | os.PathLike[str] | None = None,
 ) -> bytes:
@@ -112,7 +114,7 @@ def link(
 
     An input is IR as `str`, IR or bitcode as `bytes`, a `Path`, or a `str` that names a .ll or .bc
     file. `kernels` holds for every kernel, or for each named function, which it makes a kernel.
-    Threads link in parallel.
+    `checked` links the build whose traps and hangs explain themselves. Threads link in parallel.
     """
     if format not in _FORMATS:
         raise ValueError(f"format is {format!r}; choose from {', '.join(_FORMATS)}")
@@ -130,7 +132,8 @@ def link(
         line_info,
     )
     sources = (_Input * len(inputs))(*(_input(i, source) for i, source in enumerate(inputs)))
-    pointer = _library().tenon_link(sources, len(sources), ctypes.byref(options))
+    function = _library().tenon_link_checked if checked else _library().tenon_link
+    pointer = function(sources, len(sources), ctypes.byref(options))
     if not pointer:
         raise MemoryError
     try:

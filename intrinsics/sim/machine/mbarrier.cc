@@ -319,6 +319,21 @@ std::string Mbarrier::Describe() const {
                        bytes_expected_, bytes_completed_);
 }
 
+std::optional<uint64_t> Mbarrier::Bits() const {
+  const Stamp last = place_.region->shadow.LastWrite(place_.offset());
+  if (init_.empty() || last.site != init_.site) return std::nullopt;
+  const auto negated = [](int64_t count, int bits) { return -count & ((uint64_t{1} << bits) - 1); };
+  return uint64_t{phase_} << 63 | negated(pending_, 20) << 43 |
+         negated(bytes_expected_ - bytes_completed_, 21) << 21 | negated(expected_, 20) << 1;
+}
+
+std::optional<uint64_t> MbarrierBits(const Span& place) {
+  if (place.region == nullptr || place.region->kind != Region::Kind::kShared) return std::nullopt;
+  const auto& mbarriers = place.region->block->states.Get<Mbarriers>().by_offset;
+  const auto found = mbarriers.find(place.offset());
+  return found == mbarriers.end() ? std::nullopt : found->second.Bits();
+}
+
 Mbarrier& MbarrierAt(Warp& warp, Lanes lanes, Space space, uint64_t address) {
   const Thread thread = {warp, FirstLane(lanes)};
   const Span place = Locate(thread, space, address, kBytes, kBytes, Use::kRead);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,8 @@ class Mbarrier final : public Waitable {
   uint32_t pending() const { return pending_; }
   Block& block() const { return *place_.region->block; }
   std::string Describe() const override;
+  // As Hopper has them. Nothing once it is invalidated or overwritten.
+  std::optional<uint64_t> Bits() const;
 
  private:
   // The completion of the current phase.
@@ -87,6 +90,9 @@ Mbarrier& MbarrierAt(Warp& warp, Lanes lanes, Space space, uint64_t address);
 inline Mbarrier& MbarrierAt(Thread thread, Space space, uint64_t address) {
   return MbarrierAt(thread.warp, LaneBit(thread.lane), space, address);
 }
+
+// PTX keeps them opaque, but the checked build reads them for its report.
+std::optional<uint64_t> MbarrierBits(const Span& place);
 
 void InitMbarrier(Thread thread, Space space, uint64_t address, uint32_t count);
 // fence.mbarrier_init

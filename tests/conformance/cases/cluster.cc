@@ -126,7 +126,7 @@ TENON_CASE(cluster, peer_has_exited, "No barrier at exit.", .kernel = "peer_aliv
 }
 
 TENON_CASE(cluster, peer_address_as_local, "Gives ld.shared a peer's address.",
-           .backends = kSimOnly, .must_fail = "only the block's own") {
+           .backends = kSimOnly, .must_fail = "only the block's own|this block's own") {
   c.Launch({.grid = {2}, .block = {32}, .cluster = {2}, .shared_bytes = 16}, c.Output<uint32_t>(1));
 }
 
@@ -170,7 +170,8 @@ TENON_CASE(cluster, peer_access, "Every load, store and copy touches the named r
 }
 
 TENON_CASE(cluster, st_async_without_clusters, "The launch has no cluster attribute.",
-           .kernel = "peer_access", .backends = kSimOnly, .must_fail = "no cluster attribute") {
+           .kernel = "peer_access", .backends = kSimOnly,
+           .must_fail = "no cluster attribute|a cluster size") {
   CheckPeerAccess(c, PeerAccess::kStoreAsync, 0, 0, 0);
 }
 

@@ -148,10 +148,11 @@ TENON_CASES(launch_control_twins) {
        "after it has seen one fail");
   twin("never_ends", "sm_90a", 1, Flaw::kNeverEnds, "peer not running");
 
-  for (const auto& [name, must_fail] : {std::pair{"cancel_reads_failure", "of a failed request"},
-                                        {"cancel_reads_early", "buffer in use"},
-                                        {"cancel_multicast_after_exit", "has exited"},
-                                        {"cancel_into_peer", "only the block's own"}}) {
+  for (const auto& [name, must_fail] :
+       {std::pair{"cancel_reads_failure", "of a failed request"},
+        {"cancel_reads_early", "buffer in use"},
+        {"cancel_multicast_after_exit", "has exited"},
+        {"cancel_into_peer", "only the block's own|this block's own"}}) {
     Register({.family = "launch_control",
               .name = name,
               .run =

@@ -1,6 +1,7 @@
 // A CUDA driver that runs nothing, and logs what it is asked to queue, wait for and free.
 #include <cuda.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <set>
@@ -23,6 +24,8 @@ struct State {
   uint64_t captures = 0;
   std::vector<UserObject> held;
   uintptr_t recorded = 0;
+  std::atomic<bool> hangs = false;
+  bool faults = false;
   CUdeviceptr next_address = 1 << 20;
 };
 
@@ -70,6 +73,11 @@ void fake_begin_capture(uintptr_t stream) {
   Fake().capturing.insert(stream);
   ++Fake().captures;
 }
+void fake_fault_once() { Fake().faults = true; }
+void fake_hang(int hangs) {
+  Fake().hangs = hangs != 0;
+  Fake().hangs.notify_all();
+}
 void fake_end_captures() { Fake().capturing.clear(); }
 void fake_destroy_graphs() {
   for (const auto& [pointer, destroy] : std::exchange(Fake().held, {})) destroy(pointer);
@@ -96,7 +104,12 @@ CUresult cuMemcpyAsync(CUdeviceptr, CUdeviceptr, size_t, CUstream stream) {
   return Log("copy on", stream);
 }
 
-CUresult cuCtxSynchronize() { return Log("host waits for all"); }
+CUresult cuCtxSynchronize() {
+  Fake().hangs.wait(true);
+  return std::exchange(Fake().faults, false) ? CUDA_ERROR_LAUNCH_FAILED : Log("host waits for all");
+}
+CUresult cuGetErrorName(CUresult, const char** name) { return Give(name, "CUDA_ERROR"); }
+CUresult cuGetErrorString(CUresult, const char** text) { return Give(text, "an error"); }
 CUresult cuStreamSynchronize(CUstream stream) { return Log("host waits for", stream); }
 CUresult cuEventRecord(CUevent, CUstream stream) { return Give(&Fake().recorded, Number(stream)); }
 CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) {

@@ -35,6 +35,7 @@ struct FakeKernel : tenon_kernel {
 };
 
 struct FakeModule : tenon_module {
+  void* FindVariable(const char* /*name*/, size_t /*bytes*/) override { return nullptr; }
   std::unique_ptr<tenon_kernel> FindKernel(const std::string& name) override {
     return name == "gemm" ? std::make_unique<FakeKernel>() : nullptr;
   }

@@ -17,6 +17,8 @@ _DTYPES = {"f32": tl.float32, "f64": tl.float64, "ptr": tl.uint64}
 _DTYPES |= {"i32": tl.int32, "u32": tl.uint32, "i64": tl.int64, "u64": tl.uint64}
 # These are harmless to repeat, and order no other access.
 _PLAIN_ACCESS = re.compile(r"tenon_(ld|st|prefetch)_(?!async|acquire|release)")
+# These are illegal instructions in a launch that has no cluster size.
+_NEEDS_CLUSTER = re.compile(r"tenon_((st|red)_async_|cp_(reduce_)?async_bulk_\w*peer)")
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Usage:
     # The definitions for each library's functions.
     thunks: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     convergent: set[str] = field(default_factory=set)  # thunks
+    needs_cluster: str = ""  # a function that does
     shared_bytes: int = 0
     shared_alignment: int = 1
 
@@ -105,6 +108,8 @@ def _call(function: Declaration, *args: Any, _semantic: Any, **kwargs: Any) -> A
                 "call from several threads"
             )
     usage.thunks[function.library].add(thunks.define(function))
+    if _NEEDS_CLUSTER.match(function.symbol) and any(p.type == "peer" for p in function.params):
+        usage.needs_cluster = function.symbol
     if "convergent" in function.effects:
         usage.convergent.add(thunks.name(function))
     dtype = _DTYPES[function.result.machine] if function.result else tl.int32

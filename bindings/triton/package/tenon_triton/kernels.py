@@ -88,7 +88,8 @@ class _Source(ASTSource):  # type: ignore[misc]
         # So a library's functions are declared only just before it is linked.
         paths = []
         for library, thunks in sorted(usage.thunks.items()):
-            paths += [self._folder / f"{library}.ll", tenon.bitcode_path(usage.target, library)]
+            bitcode = tenon.bitcode_path(usage.target, library, checked=self._record["checked"])
+            paths += [self._folder / f"{library}.ll", bitcode]
             paths[-2].write_text("".join(sorted(thunks)))
         libraries = tuple((path.stem, str(path)) for path in paths)
         # Any library makes Triton parse libdevice too, which takes as long as a small compile.
@@ -96,6 +97,7 @@ class _Source(ASTSource):  # type: ignore[misc]
             libraries = options.extern_libs + libraries
         object.__setattr__(options, "extern_libs", libraries)
         self._record.update(shared_bytes=usage.shared_bytes, alignment=usage.shared_alignment)
+        self._record.update(needs_cluster=usage.needs_cluster)
         return module
 
 
@@ -120,6 +122,14 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
         launcher.num_ctas = self._blocks
         device = _device()
         cluster, states = self._cluster, self._states
+        record = self.metadata.tenon
+        if record["needs_cluster"] and self._blocks == 1:
+            raise ValueError(
+                f"{self.name} calls {record['needs_cluster']}, which needs a cluster. Declare one "
+                "with tenon.triton.jit(cluster=N), or launch with cluster=N, where N is at least 2"
+            )
+        # Only a module that Tenon loads has somewhere to report. In the simulator, all are such.
+        checked = record["checked"] and not isinstance(device, tenon.Simulator)
 
         def launch(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
             if isinstance(x, _Pieces):
@@ -132,17 +142,25 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
             # The function, two kinds of metadata and two hooks come first.
             for index in states:
                 arguments[5 + index] = device.clc_state(stream)
+            if checked:
+                arguments[0] = self._copy.function
             launcher(x, y, z, stream, *arguments)
+            # A report would otherwise be lost behind another library's error.
+            if checked and not device.is_capturing(stream):
+                device.synchronize(stream)
 
         return launch
 
     @functools.cached_property
-    def _most_clusters(self) -> int:
-        # Unloading it would wait for the GPU.
+    def _copy(self) -> tenon.Kernel:
+        """The kernel as Tenon loads it. Unloading it would wait for the GPU."""
         device = _device()
-        is_simulated = isinstance(device, tenon.Simulator)
-        self._copy = device.load(self.asm["ptx"] if is_simulated else self.kernel)
-        blocks = self._copy.kernel(self.name, "").work_grid(
+        from_ptx = self.metadata.tenon["checked"] or isinstance(device, tenon.Simulator)
+        return device.load(self.asm["ptx"] if from_ptx else self.kernel).kernel(self.name, "")
+
+    @functools.cached_property
+    def _most_clusters(self) -> int:
+        blocks = self._copy.work_grid(
             2**31 - 1,
             block=32 * self.metadata.num_warps,
             cluster=self._blocks if self._blocks > 1 else 0,
@@ -153,7 +171,7 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
 
 
 def _compile(source: Any, target: Any, options: Mapping[str, Any], _env_vars: Any = None) -> Any:
-    cluster = options.get("cluster", 1)
+    cluster = source.fn.cluster_given(options.get("cluster"))
     if cluster not in _CLUSTERS:
         raise ValueError(f"cluster is {cluster!r}; it must be 1 to 8, or 16")
     if cluster > 1 and options.get("num_ctas", 1) > 1:
@@ -161,7 +179,7 @@ def _compile(source: Any, target: Any, options: Mapping[str, Any], _env_vars: An
     if cluster > 1 and target.arch < 90:
         raise ValueError(f"clusters need sm_90 or later, and the target is sm_{target.arch}")
     # Triton puts these in its cache's key before tracing, and in the cached metadata after it.
-    record: dict[str, Any] = {"installation": fingerprint()}
+    record: dict[str, Any] = {"installation": fingerprint(), "checked": source.fn.checked}
     variables = {**(_env_vars or get_cache_invalidating_env_vars()), "tenon": record}
     with tempfile.TemporaryDirectory() as folder:
         traced = _Source(source, Path(folder), record)
@@ -174,14 +192,30 @@ def _is_state(annotation: object) -> bool:
 
 
 class _Kernel(JITFunction):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        cluster: int | None = None,
+        checked: bool = False,
+        **options: Any,
+    ) -> None:
         super().__init__(function, **options)
+        self._cluster, self.checked = cluster, bool(checked)
         self.states = []
         for i, param in enumerate(inspect.signature(function).parameters.values()):
             if _is_state(param.annotation):
                 self.params[i] = KernelParam(i, param.replace(annotation=tl.int64), True, True)
                 self.states.append(self.params[i])
         self._placeholders = {param.name: 0 for param in self.states}
+
+    def cluster_given(self, asked: int | None) -> int:
+        if asked is None:
+            return 1 if self._cluster is None else self._cluster
+        if self._cluster not in (None, asked):
+            raise ValueError(
+                f"cluster is {asked}; {self.__name__} is declared with {self._cluster}"
+            )
+        return asked
 
     def create_binder(self) -> Any:
         binder = super().create_binder()
@@ -210,7 +244,7 @@ class _Kernel(JITFunction):  # type: ignore[misc]
         if "cluster" in arguments:
             given.pop("cluster", None)
         given |= self.options_among(arguments)
-        cluster = given.pop("cluster", 1)
+        cluster = self.cluster_given(given.pop("cluster", None))
         options, *packed = super()._pack_args(backend, given, arguments, *rest)
         object.__setattr__(options, "cluster", cluster)
         return options, *packed
@@ -223,6 +257,8 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`triton.jit`, with the same options, for a kernel that calls Tenon.
 
     A launch also takes `cluster=N`, which makes each N programs along the grid's x a cluster.
+    Given here, it is the kernel's only size. With `checked=True`, a launch waits for the kernel,
+    and raises a `tenon.Error` that explains a trap or a hang.
     """
     if function is None:
         return functools.partial(jit, **options)

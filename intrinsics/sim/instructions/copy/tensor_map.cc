@@ -122,6 +122,7 @@ tenon_tensor_map EncodeTensorMap(const tenon_tensor_map_desc& desc) {
   if (desc.swizzle_atom_bytes == 64) map.atom = TensorMap::Atom::k64;
   map.interleave = desc.interleave_bytes / 16;
   map.nan_fill = desc.nan_fill != 0 ? 1 : 0;
+  map.UpdateFormat();
   return std::bit_cast<tenon_tensor_map>(map);
 }
 

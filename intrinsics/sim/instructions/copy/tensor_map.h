@@ -53,11 +53,17 @@ struct TensorMap {
   // PTX's name, such as "bf16".
   const char* element_name() const;
 
+  void UpdateFormat() {
+    format = (static_cast<uint32_t>(element) & 15) << 7 | (interleave & 3U) << 11;
+  }
+
   // Fails unless a copy can use it. A kernel may have put anything in any field.
   void Validate(Thread thread) const;
 
   uint64_t base;
-  uint32_t unused;  // CUTLASS and Triton clear a bit here, for some drivers' sake
+  // A GPU keeps the element and the interleave here, and the checked build reads them. CUTLASS and
+  // Triton clear another bit, for some drivers' sake.
+  uint32_t format;
   uint32_t mark;
   uint64_t pitches[kMaxRank];  // the last belongs to no axis, but may be set
   uint32_t last_index[kMaxRank];

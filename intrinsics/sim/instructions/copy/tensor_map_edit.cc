@@ -60,6 +60,7 @@ void Replace(const Issuers& issuers, const Instruction& instruction) {
   // What is too large for its byte stays too large, for the copy to report.
   if (field.bytes == 1) value = std::min<uint64_t>(value, UINT8_MAX);
   std::memcpy(place.data + field.offset, &value, field.bytes);
+  map.UpdateFormat();
 }
 
 void DecodeReplace(Decoder& decoder) {

@@ -6,6 +6,7 @@
 #include "intrinsics/sim/instructions/memory/qualifiers.h"
 #include "intrinsics/sim/instructions/memory/writes.h"
 #include "intrinsics/sim/machine/launch.h"
+#include "intrinsics/sim/machine/mbarrier.h"
 #include "intrinsics/sim/order/access.h"
 #include "intrinsics/sim/program/builder.h"
 
@@ -189,6 +190,19 @@ void Load(Warp& warp, const Instruction& instruction, Lanes lanes) {
   if (transfer.semantics.strong()) warp.Poll(lanes);
 }
 
+// A strong load of 8 shared bytes, which may be an mbarrier's.
+void LoadWord(Warp& warp, const Instruction& instruction, Lanes lanes) {
+  for (const uint32_t lane : EachLane(lanes)) {
+    const uint64_t address = warp.Address(instruction[0], lane);
+    if (const auto bits =
+            MbarrierBits(Locate({warp, lane}, Space::kShared, address, 8, 8, Use::kRead))) {
+      warp.Set(instruction[1], lane, *bits);
+      lanes &= ~LaneBit(lane);
+    }
+  }
+  if (lanes != 0) Load(warp, instruction, lanes);
+}
+
 template <uint32_t bytes>
 bool CopyIfChanged(std::byte* to, const std::byte* from) {
   const bool changed = std::memcmp(to, from, bytes) != 0;
@@ -315,8 +329,12 @@ void DecodeTransfer(Decoder& decoder, Use use, bool read_only = false) {
   }
   TakeCacheHints(decoder, 2);
   if (semantics.acquires) decoder.builder().NoteAcquire();
-  decoder.Run(loads ? Load : Store, Transfer{space, semantics, count, type.bytes(),
-                                             type.kind == Type::Kind::kSigned, read_only});
+  const bool is_word = semantics.strong() && space == Space::kShared && count == 1 && type == kB64;
+  decoder.Run(
+      !loads    ? Store
+      : is_word ? LoadWord
+                : Load,
+      Transfer{space, semantics, count, type.bytes(), type.kind == Type::Kind::kSigned, read_only});
 }
 
 const Opcodes opcodes = {
