@@ -219,7 +219,10 @@ std::string CheckSupport(std::set<std::string>& seen) {
   std::string out = "#ifdef TENON_CHECKED\n#ifndef __CUDACC_RTC__\n#include <stdio.h>\n#endif\n";
   AppendSource(out, "abi/include/tenon/check_state.h", seen);
   out += R"(extern "C" {
-__device__ __attribute__((weak)) tenon_check_state tenon_checks = {TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS};
+#ifdef __CUDACC_RDC__  // otherwise each file has its own
+inline
+#endif
+__device__ tenon_check_state tenon_checks = {TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS};
 }
 #define TENON_CHECK(routine, name, a, b, c) TenonCheck##routine(__func__, name, (uint64_t)(a), b, c)
 #else

@@ -100,11 +100,8 @@ class Lines {
 
   // The outermost of Tenon's functions, or nothing.
   std::string Function() const {
-    for (const Frame& frame : chain_) {
-      const auto name = names_.find(frame.label);
-      if (name != names_.end() && name->second.starts_with("tenon_")) return name->second;
-    }
-    return "";
+    const auto frame = FirstInTenon();
+    return frame == chain_.end() ? "" : names_.at(frame->label);
   }
 
   // The user's lines, innermost first.
@@ -112,7 +109,8 @@ class Lines {
     constexpr size_t kMostFrames = 3;
     std::string place;
     size_t frames = 0;
-    for (auto frame = chain_.rbegin(); frame != chain_.rend() && frames < kMostFrames; ++frame) {
+    for (auto frame = std::make_reverse_iterator(FirstInTenon());
+         frame != chain_.rend() && frames < kMostFrames; ++frame) {
       const auto file = files_.find(frame->position[0]);
       if (file == files_.end() || frame->position[1] == 0 || IsTenons(file->second)) continue;
       place += (frames++ == 0 ? "" : ", from ") + file->second.filename().string() + ":" +
@@ -122,6 +120,13 @@ class Lines {
   }
 
  private:
+  std::vector<Frame>::const_iterator FirstInTenon() const {
+    return std::ranges::find_if(chain_, [&](const Frame& frame) {
+      const auto name = names_.find(frame.label);
+      return name != names_.end() && name->second.starts_with("tenon_");
+    });
+  }
+
   // The linker's name for the library, a CUDA header, or a file of a binding's package.
   static bool IsTenons(const std::filesystem::path& file) {
     const std::filesystem::path folder = file.parent_path();

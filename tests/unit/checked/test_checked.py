@@ -190,6 +190,16 @@ def test_a_bad_setting_is_named(modules, launch, setting):
     assert f"{name} is '{value}'; it must be" in launch(modules("link"), "own_trap", 0, **setting)
 
 
+@pytest.mark.parametrize("options", [[], ["-rdc=true"]])
+def test_nvcc_links_a_program_of_several_checked_files(tmp_path, options):
+    for name, rest in (("a", "int main() {}"), ("b", "")):
+        kernel = f"__global__ void {name}() {{ tenon_trap(); }}"
+        (tmp_path / f"{name}.cu").write_text(f'#include "tenon/tenon.h"\n{kernel}\n{rest}\n')
+    checked = "-arch=sm_90a", "-DTENON_CHECKED", "--no-compress", f"-I{INCLUDE}"
+    run(CUDA / "bin/nvcc", *checked, *options, "a.cu", "b.cu", "-o", "program", cwd=tmp_path)
+    assert b"the kernel asked to stop" in (tmp_path / "program").read_bytes()
+
+
 def test_only_mojo_has_checked_bindings(tmp_path):
     done = attempt(TENON, "bindings", "--lang=rust", "--checked", "-o", tmp_path)
     assert done.returncode != 0 and "only Mojo" in done.stderr
