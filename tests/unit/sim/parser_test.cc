@@ -153,7 +153,7 @@ TEST(Parser, NamesTheCauseAndTheLine) {
       {".entry k() {}\n.entry k() {}", "line 5: 'k' is already defined on line 4"},
       {".address_size 32", "only .address_size 64"},
       {".version 8.0", "several modules in one file"},
-      {"\0 .entry k() {}"s, "found '\\x00'"},
+      {"\x01 .entry k() {}"s, "found '\\x01'"},
       {".global .b8 x[1 << 30][1 << 30];", "larger than the limit of 1 TiB"},
       {".global .b8 x[2][1 << 38] = {{1}, {2}};", "more than the limit of 1024 MiB"},
       {".entry k() { .reg .b32 r<4000000000>; }", "past the limit of 16777216"},
