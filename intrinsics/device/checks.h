@@ -70,7 +70,11 @@ TENON_INLINE bool IsOverdue() {
   // PTX keeps an mbarrier's bits opaque. These are Hopper's, whose counts rise to zero.
   uint64_t bits = 0;
   if (TENON_SM == 90) {
-    asm volatile("ld.relaxed.sys.shared.b64 %0, [%1];" : "=l"(bits) : "r"(mbarrier) : "memory");
+    // They lie in a cache of their own, which mbarrier.inval writes back. Other waits go on.
+    asm volatile("mbarrier.inval.shared.b64 [%1];\nld.relaxed.sys.shared.b64 %0, [%1];"
+                 : "=l"(bits)
+                 : "r"(mbarrier)
+                 : "memory");
   }
   const uint32_t expected = -static_cast<uint32_t>(bits >> 1) & 0xfffff;
   const uint32_t pending = -static_cast<uint32_t>(bits >> 43) & 0xfffff;

@@ -1,6 +1,8 @@
 // The mbarrier instructions. Their first operand here is the address.
 #include "intrinsics/sim/machine/mbarrier.h"
 
+#include <algorithm>
+
 #include "intrinsics/sim/instructions/memory/qualifiers.h"
 #include "intrinsics/sim/machine/launch.h"
 
@@ -138,6 +140,22 @@ Form TakeForm(Decoder& decoder, size_t address) {
   return form;
 }
 
+// Just before a load of the object, it only writes Hopper's cached bits back, for a hang's report.
+void DecodeInvalidate(Decoder& decoder) {
+  const Form form = TakeForm(decoder, 0);
+  const auto following = decoder.following();
+  const auto names_object = [&](const ptx::Operand& operand) {
+    const ptx::Operand& object = decoder[0].elements[0];
+    return operand.kind == ptx::Operand::Kind::kAddress && !operand.elements.empty() &&
+           operand.elements[0].name == object.name && operand.elements[0].value == object.value;
+  };
+  if (!following.empty() && following[0].name == "ld" &&
+      std::ranges::any_of(following[0].operands, names_object)) {
+    return decoder.Run([](Warp&, const Instruction&, Lanes) {});
+  }
+  decoder.Run(Invalidate, form);
+}
+
 void DecodeArrive(Decoder& decoder, bool drops) {
   Form form = TakeForm(decoder, 1);
   form.drops = drops;
@@ -178,7 +196,7 @@ const Opcodes opcodes = {
        decoder.Run(Init, TakeForm(decoder, 0));
        decoder.Read(decoder[1], kB32);
      }},
-    {"mbarrier.inval", [](Decoder& decoder) { decoder.Run(Invalidate, TakeForm(decoder, 0)); }},
+    {"mbarrier.inval", DecodeInvalidate},
     {"mbarrier.arrive", [](Decoder& decoder) { DecodeArrive(decoder, false); }},
     {"mbarrier.arrive_drop", [](Decoder& decoder) { DecodeArrive(decoder, true); }},
     {"mbarrier.expect_tx", [](Decoder& decoder) { DecodeTransaction(decoder, true); }},
