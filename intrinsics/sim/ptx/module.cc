@@ -220,7 +220,7 @@ Module Parse(std::string_view text) {
   while (text.ends_with('\0')) text.remove_suffix(1);
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
     host::Fail(TENON_ERROR_INVALID_MODULE, "PTX line ",
-               1 + std::count(text.data(), &text[at], '\n'),
+               1 + std::ranges::count(text.substr(0, at), '\n'),
                ": it has a zero byte, so the file is damaged or is not text");
   }
   if (text.find('\n') == std::string_view::npos && text.find('\r') < text.size() - 1) {
