@@ -21,11 +21,4 @@ function(tenon_add_pytest name)
     "TENON_BUILD_DIR=${PROJECT_BINARY_DIR};TENON_CUDA_DIR=${TENON_CUDA_DIR}")
 endfunction()
 
-# tenon_compress(<file>)
-# Makes <file>.zst. PTX with source lines is tens of megabytes, and tenon-conform carries it all.
-find_program(TENON_ZSTD_PROGRAM zstd REQUIRED)
-function(tenon_compress file)
-  add_custom_command(OUTPUT ${file}.zst COMMAND ${TENON_ZSTD_PROGRAM} -qf ${file} DEPENDS ${file} VERBATIM)
-endfunction()
-
 tenon_add_subdirectories()

@@ -1,9 +1,14 @@
-# tenon_embed(<target> <Function> BASE <folder> FILES <file>...)
+# tenon_embed(<target> <Function> BASE <folder> FILES <file>... [HEADER <file> TYPE <struct>])
 # Puts files inside a program. It defines
 #   std::span<const tenon::EmbeddedFile> tenon::embedded::<Function>();
-# with each file named by its path below BASE (see codegen/support/embedded.h).
+# with each file named by its path below BASE (see codegen/support/embedded.h). Code that may not
+# use codegen/ names a struct of its own with the same members.
 function(tenon_embed target function)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "BASE" "FILES")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "BASE;HEADER;TYPE" "FILES")
+  if(NOT arg_TYPE)
+    set(arg_HEADER codegen/support/embedded.h)
+    set(arg_TYPE EmbeddedFile)
+  endif()
   set(data "")
   set(entries "")
   foreach(file IN LISTS arg_FILES)
@@ -17,11 +22,11 @@ function(tenon_embed target function)
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${function}.cc)
   file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
-#include "codegen/support/embedded.h"
+#include "@arg_HEADER@"
 @data@
 namespace tenon::embedded {
-std::span<const EmbeddedFile> @function@() {
-  static const EmbeddedFile files[] = {
+std::span<const @arg_TYPE@> @function@() {
+  static const @arg_TYPE@ files[] = {
 @entries@  };
   return files;
 }
@@ -29,4 +34,11 @@ std::span<const EmbeddedFile> @function@() {
 ]])
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${arg_FILES}")
   target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# tenon_compress(<file>)
+# Makes <file>.zst. PTX with source lines is tens of megabytes.
+find_program(TENON_ZSTD_PROGRAM zstd REQUIRED)
+function(tenon_compress file)
+  add_custom_command(OUTPUT ${file}.zst COMMAND ${TENON_ZSTD_PROGRAM} -qf ${file} DEPENDS ${file} VERBATIM)
 endfunction()

@@ -4,8 +4,9 @@
 #include <filesystem>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/support/embedded.h"
+#include "intrinsics/gemm/gemm.h"
 #include "tests/bench/gemm_workload.h"
-#include "tests/gemm/gemm.h"
 
 namespace tenon::embedded {
 std::span<const EmbeddedFile> CheckedGemm();  // the plain image, then the checked
@@ -21,8 +22,8 @@ TENON_BENCH(checked) {
     if (!bench.Selected(name)) continue;
     const GemmWorkload workload(bench, {.m = m, .n = n, .k = k});
     const gemm::Problem& problem = workload.problem();
-    const EmbeddedFile plain_image = {"plain_256.ptx", embedded::CheckedGemm()[0].contents};
-    const EmbeddedFile checked_image = {"plain_256.ptx", embedded::CheckedGemm()[1].contents};
+    const gemm::Image plain_image = {"plain_256.ptx", embedded::CheckedGemm()[0].contents};
+    const gemm::Image checked_image = {"plain_256.ptx", embedded::CheckedGemm()[1].contents};
     gemm::Gemm built_in(bench.device(), embedded::GemmForGpu());
     gemm::Gemm plain(bench.device(), {&plain_image, 1});
     gemm::Gemm checked(bench.device(), {&checked_image, 1});

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "intrinsics/gemm/problem.h"
 #include "tests/bench/bench.h"
-#include "tests/gemm/problem.h"
 
 namespace tenon::bench {
 

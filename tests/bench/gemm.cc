@@ -1,5 +1,5 @@
 // The GEMMs beside cuBLASLt, on listed and on random shapes of each class.
-#include "tests/gemm/gemm.h"
+#include "intrinsics/gemm/gemm.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "intrinsics/gemm/problem.h"
 #include "tests/bench/bench.h"
-#include "tests/gemm/problem.h"
 
 namespace tenon::bench {
 

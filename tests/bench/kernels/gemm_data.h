@@ -1,7 +1,7 @@
 // Arguments of the kernels in gemm_data.cu.
 #pragma once
 
-#include "tests/gemm/problem.h"
+#include "intrinsics/gemm/problem.h"
 
 namespace tenon::bench {
 

@@ -1,3 +1,3 @@
 // The widest GEMM kernel again, built by nvcc with the inline-PTX header.
 #define TENON_GEMM_WIDTH 256
-#include "tests/gemm/device/hopper.cc"
+#include "intrinsics/gemm/device/hopper.cc"

@@ -5,8 +5,8 @@
 #include <deque>
 #include <random>
 
+#include "intrinsics/gemm/gemm.h"
 #include "tests/bench/simulator/workload.h"
-#include "tests/gemm/gemm.h"
 
 namespace tenon::bench {
 namespace {
@@ -23,7 +23,7 @@ uint16_t ToBf16(float value) {
 template <class T, uint32_t kSize, bool kUsesWgmma>
 void Multiply(Simulation& simulation) {
   std::deque<std::string> texts;
-  std::vector<EmbeddedFile> images;
+  std::vector<gemm::Image> images;
   for (const auto& [file, packed] : embedded::GemmForSimulator()) {
     std::string& text =
         texts.emplace_back(ZSTD_getFrameContentSize(packed.data(), packed.size()), 0);

@@ -23,9 +23,9 @@ uint16_t Encode(Element element, float value) {
   return value == 0 ? 0 : (value < 0 ? 0x80 : 0) | ((bits >> 20) - ((127 - 7) << 3));
 }
 
-std::vector<EmbeddedFile> Images(Context& c) {
+std::vector<gemm::Image> Images(Context& c) {
   if (!c.simulated()) return {embedded::GemmForGpu().begin(), embedded::GemmForGpu().end()};
-  std::vector<EmbeddedFile> images;
+  std::vector<gemm::Image> images;
   for (const auto& [file, compressed] : embedded::GemmForSimulator()) {
     const std::string_view name = file.substr(0, file.rfind(".zst"));
     images.push_back({name, c.Ptx(Text("gemm/", name), compressed)});

@@ -1,8 +1,8 @@
-// Runs the GEMMs of tests/gemm on small integers, so that every element compares exactly.
+// Runs the GEMMs of intrinsics/gemm on small integers, so that every element compares exactly.
 #pragma once
 
+#include "intrinsics/gemm/gemm.h"
 #include "tests/conformance/case.h"
-#include "tests/gemm/gemm.h"
 
 namespace tenon::conform {
 
@@ -38,7 +38,7 @@ class GemmRunner {
   const uint8_t* Scale(std::vector<float>& values, int64_t k);
 
   Context& c_;
-  std::vector<EmbeddedFile> images_;
+  std::vector<gemm::Image> images_;
   gemm::Gemm gemm_;
 };
 

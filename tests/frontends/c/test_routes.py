@@ -13,8 +13,8 @@ pytestmark = pytest.mark.skipif(not EXHAUSTIVE, reason="needs ./dev test --exhau
 
 def modules():
     """Each module's name, bitcode, source, target and options, as the build lists them."""
-    for folder in ("conformance", "gemm"):
-        for line in (BUILD / "tests" / folder / "modules.txt").read_text().splitlines():
+    for folder in ("tests/conformance", "intrinsics/gemm"):
+        for line in (BUILD / folder / "modules.txt").read_text().splitlines():
             name, bitcode, source, target, *options = line.removesuffix(";").split(";")
             # This one tests the C library that only `tenon link` has.
             if name != "sm_90a/runtime.ptx":

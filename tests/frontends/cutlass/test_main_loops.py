@@ -35,7 +35,9 @@ def test_loops_are_no_longer_than_cutlass(kernel, tmp_path):
     options = ["-arch=sm_100a", "-suppress-debug-info"]
     run(CUDA / "bin" / "ptxas", *options, compile_ptx(PEERS[kernel]), "-o", cubin)
     theirs = run("cuobjdump", "-sass", cubin)
-    ours = run("cuobjdump", "-sass", "-fun", kernel, BUILD / "tests" / "gemm" / "blackwell.cubin")
+    ours = run(
+        "cuobjdump", "-sass", "-fun", kernel, BUILD / "intrinsics" / "gemm" / "blackwell.cubin"
+    )
     for name, mark in MARKS.items():
         tenon, cutlass = (loop_around(mark, sass) for sass in (ours, theirs))
         print(f"{kernel}, {name}: {len(tenon)} instructions, and {len(cutlass)} in CUTLASS")

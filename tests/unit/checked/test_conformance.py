@@ -6,8 +6,8 @@ from built import BUILD, EXHAUSTIVE, TENON, attempt, run
 
 @pytest.mark.skipif(not EXHAUSTIVE, reason="needs ./dev test --exhaustive")
 def test_every_case_passes_in_the_simulator(tmp_path):
-    for folder in ("conformance", "gemm"):
-        for line in (BUILD / "tests" / folder / "modules.txt").read_text().splitlines():
+    for folder in ("tests/conformance", "intrinsics/gemm"):
+        for line in (BUILD / folder / "modules.txt").read_text().splitlines():
             name, bitcode, _source, target, *_ = line.split(";")
             (tmp_path / name).parent.mkdir(exist_ok=True)
             run(TENON, "link", "--checked", bitcode, "--arch", target, "-o", tmp_path / name)

@@ -40,7 +40,7 @@ def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> 
     root = HERE.parents[2]
     source = Path(f"tests/conformance/kernels/{defect.kernels}.cc")
     if defect.in_gemm:
-        source = Path(f"tests/gemm/device/{Path(defect.kernels).name}.cc")
+        source = Path(f"intrinsics/gemm/device/{Path(defect.kernels).name}.cc")
     in_kernel = defect.file == source.name
     header = source if in_kernel else Path("intrinsics/device") / defect.file
     composites = f'#include "intrinsics/device/{defect.through or defect.file}"\n'

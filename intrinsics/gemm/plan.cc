@@ -1,0 +1,233 @@
+#include "intrinsics/gemm/plan.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "intrinsics/gemm/cost.h"
+
+namespace tenon::gemm {
+namespace {
+
+// A wave of tiles that is about square reads the least.
+constexpr int64_t kBandRows = 2048;
+
+bool FusesGather(const Problem& problem, const Plan& plan) {
+  return problem.gather != nullptr && !RepacksA(problem, plan);
+}
+
+// Every choice but the split, with no two that do the same thing.
+std::vector<Plan> Arrangements(const Problem& problem) {
+  std::vector<Plan> plans;
+  for (const uint32_t width : Widths(problem)) {
+    for (const auto& [m, n] : {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+      // Every block of the first cluster has something to do.
+      if (problem.m > kTileRows * (m - 1) && problem.n > width * (n - 1))
+        plans.push_back({width, m, n});
+    }
+  }
+  const auto also_with = [&](bool Plan::* choice, const auto& worth_trying) {
+    for (size_t i = 0, count = plans.size(); i < count; ++i) {
+      if (!worth_trying(plans[i])) continue;
+      plans.push_back(plans[i]);
+      plans.back().*choice = true;
+    }
+  };
+  // TMA takes twice as long over rows that start in the middle of a 32-byte sector.
+  also_with(&Plan::repack_a, [&](const Plan& plan) {
+    return !RepacksA(problem, plan) && (problem.gather || !IsAligned(problem.StoredA(), 32));
+  });
+  also_with(&Plan::repack_b, [&](const Plan& plan) {
+    return !RepacksB(problem, plan) && !IsAligned(problem.StoredB(), 32);
+  });
+  also_with(&Plan::dynamic,
+            [&](const Plan& plan) { return problem.groups > 1 && !FusesGather(problem, plan); });
+  also_with(&Plan::overlap,
+            [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
+  return plans;
+}
+
+}  // namespace
+
+bool RepacksA(const Problem& problem, const Plan& plan) {
+  // Hopper's fused gather copies whole vectors, and its scheduler has no time for the work loop.
+  // Blackwell's needs only a row to make a tensor map of.
+  const bool fusable = plan.tcgen05 ? problem.a_rows > 0
+                                    : problem.k * problem.ElementBytes() % 16 == 0 && !plan.dynamic;
+  return plan.repack_a || (problem.gather && !fusable) || !IsAligned(problem.StoredA());
+}
+
+bool RepacksB(const Problem& problem, const Plan& plan) {
+  return plan.repack_b || !IsAligned(problem.StoredB());
+}
+
+bool StoresByTma(const Problem& problem) {
+  return !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
+         IsAligned(problem.StoredC());
+}
+
+bool UpdatesByTma(const Problem& problem) {
+  return problem.beta != 0 && !problem.Promotes() && StoresByTma(problem);
+}
+
+std::string Plan::ToString() const {
+  if (width == 0) return "mma.sync";
+  std::string text = "128x" + std::to_string(width) + " cluster " + std::to_string(cluster_m) +
+                     "x" + std::to_string(cluster_n);
+  if (splits > 1) text += " split " + std::to_string(splits);
+  if (repack_a) text += " repack A";
+  if (repack_b) text += " repack B";
+  if (overlap) text += " overlap";
+  if (dynamic) text += " dynamic";
+  if (tcgen05) text += " tcgen05";
+  return text;
+}
+
+std::vector<uint32_t> Widths(const Problem& problem) {
+  if (problem.Promotes()) {
+    if (problem.beta != 0) return {TENON_GEMM_PROMOTE_BLEND_WIDTHS};
+    return {TENON_GEMM_PROMOTE_WIDTHS};
+  }
+  if (UpdatesByTma(problem)) return {TENON_GEMM_UPDATE_WIDTHS};
+  if (problem.beta != 0) return {TENON_GEMM_BLEND_WIDTHS};
+  return {TENON_GEMM_PLAIN_WIDTHS};
+}
+
+const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine) {
+  if (plan.tcgen05) {
+    if (!machine.has_tcgen05) return "this device is not sm_100";
+    return plan == kTcgen05 ? nullptr : "the tcgen05 kernel has one plan, kTcgen05";
+  }
+  if (problem.Scaled()) return "scales need tcgen05, on sm_100";
+  if (plan.width == 0) {
+    if (problem.element == Element::kE4m3) return "fp8 needs wgmma or tcgen05";
+    if (problem.gather || problem.scatter || problem.group_sizes) {
+      return "gathers, scatters and groups need wgmma or tcgen05";
+    }
+    return nullptr;
+  }
+  if (!machine.has_wgmma) return "this device has no wgmma";
+  if (std::ranges::count(Widths(problem), plan.width) == 0) return "no kernel has this width";
+  const uint64_t size = uint64_t{plan.cluster_m} * plan.cluster_n;
+  if (size != 1 && size != 2 && size != kLargestCluster) return "a cluster has 1, 2 or 4 blocks";
+  if (machine.resident_clusters[size] == 0) return "the cluster does not fit this device";
+  if (plan.width % (8 * plan.cluster_m) != 0) return "a block's share of B is not whole swizzles";
+  if (plan.cluster_n > 1 && FusesGather(problem, plan)) return "gathered rows cannot be multicast";
+  if (plan.splits == 0 || plan.splits > 64) return "splits are from 1 to 64";
+  if (plan.splits > 1 && problem.group_sizes) return "groups cannot be split along K";
+  if (plan.overlap) {
+    const bool a = RepacksA(problem, plan), b = RepacksB(problem, plan);
+    if ((a && !problem.a.k_major) || (b && !problem.b.k_major)) {
+      return "only an operand that is contiguous along K is copied inside the GEMM";
+    }
+    if (b && problem.groups > 1) return "a grouped B is not copied inside the GEMM";
+    if (problem.gather && !(a && IsAligned(problem.StoredA()))) {
+      return "copies inside the GEMM gather only aligned rows, and cannot run beside a fused "
+             "gather";
+    }
+  }
+  return nullptr;
+}
+
+Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine) {
+  const int64_t patch_height = kTileRows * plan.cluster_m;
+  const int64_t columns = CeilDiv(problem.n, plan.width * plan.cluster_n);
+  // Each group after the first can start one more row of patches.
+  const int64_t rows = CeilDiv(problem.m, patch_height) + problem.groups - 1;
+  const int64_t steps = CeilDiv(problem.k * problem.ElementBytes(), kStepBytes);
+  // Fewer parts, if some would be empty.
+  const int64_t splits = steps == 0 ? 1 : CeilDiv(steps, CeilDiv(steps, plan.splits));
+  const int64_t patches = rows * columns;
+  const int64_t split_patches =
+      splits == 1 ? 0 : patches % machine.resident_clusters[plan.ClusterSize()];
+  // Bands of equal height, so that the last is no sliver.
+  const int64_t bands = std::max<int64_t>(1, (rows * patch_height + kBandRows / 2) / kBandRows);
+  return {.cluster_m = plan.cluster_m,
+          .cluster_n = plan.cluster_n,
+          .patch_columns = static_cast<uint32_t>(columns),
+          .band = Divisor::Of(CeilDiv(rows, bands)),
+          .whole_patches = static_cast<uint32_t>(patches - split_patches),
+          .splits = Divisor::Of(splits),
+          .units = static_cast<uint32_t>(patches + split_patches * (splits - 1)),
+          .k_steps = static_cast<uint32_t>(steps),
+          .part_steps = static_cast<uint32_t>(CeilDiv(steps, splits)),
+          .zigzag = !plan.overlap,
+          .m = static_cast<int32_t>(problem.m),
+          .groups = static_cast<uint32_t>(problem.groups),
+          .group_sizes = problem.group_sizes};
+}
+
+SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Machine& machine) {
+  const bool one_warpgroup = problem.m <= kTileRows / 2 && !FusesGather(problem, plan);
+  const uint32_t a_bytes = (one_warpgroup ? kTileRows / 2 : kTileRows) * kStepBytes;
+  const uint32_t b_rows = problem.b.k_major ? plan.width : RoundUp(plan.width, kBoxElements);
+  const uint32_t stage_bytes = a_bytes + b_rows * kStepBytes;
+  const auto stages_beside = [&](uint32_t pieces_per_warp) {
+    const uint32_t rest =
+        kSharedAlignment + kControlBytes + kConsumerWarps * pieces_per_warp * kPieceBytes;
+    return std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
+  };
+  // A second piece shortens the last tile's stores, but is not worth one of only a few stages.
+  const bool needs_two = !StoresByTma(problem) || UpdatesByTma(problem);
+  const uint32_t pieces = needs_two || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
+  const uint32_t stages = stages_beside(pieces);
+  return {stages, a_bytes, stage_bytes, pieces,
+          stages * stage_bytes + kConsumerWarps * pieces * kPieceBytes};
+}
+
+Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
+                     const Machine& machine) {
+  const int64_t last_patch = waves * machine.resident_clusters[plan.ClusterSize()] - 1;
+  const int64_t band_patches = int64_t{schedule.band.value} * schedule.patch_columns;
+  const int64_t rows = last_patch / band_patches * schedule.band.value +
+                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band.value);
+  const int64_t columns = last_patch / schedule.band.value + 1;
+  return {rows * plan.cluster_m * kTileRows, columns * plan.cluster_n * plan.width};
+}
+
+void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
+                 Overlap& overlap) {
+  const auto strips = [&](int job, int64_t rows) {
+    return static_cast<uint32_t>(CeilDiv(std::min(rows, overlap.jobs[job].to.rows), kPanelRows) *
+                                 kPanelStrips);
+  };
+  const Overlap::Phase all = {strips(0, INT64_MAX), strips(1, INT64_MAX)};
+  overlap.items = all.Items(overlap.chunks);
+  // A phase is what some more waves of tiles need. The copies soon run ahead, so phases lengthen.
+  int64_t waves = 1;
+  for (uint32_t phase = 1; phase < Overlap::kPhases; ++phase, waves += (waves + 1) / 2) {
+    const Extent extent = ExtentOfWaves(waves, schedule, plan, machine);
+    overlap.phases[phase] = {strips(0, extent.rows), strips(1, extent.columns)};
+  }
+  overlap.phases[Overlap::kPhases] = all;
+}
+
+std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
+  if (machine.has_tcgen05) return {kTcgen05};
+  if (!machine.has_wgmma || problem.Scaled()) return {Plan{}};
+  std::vector<std::pair<double, Plan>> ranked;
+  const auto sort_from = [&](size_t first) {
+    std::ranges::sort(ranked.begin() + first, ranked.end(), {}, &std::pair<double, Plan>::first);
+  };
+  for (Plan plan : Arrangements(problem)) {
+    if (Objection(problem, plan, machine)) continue;
+    const size_t first = ranked.size();
+    for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
+      plan.splits = splits;
+      const Schedule schedule = MakeSchedule(problem, plan, machine);
+      const bool splits_anything =
+          schedule.splits.value == splits && schedule.whole_patches < schedule.units;
+      if (splits > 1 && (problem.group_sizes || !splits_anything)) continue;
+      ranked.emplace_back(PredictMicroseconds(problem, plan, schedule, machine), plan);
+    }
+    // Two splits of each are enough, and leave room near the top for plans that differ more.
+    sort_from(first);
+    ranked.resize(std::min(ranked.size(), first + 2));
+  }
+  sort_from(0);
+  std::vector<Plan> plans;
+  plans.reserve(ranked.size());
+  for (const auto& [time, plan] : ranked) plans.push_back(plan);
+  return plans;
+}
+
+}  // namespace tenon::gemm

@@ -1,0 +1,75 @@
+// How to run a problem, and the cost model that ranks the ways.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "intrinsics/gemm/problem.h"
+
+namespace tenon::gemm {
+
+constexpr uint32_t kLargestCluster = 4;
+
+struct Machine {
+  uint32_t shared_bytes = 0;
+  bool has_wgmma = false;
+  std::array<uint32_t, kLargestCluster + 1> resident_clusters = {};  // by cluster size
+  bool has_tcgen05 = false;
+};
+
+struct Plan {
+  uint32_t width = 0;  // of a tile; 0 chooses the mma.sync kernel, which ignores the rest
+  uint32_t cluster_m = 1, cluster_n = 1;
+  uint32_t splits = 1;  // along K, of the tiles that do not fill the last wave
+  // Copy the operand to an aligned pitch first. One that is not aligned is always copied.
+  bool repack_a = false, repack_b = false;
+  // Copy inside the GEMM, behind its multiplies, instead of in a kernel before it.
+  bool overlap = false;
+  // Take work from the launch-control loop, which pays with groups, or when another kernel holds
+  // multiprocessors.
+  bool dynamic = false;
+  bool tcgen05 = false;  // only in kTcgen05
+
+  uint32_t ClusterSize() const { return cluster_m * cluster_n; }
+  std::string ToString() const;
+  bool operator==(const Plan&) const = default;
+};
+
+// The Blackwell kernel's one plan.
+constexpr Plan kTcgen05 = {
+    .width = 128, .cluster_m = 2, .cluster_n = 2, .dynamic = true, .tcgen05 = true};
+
+// The tile widths that are built for this kind of problem.
+std::vector<uint32_t> Widths(const Problem& problem);
+
+bool RepacksA(const Problem& problem, const Plan& plan);
+bool RepacksB(const Problem& problem, const Plan& plan);
+// Whether every tile of C can leave by TMA.
+bool StoresByTma(const Problem& problem);
+// Whether C's old values come by TMA too, behind the multiplies.
+bool UpdatesByTma(const Problem& problem);
+
+// Why the plan cannot run the problem, or null.
+const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine);
+
+// The parts of the kernel's parameters that need no device.
+Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine);
+SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Machine& machine);
+
+// The rows and columns of C that the first `waves` waves of tiles lie within. They may pass its
+// end.
+struct Extent {
+  int64_t rows, columns;
+};
+Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
+                     const Machine& machine);
+
+// Fills in which strips are copied when, for the jobs that `overlap` already has.
+void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
+                 Overlap& overlap);
+
+// The plans worth considering, with the lowest predicted time first.
+std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine);
+
+}  // namespace tenon::gemm

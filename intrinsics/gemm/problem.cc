@@ -1,0 +1,87 @@
+#include "intrinsics/gemm/problem.h"
+
+#include <stdexcept>
+#include <string>
+
+namespace tenon::gemm {
+namespace {
+
+// Coordinates are 32 bits wide, and tiles reach a little past the edges.
+constexpr int64_t kLargestSize = int64_t{1} << 30;
+constexpr int64_t kLargestPitch = INT32_MAX;
+constexpr int64_t kMostTiles = int64_t{1} << 26;
+
+void Require(bool condition, const std::string& rule) {
+  if (!condition) throw std::invalid_argument("GEMM: " + rule);
+}
+
+void RequireRange(int64_t value, int64_t least, int64_t most, const std::string& name) {
+  if (value >= least && value <= most) return;
+  Require(false, name + " is " + std::to_string(value) + ", and must be from " +
+                     std::to_string(least) + " to " + std::to_string(most));
+}
+
+void RequireMatrix(const Matrix& matrix, int64_t pitch, int64_t element_bytes,
+                   const std::string& name) {
+  if (matrix.rows == 0 || matrix.columns == 0) return;
+  RequireRange(pitch, matrix.columns, kLargestPitch, name + "'s pitch");
+  if (matrix.base == nullptr) Require(false, name + " is null");
+  if (reinterpret_cast<uintptr_t>(matrix.base) % element_bytes != 0) {
+    Require(false, name + " is not aligned to its element size");
+  }
+}
+
+void RequireScales(const Problem& problem) {
+  Require(problem.element == Element::kE4m3, "only e4m3 operands have scales");
+  Require(!problem.gather && !problem.group_sizes,
+          "scales lie in tiles of 128 rows, so a scaled A cannot be gathered or grouped");
+  for (const uint8_t* scales : {problem.a.scales, problem.b.scales}) {
+    Require(scales != nullptr, "one operand has scales, so the other needs them too");
+    Require(reinterpret_cast<uintptr_t>(scales) % 16 == 0, "scales must be aligned to 16 bytes");
+  }
+}
+
+Matrix Stored(const Operand& operand, int64_t mn, int64_t k, int64_t element_bytes) {
+  // Unsigned, since a pitch that Validate will refuse may overflow here.
+  return {const_cast<void*>(operand.base), operand.k_major ? mn : k, operand.k_major ? k : mn,
+          static_cast<int64_t>(static_cast<uint64_t>(operand.pitch) * element_bytes)};
+}
+
+}  // namespace
+
+Matrix Problem::StoredA() const { return Stored(a, gather ? a_rows : m, k, ElementBytes()); }
+
+Matrix Problem::StoredB() const {
+  Matrix matrix = Stored(b, n, k, ElementBytes());
+  matrix.rows *= groups;
+  return matrix;
+}
+
+Matrix Problem::StoredC() const { return Stored({c, c_pitch}, scatter ? c_rows : m, n, 2); }
+
+void Validate(const Problem& problem) {
+  RequireRange(problem.m, 0, kLargestSize, "m");
+  RequireRange(problem.n, 0, kLargestSize, "n");
+  RequireRange(problem.k, 0, kLargestSize, "k");
+  RequireRange(problem.a_rows, 0, INT32_MAX, "a_rows");
+  RequireRange(problem.c_rows, 0, INT32_MAX, "c_rows");
+  RequireRange(problem.groups, 1, problem.group_sizes ? 1 << 20 : 1, "groups");
+  RequireRange((CeilDiv(problem.m, kTileRows) + problem.groups) * CeilDiv(problem.n, kPieceColumns),
+               0, kMostTiles, "the number of tiles");
+  Require(problem.element <= Element::kE4m3, "the element type is unknown");
+  Require(problem.element != Element::kE4m3 || (problem.a.k_major && problem.b.k_major),
+          "fp8 operands must be contiguous along K");
+  Require(!problem.gather || problem.a.k_major, "a gathered A must be contiguous along K");
+  Require(!problem.group_sizes || problem.a.k_major, "a grouped A must be contiguous along K");
+  if (problem.Scaled()) RequireScales(problem);
+  RequireMatrix(problem.StoredC(), problem.c_pitch, 2, "C");
+  if (problem.alpha == 0) return;
+  RequireMatrix(problem.StoredA(), problem.a.pitch, problem.ElementBytes(), "A");
+  RequireMatrix(problem.StoredB(), problem.b.pitch, problem.ElementBytes(), "B");
+}
+
+bool IsAligned(const Matrix& matrix, int64_t bytes) {
+  return (reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes) % bytes == 0;
+}
+
+}  // namespace tenon::gemm

@@ -1,0 +1,70 @@
+// What to multiply.
+#pragma once
+
+#include <cstdint>
+
+#include "intrinsics/gemm/params.h"
+
+namespace tenon::gemm {
+
+// A is M x K and B is K x N.
+struct Operand {
+  const void* base = nullptr;
+  int64_t pitch = 0;    // in elements
+  bool k_major = true;  // contiguous along K; otherwise along M for A, and along N for B
+  // MXFP8: with e4m3, on both operands, a ue8m0 factor for each 32 elements along K. They lie as
+  // ScaleOffset says, padded with zeros to whole 128s of both sizes, and aligned to 16 bytes.
+  const uint8_t* scales = nullptr;
+};
+
+// C = alpha A B + beta C. C's rows are contiguous, and it has the operands' type, or bf16 for fp8.
+// C is not read when beta is 0, nor A and B when alpha is. All pointers are device memory.
+struct Problem {
+  Element element = Element::kBf16;
+  int64_t m = 0, n = 0, k = 0;
+  Operand a, b;
+  void* c = nullptr;
+  int64_t c_pitch = 0;
+  float alpha = 1, beta = 0;
+
+  // Row i of A is row gather[i] of a matrix of `a_rows` rows, or zeros if there is no such row.
+  const int32_t* gather = nullptr;
+  int64_t a_rows = 0;
+  // Row i of C is row scatter[i] of a matrix of `c_rows` rows, or dropped. No index repeats.
+  const int32_t* scatter = nullptr;
+  int64_t c_rows = 0;
+  // Group g is the next group_sizes[g] of the M rows, and multiplies the gth of `groups` matrices
+  // B that follow one another in memory. Rows of C after the last group are left alone.
+  const int32_t* group_sizes = nullptr;
+  int64_t groups = 1;
+
+  // Hopper's fp8 only: keep sums in the tensor cores' shorter format throughout, as cuBLASLt's
+  // FAST_ACCUM.
+  bool fast_accumulate = false;
+
+  int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
+  bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }
+  bool Scaled() const { return a.scales != nullptr || b.scales != nullptr; }
+  // The operands as they lie in memory, B with all its groups.
+  Matrix StoredA() const;
+  Matrix StoredB() const;
+  Matrix StoredC() const;
+};
+
+// Throws std::invalid_argument with the rule that the problem breaks.
+void Validate(const Problem& problem);
+
+// Whether every row starts at a multiple of `bytes`. TMA needs 16.
+bool IsAligned(const Matrix& matrix, int64_t bytes = 16);
+
+constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
+constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
+
+// Where the scale of element `i` of a row of A, or a column of B, lies: in tiles of 128 rows by
+// four scales, with rows that are 32 apart side by side. CUTLASS has the same layout.
+constexpr int64_t ScaleOffset(int64_t row, int64_t i, int64_t k) {
+  const int64_t tile = row / 128 * CeilDiv(k, 128) + i / 128;
+  return tile * 512 + row % 32 * 16 + row / 32 % 4 * 4 + i / 32 % 4;
+}
+
+}  // namespace tenon::gemm

@@ -1,0 +1,137 @@
+#include "intrinsics/gemm/plan.h"
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <stdexcept>
+
+namespace tenon::gemm {
+namespace {
+
+constexpr Machine kH100 = {232448, true, {0, 132, 66, 0, 32}};
+
+// Nothing here touches the memory.
+Problem Dense(int64_t m, int64_t n, int64_t k) {
+  void* memory = reinterpret_cast<void*>(4096);
+  return {.m = m, .n = n, .k = k, .a = {memory, k}, .b = {memory, k}, .c = memory, .c_pitch = n};
+}
+
+void ExpectRefused(void (*change)(Problem&), const std::string& message) {
+  Problem problem = Dense(64, 32, 16);
+  change(problem);
+  try {
+    Validate(problem);
+    ADD_FAILURE() << "accepted, though: " << message;
+  } catch (const std::invalid_argument& error) {
+    EXPECT_NE(std::string(error.what()).find(message), std::string::npos) << error.what();
+  }
+}
+
+constexpr int32_t kIndices[1] = {};
+
+TEST(Validate, NamesTheBrokenRule) {
+  ExpectRefused([](Problem& p) { p.m = -1; }, "m is -1");
+  ExpectRefused([](Problem& p) { p.k = INT64_MAX; }, "k is 9223372036854775807");
+  ExpectRefused([](Problem& p) { p.m = p.n = p.c_pitch = 1 << 30; }, "the number of tiles");
+  ExpectRefused([](Problem& p) { p.a.pitch = 15; }, "A's pitch is 15, and must be from 16");
+  ExpectRefused([](Problem& p) { p.b.k_major = false; }, "B's pitch is 16, and must be from 32");
+  ExpectRefused([](Problem& p) { p.c_pitch = INT64_MAX; }, "C's pitch");
+  ExpectRefused([](Problem& p) { p.b.base = nullptr; }, "B is null");
+  ExpectRefused([](Problem& p) { p.c = reinterpret_cast<void*>(4097); }, "C is not aligned");
+  ExpectRefused([](Problem& p) { p.groups = 2; }, "groups is 2");
+  ExpectRefused([](Problem& p) { p.element = Element::kE4m3, p.a.k_major = false; }, "fp8");
+  ExpectRefused([](Problem& p) { p.gather = kIndices, p.a.k_major = false; }, "a gathered A");
+}
+
+Problem Scaled() {
+  Problem problem = Dense(64, 32, 16);
+  problem.element = Element::kE4m3;
+  problem.a.scales = problem.b.scales = reinterpret_cast<const uint8_t*>(4096);
+  return problem;
+}
+
+TEST(Validate, NamesTheBrokenRuleOfScales) {
+  EXPECT_NO_THROW(Validate(Scaled()));
+  ExpectRefused([](Problem& p) { p = Scaled(), p.element = Element::kBf16; }, "only e4m3");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.a.scales = nullptr; }, "the other needs them");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.b.scales += 8; }, "aligned to 16");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.gather = kIndices; }, "gathered or grouped");
+  ExpectRefused([](Problem& p) { p = Scaled(), p.group_sizes = kIndices; }, "gathered or grouped");
+}
+
+TEST(Objection, SaysWhatNeedsBlackwell) {
+  constexpr Machine kB200 = {.shared_bytes = 232448, .has_tcgen05 = true};
+  EXPECT_EQ(RankPlans(Scaled(), kB200), std::vector{kTcgen05});
+  EXPECT_EQ(Objection(Scaled(), kTcgen05, kB200), nullptr);
+  // Hopper's kernels would ignore the scales.
+  for (const Plan& plan : {RankPlans(Scaled(), kH100).front(), Plan{128}}) {
+    EXPECT_STREQ(Objection(Scaled(), plan, kH100), "scales need tcgen05, on sm_100");
+  }
+  EXPECT_STREQ(Objection(Scaled(), kTcgen05, kH100), "this device is not sm_100");
+  EXPECT_NE(Objection(Scaled(), {.width = 256, .tcgen05 = true}, kB200), nullptr);
+}
+
+TEST(Validate, IgnoresOperandsThatAreNotRead) {
+  Problem problem = Dense(8, 8, 8);
+  problem.alpha = 0;
+  problem.a = problem.b = {};
+  EXPECT_NO_THROW(Validate(problem));
+}
+
+TEST(Objection, RefusesPlansThatCannotRun) {
+  Problem problem = Dense(512, 512, 512);
+  EXPECT_EQ(Objection(problem, {256, 2}, kH100), nullptr);
+  for (const Plan& plan : {Plan{100}, {256, 3}, {256, 0}, {256, 4, 2}, {208, 4}, {256, 1, 1, 0}}) {
+    EXPECT_NE(Objection(problem, plan, kH100), nullptr) << plan.ToString();
+  }
+  EXPECT_NE(Objection(problem, {256}, {101376}), nullptr);
+  problem.gather = kIndices;
+  EXPECT_NE(Objection(problem, {256, 1, 2}, kH100), nullptr);
+  EXPECT_NE(Objection(problem, {}, kH100), nullptr);
+}
+
+TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
+  std::mt19937 engine(1);
+  const auto size = [&] { return 1 + engine() % (1 << (engine() % 16)); };
+  for (int trial = 0; trial < 100; ++trial) {
+    Problem problem = Dense(size(), size(), size());
+    problem.element = static_cast<Element>(trial % 3);
+    problem.beta = trial % 5 == 0;
+    const std::vector<Plan> plans = RankPlans(problem, kH100);
+    ASSERT_FALSE(plans.empty());
+    for (const Plan& plan : plans) {
+      ASSERT_EQ(Objection(problem, plan, kH100), nullptr) << plan.ToString();
+      const SharedLayout shared = MakeSharedLayout(problem, plan, kH100);
+      ASSERT_GE(shared.stages, 4U);
+      ASSERT_LE(kSharedAlignment + shared.control_offset + kControlBytes, kH100.shared_bytes);
+      const Schedule schedule = MakeSchedule(problem, plan, kH100);
+      const int64_t split_patches =
+          (schedule.units - schedule.whole_patches) / schedule.splits.value;
+      ASSERT_EQ(schedule.whole_patches + split_patches,
+                CeilDiv(problem.m, kTileRows * plan.cluster_m) *
+                    CeilDiv(problem.n, plan.width * plan.cluster_n));
+      ASSERT_LE(schedule.band.value, 32U);  // or its Divisor would not reach every tile
+      // No part of a split is empty.
+      ASSERT_LT((schedule.splits.value - 1) * schedule.part_steps, schedule.k_steps);
+    }
+  }
+}
+
+TEST(Divisor, IsExactOverItsWholeRange) {
+  for (uint32_t value = 1; value <= 64; ++value) {
+    const uint32_t largest = (1U << 31) / value;
+    for (uint32_t near = 0; near < 200; ++near) {
+      ASSERT_EQ(Divisor::Of(value).Into(near), near / value);
+      ASSERT_EQ(Divisor::Of(value).Into(largest - near), (largest - near) / value);
+    }
+  }
+}
+
+TEST(RankPlans, FillsTheMachine) {
+  EXPECT_GE(RankPlans(Dense(8192, 8192, 8192), kH100).front().width, 192U);
+  EXPECT_GT(RankPlans(Dense(128, 512, 65536), kH100).front().splits, 4U);
+  EXPECT_TRUE(RankPlans(Dense(8191, 8191, 8191), kH100).front().overlap);
+}
+
+}  // namespace
+}  // namespace tenon::gemm
