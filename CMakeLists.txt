@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(tenon VERSION 0.1.0 LANGUAGES C CXX)
 
-option(TENON_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_SUITES "Build tenon-conform and tenon-bench, even without the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_SANITIZE "Sanitize the host library, the simulator and what links them" OFF)
 option(TENON_FUZZ "Build sim_fuzz, with libFuzzer" OFF)
 
@@ -46,7 +47,7 @@ endif()
 add_subdirectory(codegen)
 add_subdirectory(intrinsics)
 add_subdirectory(bindings)
-if(TENON_BUILD_TESTS)
+if(TENON_BUILD_TESTS OR TENON_BUILD_SUITES)
   add_subdirectory(tests)
 endif()
 include(codegen/cmake/Package.cmake)

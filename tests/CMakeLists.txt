@@ -21,4 +21,11 @@ function(tenon_add_pytest name)
     "TENON_BUILD_DIR=${PROJECT_BINARY_DIR};TENON_CUDA_DIR=${TENON_CUDA_DIR}")
 endfunction()
 
-tenon_add_subdirectories()
+# Each folder uses only those before it. Without the tests, the two installed programs remain.
+set(folders conformance bench)
+if(TENON_BUILD_TESTS)
+  set(folders support unit probes conformance frontends bench fuzz package)
+endif()
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder})
+endforeach()

@@ -17,6 +17,9 @@ foreach(kernel IN LISTS kernels)
   endif()
   list(APPEND cubins ${cubin})
 endforeach()
+set(cubin ${CMAKE_CURRENT_BINARY_DIR}/frontend_gemm.cubin)
+tenon_kernel(${cubin} SOURCE ../conformance/frontend_gemm/kernel.cc ARCH sm_90a)
+list(APPEND cubins ${cubin})
 tenon_embed(tenon-bench BenchKernels BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${cubins})
 
 # For checked.cc: the widest GEMM kernel as PTX, in both builds.

@@ -5,8 +5,8 @@
 #include "absl/flags/flag.h"
 #include "absl/strings/str_cat.h"
 #include "tests/bench/bench.h"
+#include "tests/conformance/frontend_gemm/maps.h"
 #include "tests/conformance/oracle.h"
-#include "tests/frontends/gemm.h"
 
 ABSL_FLAG(std::vector<std::string>, modules, {},
           "PTX files or cubins with a frontend_gemm, to time beside the one in C++");

@@ -103,3 +103,7 @@ tenon_embed(tenon-conform ConformanceKernels BASE ${kernel_dir} FILES ${kernel_f
 add_test(NAME conformance_sim COMMAND tenon-conform --backend sim)
 add_test(NAME conformance_gpu COMMAND tenon-conform --backend gpu)
 set_tests_properties(conformance_gpu PROPERTIES SKIP_RETURN_CODE 3)
+
+if(TENON_BUILD_TESTS)
+  tenon_add_subdirectories()
+endif()

@@ -1,1 +1,1 @@
-tenon_conform_kernels(frontend_gemm SOURCE ${PROJECT_SOURCE_DIR}/tests/frontends/gemm.cc)
+tenon_conform_kernels(frontend_gemm SOURCE frontend_gemm/kernel.cc)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from built import BUILD, SOURCE, attempt, manifest, run
-from test_probes import NEWEST_PTX, probe_ptx, ptxas
+from probe_kernels import NEWEST_PTX, probe_ptx, ptxas
 
 Json = dict[str, Any]
 Row = tuple[str, ...]

@@ -1,6 +1,6 @@
 #include "tests/conformance/card.h"
+#include "tests/conformance/frontend_gemm/maps.h"
 #include "tests/conformance/oracle.h"
-#include "tests/frontends/gemm.h"
 
 namespace tenon::conform {
 

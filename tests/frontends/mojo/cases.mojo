@@ -129,7 +129,7 @@ def wgmma_gemm_tile(
 def frontend_gemm(
     a: Global[TensorMap], b: Global[TensorMap], c: Global[TensorMap], k: UInt32
 ) abi("C"):
-    """The algorithm of tests/frontends/gemm.cc."""
+    """The algorithm of tests/conformance/frontend_gemm/kernel.cc."""
     comptime STAGES = 4
     comptime BOX_BYTES = 64 * 128
     comptime A_BYTES = 2 * BOX_BYTES

@@ -1,4 +1,4 @@
-//! The algorithm of tests/frontends/gemm.cc. Link it with `--launch-bounds=384,1`.
+//! The algorithm of tests/conformance/frontend_gemm/kernel.cc. Link it with `--launch-bounds=384,1`.
 #![no_std]
 
 use tenon::{Shared, TensorMap};

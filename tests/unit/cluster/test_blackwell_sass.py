@@ -4,17 +4,13 @@ import re
 from pathlib import Path
 
 import pytest
-from built import EXHAUSTIVE, SOURCE, manifest, targets
+from built import blackwell_targets, manifest
 from sass import by_bitcode, by_nvcc
 
 REQUESTS = Path(__file__).with_name("requests.cu")
-WORK_LOOPS = SOURCE / "tests" / "conformance" / "kernels" / "work_loop.cc"
-TARGETS = ["sm_100a", "sm_120"]
-if EXHAUSTIVE:
-    TARGETS = [target for target in targets() if target.startswith("sm_1")]
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", blackwell_targets())
 def test_requests_and_queries_are_those_of_cuda_ptx(target, tmp_path):
     # CUDA 13.0's cuda::ptx has multicast for no other target.
     options = ["-DMULTICAST"] if target == "sm_100a" else []
@@ -23,17 +19,6 @@ def test_requests_and_queries_are_those_of_cuda_ptx(target, tmp_path):
     assert any("UGETNEXTWORKID" in line for line in theirs["request"])
     assert by_bitcode(tmp_path, REQUESTS, target, *options) == theirs
     assert by_nvcc(tmp_path, REQUESTS, target, *options) == theirs
-
-
-@pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("route", [by_bitcode, by_nvcc])
-def test_the_work_loop_asks_the_hardware_and_takes_no_ticket(route, target, tmp_path):
-    kernels = route(tmp_path, WORK_LOOPS, target)
-    assert {"work_simple", "work_requested", "work_scheduled"} <= kernels.keys()
-    for name, instructions in kernels.items():
-        text = "\n".join(instructions)
-        assert "UGETNEXTWORKID" in text, name
-        assert not re.search(r"\b(ATOMG|CALL|STL|LDL)\b", text), name
 
 
 @pytest.mark.parametrize("route", [by_bitcode, by_nvcc])

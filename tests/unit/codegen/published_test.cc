@@ -5,7 +5,7 @@
 #include "codegen/catalog/load.h"
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/snapshot.h"
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 namespace tenon {
 namespace {

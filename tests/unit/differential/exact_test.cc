@@ -10,11 +10,11 @@
 #include <map>
 #include <sstream>
 
+#include "tests/support/workspace.h"
 #include "tests/unit/differential/devices.h"
 #include "tests/unit/differential/patterns.h"
 #include "tests/unit/differential/programs.h"
 #include "tests/unit/differential/samples.h"
-#include "tests/unit/support/workspace.h"
 
 namespace tenon::differential {
 namespace {

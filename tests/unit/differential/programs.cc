@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <vector>
 
+#include "tests/support/workspace.h"
 #include "tests/unit/differential/samples.h"
-#include "tests/unit/support/workspace.h"
 
 namespace tenon::differential {
 namespace {

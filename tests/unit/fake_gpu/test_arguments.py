@@ -1,12 +1,10 @@
 """What a load or a launch refuses."""
 
-import os
 import re
 
 import pytest
 import tenon
-from built import BUILD, attempt
-from fakes import ADDRESS, FOLDER, CuPyArray, DLPack, Interface, Tensor, log, ptx
+from fakes import ADDRESS, CuPyArray, DLPack, Interface, Tensor, log, ptx
 from tenon import arrays
 
 
@@ -75,15 +73,3 @@ def test_a_string_is_ptx_or_its_path(gpu, tmp_path, monkeypatch):
     assert gpu.load(ptx(k="").replace("\n", " ")).kernel("k", "").name == "k"
     with pytest.raises(tenon.Error, match=r"cannot read absent\.ptx: No such file"):
         gpu.load("absent.ptx")
-
-
-def test_the_conformance_runner_refuses_a_misspelt_kernel(tmp_path):
-    module = tmp_path / "kernels.ptx"
-    module.write_text(ptx(ring_exchange=".u64 out", work_simple="", work_looop=""))
-    command = [BUILD / "bin" / "tenon-conform", "--backend=gpu", "--module", module]
-    environment = {**os.environ, "LD_LIBRARY_PATH": str(FOLDER)}
-    done = attempt(*command, env=environment)
-    assert done.returncode == 4 and "defines work_looop, which no case launches" in done.stderr
-    # The fake driver computes nothing, so a case that runs fails.
-    done = attempt(*command, "--ignore=work_looop", "--filter=*.ring_exchange", env=environment)
-    assert done.returncode == 1 and "FAILED  cluster.ring_exchange" in done.stdout

@@ -2,8 +2,8 @@
 #include <thread>
 
 #include "intrinsics/host/gpu_module.h"
+#include "tests/support/workspace.h"
 #include "tests/unit/host/fake_device.h"
-#include "tests/unit/support/workspace.h"
 
 extern "C" tenon_status LaunchFromC(tenon_kernel* kernel, float value);
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 namespace tenon::testing {
 

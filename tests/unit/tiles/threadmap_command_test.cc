@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 namespace tenon::testing {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "tenon/host_cxx.h"
 #include "tenon/sim.h"
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 namespace tenon::testing {
 

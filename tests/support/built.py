@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-SOURCE = Path(__file__).resolve().parents[3]
+SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TENON_BUILD_DIR", SOURCE / "build"))
 CUDA = Path(os.environ.get("TENON_CUDA_DIR", "/usr/local/cuda"))
 TENON = BUILD / "bin" / "tenon"
@@ -42,6 +42,11 @@ def manifest():
 def targets():
     """Every target, oldest first."""
     return max((function["targets"] for function in manifest()), key=len)
+
+
+def blackwell_targets():
+    """All in an exhaustive run, or else one of each line of GPUs."""
+    return [t for t in targets() if t.startswith("sm_1")] if EXHAUSTIVE else ["sm_100a", "sm_120"]
 
 
 def chosen(accept, every=EXHAUSTIVE):

@@ -1,4 +1,4 @@
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 #include <fcntl.h>
 #include <spawn.h>

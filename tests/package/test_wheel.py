@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from built import BUILD, CUDA, EXHAUSTIVE, SHARE, SOURCE, TENON, attempt, run
-from link_and_launch import IR
 
+IR = (SOURCE / "tests/package/consumer/rank.ll").read_text()
 USE = """
 import pathlib, tenon, tenon.installation
 assert tenon.link(pathlib.Path("k.ll"), arch="sm_90a", format="cubin").startswith(b"\\x7fELF")
@@ -30,7 +30,7 @@ def install_and_use(folder, *requirement):
     outside = {"cwd": folder, "env": {"CUDA_HOME": str(CUDA)}}
     assert run(tenon, "--version", **outside) == run(TENON, "--version")
     run(tenon, "link", "k.ll", "--arch", "sm_90a", "-o", "k.cubin", **outside)
-    assert ".text.ranks" in run("readelf", "-S", folder / "k.cubin")
+    assert ".text.rank" in run("readelf", "-S", folder / "k.cubin")
     assert attempt(tenon, "link", **outside).returncode == 2
 
     bitcode = run(python, "-c", USE, **outside)
@@ -42,9 +42,7 @@ def install_and_use(folder, *requirement):
 
 
 def test_wheel_of_this_build(tmp_path):
-    install_and_use(
-        tmp_path, SOURCE, "--config-settings=cmake.source-dir=tests/unit/python/prebuilt"
-    )
+    install_and_use(tmp_path, SOURCE, "--config-settings=cmake.source-dir=tests/package/prebuilt")
 
 
 @pytest.mark.skipif(not EXHAUSTIVE, reason="builds the last commit from nothing")

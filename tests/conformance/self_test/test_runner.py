@@ -10,6 +10,7 @@ from built import BUILD, attempt, run
 
 CONFORM = BUILD / "bin" / "tenon-conform"
 FIXTURE = BUILD / "test-bin" / "conform_fixture"
+FIXTURE_PTX = BUILD / "tests/conformance/self_test/sm_90a/fixture_kernels.ptx"
 KERNELS = BUILD / "tests" / "conformance" / "kernels"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
 
@@ -88,7 +89,11 @@ def test_a_copy_runs_what_modules_define_and_lists_the_rest(tmp_path):
         (["--module", "absent.ptx"], 4, "absent.ptx: No such file"),
         (["--module", KERNELS / "sm_90a/frontend.cubin"], 4, "a cubin, and the simulator runs PTX"),
         (["--module", shutil.which("true")], 4, "code for a CPU"),
-        (["--module", BUILD / "tests/unit/conformance/sm_90a/fixture_kernels.ptx"], 5, "no cases"),
+        (
+            ["--module", FIXTURE_PTX],
+            5,
+            "no cases",
+        ),
         (["--filter", "nothing"], 5, "no case ran"),
         (["--backend", "cpu"], 2, "gpu or sim"),
         (["--arch", "sm_1"], 2, "sm_90a"),

@@ -6,7 +6,7 @@ import sys
 
 from built import SOURCE, manifest, run
 
-sys.path += [str(SOURCE / "tests" / folder) for folder in ("conformance", "probes")]
+sys.path.append(str(SOURCE / "tests" / "conformance"))
 import status  # noqa: E402
 
 CUBIN = "sm_90a/frontend.cubin"

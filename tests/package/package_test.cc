@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "tests/unit/support/workspace.h"
+#include "tests/support/workspace.h"
 
 namespace tenon::testing {
 namespace {
@@ -15,7 +15,7 @@ using Strings = std::vector<std::string>;
 
 class Package : public ::testing::Test {
  protected:
-  Package() { fs::copy(SourceDir() / "tests/unit/package/consumer", dir.Path("my project")); }
+  Package() { fs::copy(SourceDir() / "tests/package/consumer", dir.Path("my project")); }
 
   std::string Tool(Strings command, const std::string& input = "") const {
     const std::string program = command.front();

@@ -80,6 +80,17 @@ def test_another_gpu_is_given_kernels(sm, target):
     assert messages["wgmma_gemm_tile"].startswith(f"{target} lacks tenon_")
 
 
+def test_a_misspelt_kernel_is_refused(tmp_path):
+    module = tmp_path / "kernels.ptx"
+    entries = ("ring_exchange(.param .u64 out)", "work_simple()", "work_looop()")
+    kernels = "".join(f".visible .entry {entry} {{ ret; }}\n" for entry in entries)
+    module.write_text(".version 8.0\n.target sm_90\n.address_size 64\n" + kernels)
+    done = on_fake_gpu(90, "--module", module)
+    assert done.returncode == 4 and "defines work_looop, which no case launches" in done.stderr
+    done = on_fake_gpu(90, "--module", module, "--ignore=work_looop", "--filter=*.ring_exchange")
+    assert done.returncode == 1 and "FAILED  cluster.ring_exchange" in done.stdout
+
+
 def test_a_gpu_with_no_target_is_refused():
     done = on_fake_gpu(75)
     assert done.returncode != 0 and "sm_75" in done.stderr

@@ -1,5 +1,6 @@
 // The GEMM that other languages write too, so that their compilers can be compared with Clang.
 #include "tenon/kernel.h"
+
 #include "tenon/wgmma.h"
 
 namespace {

@@ -1,1 +1,0 @@
-#include "tests/frontends/gemm.cc"  // NOLINT(bugprone-suspicious-include)
