@@ -54,8 +54,8 @@ void Gemm::Run(const Problem& problem) {
 void Gemm::Run(const Problem& given, const Plan& plan, tenon_kernel* build) {
   Validate(given);
   if (given.m == 0 || given.n == 0 || given.StoredC().rows == 0) return;
-  if (const char* objection = Objection(given, plan, machine_)) {
-    throw std::invalid_argument("GEMM: " + plan.ToString() + ": " + objection);
+  if (const char* reason = WhyUnsupported(given, plan, machine_)) {
+    throw std::invalid_argument("GEMM: " + plan.ToString() + ": " + reason);
   }
   Problem problem = given;
   if (problem.alpha == 0 || problem.k == 0) {

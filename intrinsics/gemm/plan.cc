@@ -18,11 +18,15 @@ bool FusesGather(const Problem& problem, const Plan& plan) {
 // Every choice but the split, with no two that do the same thing.
 std::vector<Plan> Arrangements(const Problem& problem) {
   std::vector<Plan> plans;
-  for (const uint32_t width : Widths(problem)) {
-    for (const auto& [m, n] : {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
-      // Every block of the first cluster has something to do.
-      if (problem.m > kTileRows * (m - 1) && problem.n > width * (n - 1))
-        plans.push_back({width, m, n});
+  const std::string_view kind = KindOf(problem);
+  for (const Variants& row : kVariants) {
+    for (const uint32_t width : row.widths) {
+      if (row.kind != kind || width == 0) break;
+      for (const auto& [m, n] : {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
+        // Every block of the first cluster has something to do.
+        if (problem.m > row.height * (m - 1) && problem.n > width * (n - 1))
+          plans.push_back({.width = width, .cluster_m = m, .cluster_n = n, .height = row.height});
+      }
     }
   }
   const auto also_with = [&](bool Plan::* choice, const auto& worth_trying) {
@@ -60,19 +64,10 @@ bool RepacksB(const Problem& problem, const Plan& plan) {
   return plan.repack_b || !IsAligned(problem.StoredB());
 }
 
-bool StoresByTma(const Problem& problem) {
-  return !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
-         IsAligned(problem.StoredC());
-}
-
-bool UpdatesByTma(const Problem& problem) {
-  return problem.beta != 0 && !problem.Promotes() && StoresByTma(problem);
-}
-
 std::string Plan::ToString() const {
   if (width == 0) return "mma.sync";
-  std::string text = "128x" + std::to_string(width) + " cluster " + std::to_string(cluster_m) +
-                     "x" + std::to_string(cluster_n);
+  std::string text = std::to_string(height) + "x" + std::to_string(width) + " cluster " +
+                     std::to_string(cluster_m) + "x" + std::to_string(cluster_n);
   if (splits > 1) text += " split " + std::to_string(splits);
   if (repack_a) text += " repack A";
   if (repack_b) text += " repack B";
@@ -82,17 +77,7 @@ std::string Plan::ToString() const {
   return text;
 }
 
-std::vector<uint32_t> Widths(const Problem& problem) {
-  if (problem.Promotes()) {
-    if (problem.beta != 0) return {TENON_GEMM_PROMOTE_BLEND_WIDTHS};
-    return {TENON_GEMM_PROMOTE_WIDTHS};
-  }
-  if (UpdatesByTma(problem)) return {TENON_GEMM_UPDATE_WIDTHS};
-  if (problem.beta != 0) return {TENON_GEMM_BLEND_WIDTHS};
-  return {TENON_GEMM_PLAIN_WIDTHS};
-}
-
-const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine) {
+const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machine& machine) {
   if (plan.tcgen05) {
     if (!machine.has_tcgen05) return "this device is not sm_100";
     return plan == kTcgen05 ? nullptr : "the tcgen05 kernel has one plan, kTcgen05";
@@ -106,7 +91,7 @@ const char* Objection(const Problem& problem, const Plan& plan, const Machine& m
     return nullptr;
   }
   if (!machine.has_wgmma) return "this device has no wgmma";
-  if (std::ranges::count(Widths(problem), plan.width) == 0) return "no kernel has this width";
+  if (!IsBuilt(KindOf(problem), plan.height, plan.width)) return "no kernel has this tile";
   const uint64_t size = uint64_t{plan.cluster_m} * plan.cluster_n;
   if (size != 1 && size != 2 && size != kLargestCluster) return "a cluster has 1, 2 or 4 blocks";
   if (machine.resident_clusters[size] == 0) return "the cluster does not fit this device";
@@ -209,7 +194,7 @@ std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
     std::ranges::sort(ranked.begin() + first, ranked.end(), {}, &std::pair<double, Plan>::first);
   };
   for (Plan plan : Arrangements(problem)) {
-    if (Objection(problem, plan, machine)) continue;
+    if (WhyUnsupported(problem, plan, machine)) continue;
     const size_t first = ranked.size();
     for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
       plan.splits = splits;

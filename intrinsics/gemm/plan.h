@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "intrinsics/gemm/problem.h"
+#include "intrinsics/gemm/variants.h"
 
 namespace tenon::gemm {
 
@@ -30,6 +30,7 @@ struct Plan {
   // multiprocessors.
   bool dynamic = false;
   bool tcgen05 = false;  // only in kTcgen05
+  uint32_t height = kTileRows;
 
   uint32_t ClusterSize() const { return cluster_m * cluster_n; }
   std::string ToString() const;
@@ -40,18 +41,11 @@ struct Plan {
 constexpr Plan kTcgen05 = {
     .width = 128, .cluster_m = 2, .cluster_n = 2, .dynamic = true, .tcgen05 = true};
 
-// The tile widths that are built for this kind of problem.
-std::vector<uint32_t> Widths(const Problem& problem);
-
 bool RepacksA(const Problem& problem, const Plan& plan);
 bool RepacksB(const Problem& problem, const Plan& plan);
-// Whether every tile of C can leave by TMA.
-bool StoresByTma(const Problem& problem);
-// Whether C's old values come by TMA too, behind the multiplies.
-bool UpdatesByTma(const Problem& problem);
 
 // Why the plan cannot run the problem, or null.
-const char* Objection(const Problem& problem, const Plan& plan, const Machine& machine);
+const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machine& machine);
 
 // The parts of the kernel's parameters that need no device.
 Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine);

@@ -13,13 +13,6 @@ namespace {
 // More than this for each row only delays the first step.
 constexpr int64_t kHeadStartLines = 4;
 
-std::string WgmmaImage(const Problem& problem, uint32_t width) {
-  if (UpdatesByTma(problem)) return "update_" + std::to_string(width);
-  const char* kind = problem.Promotes() ? (problem.beta != 0 ? "promote_blend" : "promote")
-                                        : (problem.beta != 0 ? "blend" : "plain");
-  return std::string(kind) + "_" + std::to_string(width);
-}
-
 uint32_t Blocks(const Schedule& schedule, const Plan& plan, const Machine& machine) {
   const uint32_t size = plan.ClusterSize();
   return std::min(schedule.units, machine.resident_clusters[size]) * size;
@@ -114,7 +107,7 @@ void PrepareOverlap(Call& call, const Plan& plan, Params& params) {
 void CountResidentClusters(Kernels& kernels, uint32_t multiprocessors, uint32_t most_blocks,
                            Machine& machine) {
   // Every width fills a multiprocessor, so one kernel answers for all.
-  tenon_kernel* kernel = kernels.Get(WgmmaImage({}, Widths({}).front()), "gemm");
+  tenon_kernel* kernel = kernels.Get(ImageName("plain", kTileRows, 256), "gemm");
   for (uint32_t size = 1; size <= std::min(kLargestCluster, multiprocessors); size *= 2) {
     const tenon_occupancy occupancy = host::GetOccupancy(
         kernel, {.block = {kThreads}, .cluster = {size}, .shared_bytes = machine.shared_bytes});
@@ -149,7 +142,8 @@ void LaunchWgmma(Call& call, Problem problem, const Plan& plan) {
   params.arrivals = call.workspace.Counters(split_blocks * kConsumerWarps);
 
   const uint32_t size = plan.ClusterSize();
-  call.Launch(call.build ? call.build : call.kernels.Get(WgmmaImage(problem, plan.width), "gemm"),
+  const std::string image = ImageName(KindOf(problem), plan.height, plan.width);
+  call.Launch(call.build ? call.build : call.kernels.Get(image, "gemm"),
               {.grid = {Blocks(schedule, plan, call.machine)},
                .block = {kThreads},
                .cluster = {size > 1 ? size : 0},

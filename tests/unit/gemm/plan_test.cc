@@ -59,16 +59,16 @@ TEST(Validate, NamesTheBrokenRuleOfScales) {
   ExpectRefused([](Problem& p) { p = Scaled(), p.group_sizes = kIndices; }, "gathered or grouped");
 }
 
-TEST(Objection, SaysWhatNeedsBlackwell) {
+TEST(WhyUnsupported, SaysWhatNeedsBlackwell) {
   constexpr Machine kB200 = {.shared_bytes = 232448, .has_tcgen05 = true};
   EXPECT_EQ(RankPlans(Scaled(), kB200), std::vector{kTcgen05});
-  EXPECT_EQ(Objection(Scaled(), kTcgen05, kB200), nullptr);
+  EXPECT_EQ(WhyUnsupported(Scaled(), kTcgen05, kB200), nullptr);
   // Hopper's kernels would ignore the scales.
   for (const Plan& plan : {RankPlans(Scaled(), kH100).front(), Plan{128}}) {
-    EXPECT_STREQ(Objection(Scaled(), plan, kH100), "scales need tcgen05, on sm_100");
+    EXPECT_STREQ(WhyUnsupported(Scaled(), plan, kH100), "scales need tcgen05, on sm_100");
   }
-  EXPECT_STREQ(Objection(Scaled(), kTcgen05, kH100), "this device is not sm_100");
-  EXPECT_NE(Objection(Scaled(), {.width = 256, .tcgen05 = true}, kB200), nullptr);
+  EXPECT_STREQ(WhyUnsupported(Scaled(), kTcgen05, kH100), "this device is not sm_100");
+  EXPECT_NE(WhyUnsupported(Scaled(), {.width = 256, .tcgen05 = true}, kB200), nullptr);
 }
 
 TEST(Validate, IgnoresOperandsThatAreNotRead) {
@@ -78,16 +78,16 @@ TEST(Validate, IgnoresOperandsThatAreNotRead) {
   EXPECT_NO_THROW(Validate(problem));
 }
 
-TEST(Objection, RefusesPlansThatCannotRun) {
+TEST(WhyUnsupported, RefusesPlansThatCannotRun) {
   Problem problem = Dense(512, 512, 512);
-  EXPECT_EQ(Objection(problem, {256, 2}, kH100), nullptr);
+  EXPECT_EQ(WhyUnsupported(problem, {256, 2}, kH100), nullptr);
   for (const Plan& plan : {Plan{100}, {256, 3}, {256, 0}, {256, 4, 2}, {208, 4}, {256, 1, 1, 0}}) {
-    EXPECT_NE(Objection(problem, plan, kH100), nullptr) << plan.ToString();
+    EXPECT_NE(WhyUnsupported(problem, plan, kH100), nullptr) << plan.ToString();
   }
-  EXPECT_NE(Objection(problem, {256}, {101376}), nullptr);
+  EXPECT_NE(WhyUnsupported(problem, {256}, {101376}), nullptr);
   problem.gather = kIndices;
-  EXPECT_NE(Objection(problem, {256, 1, 2}, kH100), nullptr);
-  EXPECT_NE(Objection(problem, {}, kH100), nullptr);
+  EXPECT_NE(WhyUnsupported(problem, {256, 1, 2}, kH100), nullptr);
+  EXPECT_NE(WhyUnsupported(problem, {}, kH100), nullptr);
 }
 
 TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
@@ -100,7 +100,7 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
     const std::vector<Plan> plans = RankPlans(problem, kH100);
     ASSERT_FALSE(plans.empty());
     for (const Plan& plan : plans) {
-      ASSERT_EQ(Objection(problem, plan, kH100), nullptr) << plan.ToString();
+      ASSERT_EQ(WhyUnsupported(problem, plan, kH100), nullptr) << plan.ToString();
       const SharedLayout shared = MakeSharedLayout(problem, plan, kH100);
       ASSERT_GE(shared.stages, 4U);
       ASSERT_LE(kSharedAlignment + shared.control_offset + kControlBytes, kH100.shared_bytes);
