@@ -1,14 +1,9 @@
-#!/usr/bin/env python3
-"""How the CPU time and memory of `tenon link` grow with its input. Run `./dev build` first."""
+"""How the CPU time and memory of `tenon link` grow with its input."""
 
-import argparse
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from compile_time import run
+from harness import Command, compare, use_tools
 
-ROOT = Path(__file__).resolve().parents[2]
 LOAD = "declare i32 @tenon_ld_shared_u32(i32)\n"
 MULTIPLY = "void @tenon_wgmma_mma_async_m64n256k16_f32_bf16_bf16_ss"
 
@@ -52,21 +47,11 @@ def multiplies(count: int) -> str:
     return f"declare {MULTIPLY}(ptr, i64, i64, i32, i32)\n" + kernel("\n".join(steps))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tenon", default=str(ROOT / "build/bin/tenon"))
-    tenon = parser.parse_args().tenon
-    programs: list[tuple[Callable[[int], str], int]]
-    programs = [(long_kernel, 2000), (call_chain, 200), (multiplies, 50)]
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder) / "k.ll"
-        link = [tenon, "link", str(source), "--arch=sm_90a", "-o", f"{folder}/k.ptx"]
-        for write, size in programs:
-            for scaled in (size, 10 * size):
-                source.write_text(write(scaled))
-                cost = min((run([link]) for _ in range(2)), key=lambda cost: cost.cpu_ms)
-                print(f"{write.__name__} {scaled}: {cost.cpu_ms:.0f} ms, {cost.megabytes:.0f} MB")
+def link(name: str, source: str) -> list[Command]:
+    Path(name).write_text(source)
+    return [["tenon", "link", name, "--arch=sm_90a", "-o", "k.ptx"]]
 
 
-if __name__ == "__main__":
-    main()
+use_tools()
+for write, size in [(long_kernel, 2000), (call_chain, 200), (multiplies, 50)]:
+    compare(write.__name__, {str(n): link(f"{n}.ll", write(n)) for n in (size, 10 * size)}, 3)

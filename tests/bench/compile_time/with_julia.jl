@@ -1,4 +1,4 @@
-# Julia's part of compile_time_rust_zig_julia.py. Alone, Julia has no route to PTX, so both kernels take
+# Run by with_julia.py. Alone, Julia has no route to PTX, so both kernels take
 # Tenon.compile. Times are wall times in one session.
 import Tenon
 
