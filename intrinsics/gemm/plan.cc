@@ -78,6 +78,8 @@ std::string Plan::ToString() const {
 }
 
 const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machine& machine) {
+  if (problem.bias || problem.row_weights || problem.Gated() || problem.groups_along_k)
+    return "a bias, row weights, a gate and groups along K need the wgmma kernel, on sm_90";
   if (plan.tcgen05) {
     if (!machine.has_tcgen05) return "this device is not sm_100";
     return plan == kTcgen05 ? nullptr : "the tcgen05 kernel has one plan, kTcgen05";

@@ -41,6 +41,36 @@ void RequireScales(const Problem& problem) {
   }
 }
 
+void RequireEpilogue(const Problem& problem) {
+  Require(problem.gate <= Gate::kGeluTanh, "the gate is unknown");
+  Require(!problem.pre_activation || problem.Gated(), "only a gate has a pre-activation");
+  if (!problem.bias && !problem.row_weights && !problem.Gated()) return;
+  Require(problem.beta == 0, "a bias, row weights and a gate need beta to be 0");
+  Require(problem.element != Element::kE4m3, "a bias, row weights and a gate need bf16 or fp16");
+  Require(!problem.groups_along_k, "groups along K have no bias, row weights or gate");
+  Require(reinterpret_cast<uintptr_t>(problem.bias) % 2 == 0,
+          "the bias is not aligned to its element size");
+  if (!problem.Gated()) return;
+  Require(problem.n % 2 == 0, "a gate takes half of the columns, so n must be even");
+  Require(problem.a.k_major, "with a gate, A must be contiguous along K");
+  if (problem.pre_activation) {
+    RequireMatrix(problem.StoredPreActivation(), problem.pre_activation_pitch, 2,
+                  "the pre-activation");
+  }
+}
+
+void RequireGroupsAlongK(const Problem& problem) {
+  Require(problem.group_sizes != nullptr, "groups along K need group sizes");
+  Require(!problem.a.k_major && !problem.b.k_major,
+          "with groups along K, A must be contiguous along M, and B along N");
+  Require(problem.beta == 0, "groups along K need beta to be 0");
+  Require(!problem.scatter, "with groups along K, C cannot be scattered");
+  Require(!problem.gather || !problem.gather_b, "only one of A and B can be gathered");
+  RequireRange(problem.groups * problem.m, 0, kLargestSize, "groups times m");
+  RequireRange(problem.groups * CeilDiv(problem.m, kTileRows) * CeilDiv(problem.n, kPieceColumns),
+               0, kMostTiles, "the number of tiles");
+}
+
 Matrix Stored(const Operand& operand, int64_t mn, int64_t k, int64_t element_bytes) {
   // Unsigned, since a pitch that Validate will refuse may overflow here.
   return {const_cast<void*>(operand.base), operand.k_major ? mn : k, operand.k_major ? k : mn,
@@ -49,21 +79,34 @@ Matrix Stored(const Operand& operand, int64_t mn, int64_t k, int64_t element_byt
 
 }  // namespace
 
-Matrix Problem::StoredA() const { return Stored(a, gather ? a_rows : m, k, ElementBytes()); }
-
-Matrix Problem::StoredB() const {
-  Matrix matrix = Stored(b, n, k, ElementBytes());
-  matrix.rows *= groups;
+Matrix Problem::StoredA() const {
+  Matrix matrix = Stored(a, m, k, ElementBytes());
+  if (gather) matrix.rows = a_rows;
   return matrix;
 }
 
-Matrix Problem::StoredC() const { return Stored({c, c_pitch}, scatter ? c_rows : m, n, 2); }
+Matrix Problem::StoredB() const {
+  Matrix matrix = Stored(b, n, k, ElementBytes());
+  if (gather_b) matrix.rows = b_rows;
+  if (!groups_along_k) matrix.rows *= groups;
+  return matrix;
+}
+
+Matrix Problem::StoredC() const {
+  const int64_t rows = groups_along_k ? groups * m : m;
+  return Stored({c, c_pitch}, scatter ? c_rows : rows, Gated() ? n / 2 : n, 2);
+}
+
+Matrix Problem::StoredPreActivation() const {
+  return Stored({pre_activation, pre_activation_pitch}, scatter ? c_rows : m, n, 2);
+}
 
 void Validate(const Problem& problem) {
   RequireRange(problem.m, 0, kLargestSize, "m");
   RequireRange(problem.n, 0, kLargestSize, "n");
   RequireRange(problem.k, 0, kLargestSize, "k");
   RequireRange(problem.a_rows, 0, INT32_MAX, "a_rows");
+  RequireRange(problem.b_rows, 0, INT32_MAX, "b_rows");
   RequireRange(problem.c_rows, 0, INT32_MAX, "c_rows");
   RequireRange(problem.groups, 1, problem.group_sizes ? 1 << 20 : 1, "groups");
   RequireRange((CeilDiv(problem.m, kTileRows) + problem.groups) * CeilDiv(problem.n, kPieceColumns),
@@ -71,8 +114,14 @@ void Validate(const Problem& problem) {
   Require(problem.element <= Element::kE4m3, "the element type is unknown");
   Require(problem.element != Element::kE4m3 || (problem.a.k_major && problem.b.k_major),
           "fp8 operands must be contiguous along K");
-  Require(!problem.gather || problem.a.k_major, "a gathered A must be contiguous along K");
-  Require(!problem.group_sizes || problem.a.k_major, "a grouped A must be contiguous along K");
+  if (problem.groups_along_k) {
+    RequireGroupsAlongK(problem);
+  } else {
+    Require(!problem.gather || problem.a.k_major, "a gathered A must be contiguous along K");
+    Require(!problem.group_sizes || problem.a.k_major, "a grouped A must be contiguous along K");
+    Require(!problem.gather_b, "B is gathered only with groups along K");
+  }
+  RequireEpilogue(problem);
   if (problem.Scaled()) RequireScales(problem);
   RequireMatrix(problem.StoredC(), problem.c_pitch, 2, "C");
   if (problem.alpha == 0) return;

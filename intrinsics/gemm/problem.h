@@ -17,6 +17,8 @@ struct Operand {
   const uint8_t* scales = nullptr;
 };
 
+enum class Gate : uint32_t { kNone, kSilu, kGeluTanh };
+
 // C = alpha A B + beta C. C's rows are contiguous, and it has the operands' type, or bf16 for fp8.
 // C is not read when beta is 0, nor A and B when alpha is. All pointers are device memory.
 struct Problem {
@@ -42,13 +44,32 @@ struct Problem {
   // FAST_ACCUM.
   bool fast_accumulate = false;
 
+  // With beta 0, C[i, j] = row_weights[i] (alpha AB[i, j] + bias[group, j]), rounded once. The bias
+  // is `groups` by N contiguous elements of C's type, and i counts the M rows, before any scatter.
+  const void* bias = nullptr;
+  const float* row_weights = nullptr;
+  // With a gate, Z = alpha A B + bias is rounded to C's type, and C has only N / 2 columns:
+  // C[i, j] = row_weights[i] gate(Z[i, j]) Z[i, N / 2 + j].
+  Gate gate = Gate::kNone;
+  void* pre_activation = nullptr;  // optionally receives Z, scattered as C is
+  int64_t pre_activation_pitch = 0;
+
+  // The groups divide K instead, as a weight gradient's do. A and B both have a row for each k, and
+  // C is `groups` matrices that follow one another. An empty group's is zeros. The rows of either
+  // A or B may be gathered, by K indices.
+  bool groups_along_k = false;
+  const int32_t* gather_b = nullptr;
+  int64_t b_rows = 0;
+
   int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
   bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }
   bool Scaled() const { return a.scales != nullptr || b.scales != nullptr; }
-  // The operands as they lie in memory, B with all its groups.
+  bool Gated() const { return gate != Gate::kNone; }
+  // The matrices as they lie in memory, with all their groups.
   Matrix StoredA() const;
   Matrix StoredB() const;
   Matrix StoredC() const;
+  Matrix StoredPreActivation() const;
 };
 
 // Throws std::invalid_argument with the rule that the problem breaks.
