@@ -10,11 +10,7 @@ namespace {
 std::string MachineType(const Type& type) {
   static constexpr const char* kNames[] = {"Int32",   "UInt32",  "Int64",     "UInt64",
                                            "Float32", "Float64", "Ptr{Cvoid}"};
-  return type.name == "peer" ? "Peer" : kNames[static_cast<int>(type.machine)];
-}
-
-bool IsFloat(const Type& type) {
-  return type.machine == Machine::kF32 || type.machine == Machine::kF64;
+  return type.role == Role::kPeer ? "Peer" : kNames[static_cast<int>(type.machine)];
 }
 
 // An array is a tuple, which a function that writes it returns. One of no fixed length may be
@@ -25,11 +21,11 @@ std::string ParamType(const Param& param) {
   if (param.length > 0) return Cat("NTuple{", param.length, ",", machine, "}");
   if (!param.length_param.empty()) return Cat("Registers{", machine, "}");
   if (param.is_array()) return Cat("Union{Registers{", machine, "},Ptr{", machine, "}}");
-  if (type.name == "tensor_map") return "Ptr{TensorMap}";
-  if (type.machine == Machine::kPointer) return "Ptr";
-  if (type.name == "bool") return "Bool";
-  if (type.name == "peer") return "Peer";
-  return IsFloat(type) ? "Real" : "Integer";
+  if (type.role == Role::kTensorMap) return "Ptr{TensorMap}";
+  if (type.is_pointer()) return "Ptr";
+  if (type.role == Role::kBool) return "Bool";
+  if (type.role == Role::kPeer) return "Peer";
+  return type.is_float() ? "Real" : "Integer";
 }
 
 bool IsOnlyReturned(const Param& param) {
@@ -42,9 +38,8 @@ std::string Argument(const Function& function, const Param& param) {
     return Cat("length(", array->name, ") % UInt32");
   if (IsOnlyReturned(param)) return Cat("written(", ParamType(param), ")");
   if (param.is_array() && param.passing != Passing::kIn) return Cat("written(", param.name, ")");
-  if (param.is_array() || type.machine == Machine::kPointer || type.name == "peer")
-    return param.name;
-  if (IsFloat(type)) return Cat(MachineType(type), "(", param.name, ")");
+  if (param.is_array() || type.is_pointer() || type.role == Role::kPeer) return param.name;
+  if (type.is_float()) return Cat(MachineType(type), "(", param.name, ")");
   return Cat(param.name, " % ", MachineType(type));
 }
 
@@ -60,7 +55,9 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   std::string arguments;
   std::string result = "Nothing";
   if (const Type* type = function.result) {
-    result = type->name == "bool" ? "Bool" : type->name == "b16" ? "UInt16" : MachineType(*type);
+    result = type->role == Role::kBool  ? "Bool"
+             : type->role == Role::kB16 ? "UInt16"
+                                        : MachineType(*type);
     results.push_back(result);
   }
   for (const Param& param : function.params) {

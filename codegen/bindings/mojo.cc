@@ -41,26 +41,27 @@ std::string MachineType(const Type& type) {
 }
 
 std::string ValueType(const Type& type) {
-  static const std::map<std::string, std::string> kRefined = {
-      {"b16", "UInt16"}, {"bool", "Bool"}, {"peer", "Peer"}, {"shared", "Shared"}};
-  const auto refined = kRefined.find(type.name);
+  static const std::map<Role, std::string> kRefined = {{Role::kB16, "UInt16"},
+                                                       {Role::kBool, "Bool"},
+                                                       {Role::kPeer, "Peer"},
+                                                       {Role::kShared, "Shared"}};
+  const auto refined = kRefined.find(type.role);
   return refined == kRefined.end() ? MachineType(type) : refined->second;
 }
 
 std::string Declaration(const Param& param) {
-  const bool writes = !CType(param).starts_with("const ");
   if (!param.is_array() && param.type->machine != Machine::kPointer) {
     return Cat(Name(param), ": ", ValueType(*param.type));
   }
-  return Cat(Name(param), ": Pointer[", writes ? "mut=True, " : "",
+  return Cat(Name(param), ": Pointer[", param.is_written() ? "mut=True, " : "",
              param.is_array() ? MachineType(*param.type) : "_", ", _]");
 }
 
 std::string Argument(const Param& param) {
-  const std::string& type = param.type->name;
-  if (!param.immediates.empty() || type == "b16") return Cat("UInt32(", Name(param), ")");
-  if (type == "bool") return Cat("Int32(Int(", Name(param), "))");
-  return type == "peer" ? Name(param) + ".address" : Name(param);
+  const Role role = param.type->role;
+  if (!param.immediates.empty() || role == Role::kB16) return Cat("UInt32(", Name(param), ")");
+  if (role == Role::kBool) return Cat("Int32(Int(", Name(param), "))");
+  return role == Role::kPeer ? Name(param) + ".address" : Name(param);
 }
 
 // Immediates become compile-time parameters, so that an illegal one is a compile error.
@@ -86,8 +87,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   std::string call =
       Cat("external_call[\"", function.name, "\", ", result ? MachineType(*result) : "NoneType",
           "](", Join(function.params, ", ", Argument), ")");
-  if (result && result->name == "bool") call += " != 0";
-  if (result && (result->name == "peer" || result->name == "b16"))
+  if (function.returns(Role::kBool)) call += " != 0";
+  if (function.returns(Role::kPeer) || function.returns(Role::kB16))
     call = Cat(ValueType(*result), "(", call, ")");
   return Cat("\n\n@always_inline(\"nodebug\")\ndef ", Stem(function.name),
              parameters.empty() ? "" : Cat("[", Join(parameters, ", "), "]"), "(",

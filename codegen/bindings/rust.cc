@@ -14,54 +14,56 @@ namespace {
 
 // An immediate is a const parameter, so that an illegal one is a compile error.
 std::string Name(const Param& param) {
-  if (!param.immediates.empty()) return llvm::StringRef(param.name).upper();
+  if (param.form == Form::kImmediate) return llvm::StringRef(param.name).upper();
   return param.name == "loop" || param.name == "type" ? param.name + "_" : param.name;
 }
 
+const char* Pointer(bool is_written) { return is_written ? "*mut " : "*const "; }
+
 // `pointee` is what an untyped pointer points to.
 std::string ValueType(const Type& type, std::string_view pointee) {
-  if (type.name == "b16") return "u16";
-  if (type.name == "shared") return "Shared";
-  if (type.name == "peer") return "Peer";
-  if (type.name == "tensor_map") return "*const TensorMap";
-  if (type.machine != Machine::kPointer) return type.name;
-  return Cat(type.c.starts_with("const ") ? "*const " : "*mut ", pointee);
+  if (type.role == Role::kB16) return "u16";
+  if (type.role == Role::kShared) return "Shared";
+  if (type.role == Role::kPeer) return "Peer";
+  if (type.role == Role::kTensorMap) return "*const TensorMap";
+  return type.is_pointer() ? Cat(Pointer(!type.is_const), pointee) : type.name;
 }
 
 std::string ExternType(const Type& type) {
-  if (type.name == "b16") return "u32";
-  return type.name == "bool" ? "i32" : ValueType(type, "u8");
+  if (type.role == Role::kB16) return "u32";
+  return type.role == Role::kBool ? "i32" : ValueType(type, "u8");
 }
 
 std::string ExternParam(const Param& param) {
   if (!param.is_array()) return "_: " + ExternType(*param.type);
-  return Cat(param.passing == Passing::kIn ? "_: *const " : "_: *mut ", param.type->name);
+  return Cat("_: ", Pointer(param.is_written()), param.type->name);
 }
 
 std::string ParamType(const Param& param) {
-  if (!param.is_array()) return ValueType(*param.type, "impl Sized");
-  const bool reads = param.passing == Passing::kIn;
   const std::string& element = param.type->name;
-  if (param.length > 0) return Cat(reads ? "&[" : "&mut [", element, "; ", param.length, "]");
-  if (!param.length_param.empty()) return Cat("&mut [", element, "]");
-  return Cat(reads ? "*const " : "*mut ", element);
+  const char* reference = param.is_written() ? "&mut [" : "&[";
+  if (param.form == Form::kFixedArray) return Cat(reference, element, "; ", param.length, "]");
+  if (param.form == Form::kSlice) return Cat(reference, element, "]");
+  if (param.form == Form::kOpenArray) return Pointer(param.is_written()) + element;
+  return ValueType(*param.type, "impl Sized");
 }
 
 std::string Argument(const Function& function, const Param& param) {
   if (const Param* array = ArrayCountedBy(function, param)) return Name(*array) + ".len() as u32";
-  const std::string type = ParamType(param);
-  if (type.starts_with("&mut")) return Name(param) + ".as_mut_ptr()";
-  if (type.starts_with("&")) return Name(param) + ".as_ptr()";
-  if (type.ends_with("Sized")) return Name(param) + ".cast()";
-  if (type == "u16" || type == "bool") return Cat(Name(param), " as ", ExternType(*param.type));
-  return Name(param);
+  if (param.form == Form::kFixedArray || param.form == Form::kSlice) {
+    return Name(param) + (param.is_written() ? ".as_mut_ptr()" : ".as_ptr()");
+  }
+  const Role role = param.type->role;
+  if (role == Role::kPointer || role == Role::kGlobal) return Name(param) + ".cast()";
+  const bool widens = role == Role::kB16 || role == Role::kBool;
+  return widens ? Cat(Name(param), " as ", ExternType(*param.type)) : Name(param);
 }
 
 // A load from the constant bank is pure too, and takes its address as a number.
 bool IsSafe(const Function& function) {
   return function.is_pure() && std::ranges::none_of(function.params, [](const Param& param) {
-           return ParamType(param).starts_with("*") ||
-                  (param.name == "address" && param.type->is_number);
+           return param.form == Form::kOpenArray || param.type->is_pointer() ||
+                  (param.name == "address" && param.type->role == Role::kNumber);
          });
 }
 
@@ -70,8 +72,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   std::vector<std::string> params;
   std::string checks;
   for (const Param& param : function.params) {
-    if (ArrayCountedBy(function, param)) continue;
-    if (param.immediates.empty()) {
+    if (param.form == Form::kCount) continue;
+    if (param.form != Form::kImmediate) {
       params.push_back(Cat(Name(param), ": ", ParamType(param)));
       continue;
     }
@@ -82,8 +84,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   }
   const Type* result = function.result;
   const char* conversion = "";
-  if (result && result->name == "bool") conversion = " != 0";
-  if (result && result->name == "b16") conversion = " as u16";
+  if (function.returns(Role::kBool)) conversion = " != 0";
+  if (function.returns(Role::kB16)) conversion = " as u16";
   return Cat(
       "\n", Wrap(Documentation(catalog, function), "/// "), "#[inline(always)]\npub ",
       IsSafe(function) ? "" : "unsafe ", "fn ", Stem(function.name),

@@ -8,21 +8,21 @@ namespace tenon {
 namespace {
 
 std::string ValueType(const Type& type) {
-  if (type.name == "b16") return "u16";
-  if (type.name == "shared") return "Shared";
-  if (type.name == "peer") return "Peer";
-  if (type.name == "tensor_map") return "*const TensorMap";
-  if (type.machine != Machine::kPointer) return type.name;
-  return type.c.starts_with("const ") ? "?*const anyopaque" : "?*anyopaque";
+  if (type.role == Role::kB16) return "u16";
+  if (type.role == Role::kShared) return "Shared";
+  if (type.role == Role::kPeer) return "Peer";
+  if (type.role == Role::kTensorMap) return "*const TensorMap";
+  if (!type.is_pointer()) return type.name;
+  return type.is_const ? "?*const anyopaque" : "?*anyopaque";
 }
 
 std::string ExternType(const Type& type) {
-  if (type.name == "b16") return "u32";
-  return type.name == "bool" ? "i32" : ValueType(type);
+  if (type.role == Role::kB16) return "u32";
+  return type.role == Role::kBool ? "i32" : ValueType(type);
 }
 
 std::string Element(const Param& param) {
-  return Cat(param.passing == Passing::kIn ? "const " : "", param.type->name);
+  return Cat(param.is_written() ? "" : "const ", param.type->name);
 }
 
 std::string ExternParam(const Param& param) {
@@ -31,16 +31,16 @@ std::string ExternParam(const Param& param) {
 
 std::string ParamType(const Param& param) {
   if (!param.is_array()) return ValueType(*param.type);
-  if (param.length == 0) return (param.length_param.empty() ? "[*]" : "[]") + Element(param);
-  return Cat(param.passing == Passing::kIn ? "*const [" : "*[", param.length, "]",
-             param.type->name);
+  if (param.form == Form::kOpenArray) return "[*]" + Element(param);
+  if (param.form == Form::kSlice) return "[]" + Element(param);
+  return Cat(param.is_written() ? "*[" : "*const [", param.length, "]", param.type->name);
 }
 
 std::string Argument(const Function& function, const Param& param) {
   if (const Param* array = ArrayCountedBy(function, param))
     return Cat("@intCast(", array->name, ".len)");
-  if (!param.length_param.empty()) return param.name + ".ptr";
-  return param.type->name == "bool" ? Cat("@intFromBool(", param.name, ")") : param.name;
+  if (param.form == Form::kSlice) return param.name + ".ptr";
+  return param.type->role == Role::kBool ? Cat("@intFromBool(", param.name, ")") : param.name;
 }
 
 // Immediates are comptime parameters, so that an illegal one is a compile error.
@@ -48,8 +48,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   std::vector<std::string> params;
   std::string checks;
   for (const Param& param : function.params) {
-    if (ArrayCountedBy(function, param)) continue;
-    const bool is_immediate = !param.immediates.empty();
+    if (param.form == Form::kCount) continue;
+    const bool is_immediate = param.form == Form::kImmediate;
     params.push_back(Cat(is_immediate ? "comptime " : "", param.name, ": ", ParamType(param)));
     if (!is_immediate || param.rounds_down) continue;
     Append(checks, "    switch (", param.name, ") {\n        ", Join(param.immediates, ", "),
@@ -62,8 +62,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
       result ? ExternType(*result) : "void", ", .{ .name = \"", function.name, "\" })(",
       Join(function.params, ", ", [&](const Param& param) { return Argument(function, param); }),
       ")");
-  if (result && result->name == "bool") call += " != 0";
-  if (result && result->name == "b16") call = Cat("@truncate(", call, ")");
+  if (function.returns(Role::kBool)) call += " != 0";
+  if (function.returns(Role::kB16)) call = Cat("@truncate(", call, ")");
   return Cat("\n", Wrap(Documentation(catalog, function), "/// "), "pub inline fn ",
              Stem(function.name), "(", Join(params, ", "), ") ",
              result ? ValueType(*result) : "void", " {\n", checks, "    return ", call, ";\n}\n");

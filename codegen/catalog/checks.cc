@@ -67,11 +67,11 @@ void CheckAddress(const Function& function, const Param& param, std::vector<Chec
   if (instruction.empty()) return;
   const auto [alignment, bytes] = ExtentOf(function, param, instruction);
   if (bytes.empty()) return;
-  const std::string& type = param.type->name;
-  if (type == "shared" || type == "peer") {
+  const Role role = param.type->role;
+  if (role == Role::kShared || role == Role::kPeer) {
     checks.push_back(
-        {type == "peer" ? "Peer" : "Shared", param.name, {param.name, Cat(alignment), bytes}});
-  } else if (type.ends_with("global") && alignment > 1) {
+        {role == Role::kPeer ? "Peer" : "Shared", param.name, {param.name, Cat(alignment), bytes}});
+  } else if (role == Role::kGlobal && alignment > 1) {
     checks.push_back({"Multiple", param.name, {param.name, Cat(alignment), "0"}});
   }
 }
@@ -94,7 +94,7 @@ std::vector<Check> ChecksBefore(const Function& function) {
 
   std::vector<Check> checks;
   const bool has_peer =
-      llvm::any_of(function.params, [](const Param& p) { return p.type->name == "peer"; });
+      llvm::any_of(function.params, [](const Param& p) { return p.type->role == Role::kPeer; });
   if (has_peer && text.contains(".async.") && !text.contains(".global")) {
     checks.push_back({.routine = "Cluster"});
   }

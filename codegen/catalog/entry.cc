@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "codegen/catalog/assembly.h"
 #include "codegen/catalog/expression.h"
+#include "codegen/catalog/lowering.h"
 #include "codegen/catalog/params.h"
 #include "codegen/support/error.h"
 #include "codegen/support/text.h"
@@ -119,7 +119,8 @@ void ReadPtx(const std::string& text, Bindings& bindings, Function& function) {
     variant.text = Expand(text, bindings);
   });
   // Lowering it once finds a misspelt or forgotten operand while the entry can still be named.
-  Assembly(function).Text(function.ptx.front(), '$');
+  const InlinePtx body = LowerPtx(function, Build::kPlain);
+  body.Text({.ptx = &function.ptx.front()}, '$');
 }
 
 // The text is expanded twice, with `newer` as 0 and as 1.
@@ -127,26 +128,27 @@ void ReadPtxByTarget(const Yaml& entry, Bindings& bindings, Function& function) 
   const Axis newer = NumberAxis("newer", std::array<int64_t, 2>{0, 1});
   ForEachCombination({&newer, 1}, bindings,
                      [&] { ReadPtx(entry.Text("ptx"), bindings, function); });
-  if (function.ptx.size() != 2 || !Assembly(function).outputs().empty()) {
+  if (function.ptx.size() != 2 || !LowerPtx(function, Build::kPlain).outputs.empty()) {
     Fail("'newer_from' is for an instruction with no immediate and no output");
   }
   function.ptx.back().least_sm = static_cast<int>(ParseInteger(entry.Text("newer_from")));
+}
+
+TargetFact ParseTargetFact(const std::string& name) {
+  if (name != "sm" && name != "shared_bytes") Fail("unknown constant '", name, "'");
+  return name == "sm" ? TargetFact::kSm : TargetFact::kSharedBytes;
 }
 
 void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
   function.llvm = Expand(entry.Text("llvm"), bindings);
   function.llvm_globals = Expand(entry.Text("llvm_globals"), bindings);
   function.cuda = Expand(entry.Text("cuda"), bindings);
-  function.constant = entry.Text("constant");
+  if (entry.Find("constant")) function.constant = ParseTargetFact(entry.Text("constant"));
   const bool has_ptx = entry.Find("ptx") != nullptr;
   const bool spelled_out = !has_ptx && !function.llvm.empty() && !function.cuda.empty();
   const bool composite = entry.Flag("composite");
-  if (has_ptx + spelled_out + composite + !function.constant.empty() != 1) {
+  if (has_ptx + spelled_out + composite + function.constant.has_value() != 1) {
     Fail("needs exactly one of 'ptx', 'composite', 'constant', or 'llvm' with 'cuda'");
-  }
-  if (!function.constant.empty() && function.constant != "sm" &&
-      function.constant != "shared_bytes") {
-    Fail("unknown constant '", function.constant, "'");
   }
   if (composite) function.kind = Kind::kComposite;
   if (entry.Find("newer_from")) {
@@ -156,7 +158,7 @@ void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
   }
   const bool has_output =
       function.result || std::ranges::any_of(function.params, [](const Param& p) {
-        return p.is_array() && p.passing != Passing::kIn;
+        return p.is_array() && p.is_written();
       });
   if (!composite && function.is_pure() && !has_output) Fail("has no result and no effects");
 }

@@ -12,25 +12,24 @@
 namespace tenon {
 
 std::span<const Type> AllTypes() {
-  using enum Machine;
+  using enum Role;
+  using M = Machine;
   static const Type kTypes[] = {
-      {"i32", kI32, "int32_t", "i32", "r", "A signed integer", true},
-      {"u32", kU32, "uint32_t", "i32", "r", "An unsigned integer", true},
-      {"i64", kI64, "int64_t", "i64", "l", "A signed integer", true},
-      {"u64", kU64, "uint64_t", "i64", "l", "An unsigned integer", true},
-      {"f32", kF32, "float", "float", "f", "A float", true},
-      {"f64", kF64, "double", "double", "d", "A double", true},
-      {"b16", kU32, "uint32_t", "i32", "h", "Sixteen bits, in the low half"},
-      {"bool", kI32, "int32_t", "i32", "r", "Zero or not; a result is 0 or 1"},
-      {"shared", kU32, "tenon_shared_t", "i32", "r", "An address in this block's shared memory"},
-      {"peer", kU32, "tenon_peer_t", "i32", "r", "A shared address in any block of the cluster"},
-      {"ptr", kPointer, "void*", "ptr", "l", "A generic pointer"},
-      {"const_ptr", kPointer, "const void*", "ptr", "l", "A generic pointer, only read through"},
-      {"global", kPointer, "void*", "ptr", "l", "A generic pointer to global memory"},
-      {"const_global", kPointer, "const void*", "ptr", "l",
-       "A generic pointer to global memory, only read through"},
-      {"tensor_map", kPointer, "const tenon_tensor_map*", "ptr", "l",
-       "A generic pointer to a tensor map"},
+      {kNumber, M::kI32, false, "i32", "int32_t", "i32", "r"},
+      {kNumber, M::kU32, false, "u32", "uint32_t", "i32", "r"},
+      {kNumber, M::kI64, false, "i64", "int64_t", "i64", "l"},
+      {kNumber, M::kU64, false, "u64", "uint64_t", "i64", "l"},
+      {kNumber, M::kF32, false, "f32", "float", "float", "f"},
+      {kNumber, M::kF64, false, "f64", "double", "double", "d"},
+      {kB16, M::kU32, false, "b16", "uint32_t", "i32", "h"},
+      {kBool, M::kI32, false, "bool", "int32_t", "i32", "r"},
+      {kShared, M::kU32, false, "shared", "tenon_shared_t", "i32", "r"},
+      {kPeer, M::kU32, false, "peer", "tenon_peer_t", "i32", "r"},
+      {kPointer, M::kPointer, false, "ptr", "void*", "ptr", "l"},
+      {kPointer, M::kPointer, true, "const_ptr", "const void*", "ptr", "l"},
+      {kGlobal, M::kPointer, false, "global", "void*", "ptr", "l"},
+      {kGlobal, M::kPointer, true, "const_global", "const void*", "ptr", "l"},
+      {kTensorMap, M::kPointer, true, "tensor_map", "const tenon_tensor_map*", "ptr", "l"},
   };
   return kTypes;
 }
@@ -83,6 +82,12 @@ std::vector<const Function*> Catalog::Functions(const Target* target) const {
   }
   std::ranges::sort(result, {}, &Function::name);
   return result;
+}
+
+uint64_t Catalog::Mask(std::span<const Target* const> some) const {
+  uint64_t mask = 0;
+  for (const Target* target : some) mask |= uint64_t{1} << (target - targets.data());
+  return mask;
 }
 
 std::vector<std::string> Catalog::Libraries() const {

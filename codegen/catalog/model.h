@@ -18,23 +18,50 @@ struct Target {
   int shared_bytes;  // the most that one block can have
 };
 
-// What a value is at the machine level. Bindings map these, and may refine them by Type::name.
+// What a value is at the machine level.
 enum class Machine { kI32, kU32, kI64, kU64, kF32, kF64, kPointer };
 
+// What a value means, which a binding may give a type of its own.
+enum class Role {
+  kNumber,  // of 32 or 64 bits, and all that an array may hold
+  kB16,
+  kBool,
+  kShared,
+  kPeer,
+  kPointer,
+  kGlobal,  // a generic pointer to global memory
+  kTensorMap,
+};
+
+// Emitters decide by `role`, `machine` and `is_const`. The texts are only for printing.
 struct Type {
-  std::string name;  // as the catalog writes it
+  Role role;
   Machine machine;
+  bool is_const;           // a pointer that is only read through
+  std::string name;        // as the catalog writes it
   std::string c;           // spelling in C
   std::string llvm;        // spelling in LLVM IR
   std::string constraint;  // the inline-assembly register class
-  std::string meaning;
-  bool is_number = false;  // a plain 32- or 64-bit number, which an array may hold
+
+  bool is_pointer() const { return machine == Machine::kPointer; }
+  bool is_float() const { return machine == Machine::kF32 || machine == Machine::kF64; }
+  bool is_signed() const { return machine == Machine::kI32 || machine == Machine::kI64; }
 };
 
 std::span<const Type> AllTypes();
 
 // Anything but kValue is a pointer to the caller's array of `type`.
 enum class Passing { kValue, kIn, kOut, kInOut, kPinned };
+
+// The shape of a parameter in a language with constants, arrays and slices.
+enum class Form {
+  kValue,
+  kImmediate,   // a constant, one of `immediates`
+  kCount,       // the length of a slice, which a binding may pass by itself
+  kFixedArray,  // of `length` elements
+  kSlice,       // of as many as `length_param` says
+  kOpenArray,   // of as many as the contract says
+};
 
 // The matrix that a fragment or a descriptor stands for.
 struct Matrix {
@@ -49,14 +76,19 @@ struct Matrix {
 struct Param {
   std::string name;
   const Type* type = nullptr;
+  Form form = Form::kValue;
   Passing passing = Passing::kValue;
-  int length = 0;                   // of an array; 0 when the contract or `length_param` gives it
-  std::string length_param;         // the parameter that holds a pinned array's length
-  std::vector<int64_t> immediates;  // when not empty: the legal values, folded into the instruction
+  int length = 0;                   // of an array of fixed length, and otherwise 0
+  std::string length_param;         // the parameter that holds a slice's length
+  std::vector<int64_t> immediates;  // the legal values, folded into the instruction
   bool rounds_down = false;         // a value above the last immediate acts as the last
   std::optional<Matrix> matrix;
 
   bool is_array() const { return passing != Passing::kValue; }
+  // Whether the function may write the array, or through the pointer.
+  bool is_written() const {
+    return is_array() ? passing != Passing::kIn : type->is_pointer() && !type->is_const;
+  }
 };
 
 enum class Kind {
@@ -64,6 +96,8 @@ enum class Kind {
   kComposite,   // C++ in intrinsics/device
   kPredicated,  // calls `guarded` when its first parameter is not zero
 };
+
+enum class TargetFact { kSm, kSharedBytes };
 
 // The instruction for one choice of a function's immediates, in parameter order.
 struct PtxCase {
@@ -92,10 +126,11 @@ struct Function {
   std::string llvm;          // an IR body that replaces the inline PTX in bitcode
   std::string llvm_globals;  // module-level IR that `llvm` needs
   std::string cuda;          // a C++ body that replaces the inline PTX under nvcc
-  std::string constant;      // the Target field that it returns: "sm" or "shared_bytes"
+  std::optional<TargetFact> constant;  // what it returns, in place of an instruction
   std::string guarded;
 
   bool is_pure() const { return !convergent && !memory && !is_volatile; }
+  bool returns(Role role) const { return result && result->role == role; }
   bool Supports(const Target& target) const;
 };
 
@@ -131,6 +166,8 @@ struct Catalog {
   const Function& Require(std::string_view name, const Target& target) const;
   // Sorted by name; with a target, only what it has.
   std::vector<const Function*> Functions(const Target* target = nullptr) const;
+  // A bit for each of `targets` that is among `some`.
+  uint64_t Mask(std::span<const Target* const> some) const;
   // "core" first.
   std::vector<std::string> Libraries() const;
 };

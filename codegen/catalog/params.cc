@@ -4,6 +4,8 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringSwitch.h>
 
+#include <algorithm>
+
 #include "codegen/catalog/expression.h"
 #include "codegen/support/error.h"
 
@@ -21,11 +23,14 @@ void ParseArray(llvm::StringRef text, Param& param) {
   if (!param.is_array()) Fail("array '", param.name, "' needs in, out, inout or pinned");
   const auto [type, length] = array.drop_back().split('[');
   param.type = &FindType(type);
-  if (!param.type->is_number) Fail("array '", param.name, "' must hold 32- or 64-bit numbers");
+  if (param.type->role != Role::kNumber)
+    Fail("array '", param.name, "' must hold 32- or 64-bit numbers");
   if (param.passing == Passing::kPinned || IsIdentifier(length)) {
+    param.form = Form::kSlice;
     param.length_param = length;
-  } else if (!length.empty()) {
-    param.length = ParseInteger(length);
+  } else {
+    if (!length.empty()) param.length = ParseInteger(length);
+    param.form = param.length > 0 ? Form::kFixedArray : Form::kOpenArray;
   }
 }
 
@@ -38,6 +43,7 @@ Param ParseParam(llvm::StringRef text) {
   param.rounds_down = type.starts_with("limit(");
   if (type.ends_with(")") && (type.consume_front("imm(") || type.consume_front("limit("))) {
     param.type = &FindType("u32");
+    param.form = Form::kImmediate;
     param.immediates = ParseIntegers(type.drop_back());
   } else if (type.ends_with("]")) {
     ParseArray(type, param);
@@ -72,11 +78,13 @@ std::vector<Param> ParseParams(std::string_view text) {
     params.push_back(std::move(param));
   }
   for (const Param& param : params) {
-    if (param.passing != Passing::kPinned && param.length_param.empty()) continue;
-    const Param* length = FindParam(params, param.length_param);
-    if (!length || length->is_array() || length->type->name != "u32") {
+    if (param.form != Form::kSlice) continue;
+    const auto count = std::ranges::find(params, param.length_param, &Param::name);
+    if (count == params.end() || count->is_array() || count->form == Form::kImmediate ||
+        count->type != &FindType("u32")) {
       Fail("the length of '", param.name, "' must name a u32 parameter");
     }
+    count->form = Form::kCount;
   }
   return params;
 }

@@ -6,9 +6,8 @@
 #include <array>
 #include <set>
 
-#include "codegen/catalog/assembly.h"
-#include "codegen/catalog/checks.h"
 #include "codegen/catalog/load.h"
+#include "codegen/catalog/lowering.h"
 #include "codegen/emit/c_header.h"
 #include "codegen/emit/emitter.h"
 #include "codegen/support/text.h"
@@ -33,12 +32,6 @@ void AppendSource(std::string& out, const std::string& path, std::set<std::strin
   }
 }
 
-uint64_t TargetMask(const Catalog& catalog, std::span<const Target* const> targets) {
-  uint64_t mask = 0;
-  for (const Target* target : targets) mask |= uint64_t{1} << (target - catalog.targets.data());
-  return mask;
-}
-
 // Defines TENON_CUDA_TARGET as one bit. An architecture that the catalog does not list is an error:
 // it may differ from its neighbours in its instructions and in its shared memory.
 std::string TargetSelection(const Catalog& catalog) {
@@ -55,7 +48,7 @@ std::string TargetSelection(const Catalog& catalog) {
       Append(out, "!(", specific, ") && ", suffix == 'f' ? "" : "!",
              "defined(__CUDA_ARCH_FAMILY_SPECIFIC__)");
     }
-    Append(out, "\n#define TENON_CUDA_TARGET ", TargetMask(catalog, std::array{&target}),
+    Append(out, "\n#define TENON_CUDA_TARGET ", catalog.Mask(std::array{&target}),
            "\n#define TENON_CUDA_SM ", target.sm, "\n#define TENON_CUDA_SHARED_BYTES ",
            target.shared_bytes, "\n");
   }
@@ -69,41 +62,42 @@ std::string Quoted(const std::string& text) {
   return out + "\"";
 }
 
+// Of the register, where the C type will not do.
+std::string RegisterType(const Operand& operand) {
+  if (operand.conversion == Conversion::kLowHalf) return "uint16_t";
+  return operand.conversion == Conversion::kPeerBits ? "uint32_t" : operand.type->c;
+}
+
 std::string OperandValue(const Operand& operand) {
   if (!operand.param) return "result";
   const std::string& name = operand.param->name;
-  const std::string& type = operand.type->name;
   if (operand.element >= 0) return Cat(name, "[", operand.element, "]");
-  if (type == "b16") return Cat("(uint16_t)", name);
-  if (type == "peer") return Cat("(uint32_t)", name);
-  if (type.ends_with("global")) return Cat("__cvta_generic_to_global(", name, ")");
-  return name;
+  if (operand.conversion == Conversion::kNone) return name;
+  if (operand.conversion == Conversion::kGlobalAddress) {
+    return Cat("__cvta_generic_to_global(", name, ")");
+  }
+  return Cat("(", RegisterType(operand), ")", name);
 }
 
-std::string OperandList(const Function& function, const Assembly& assembly) {
-  const auto list = [](const std::vector<Operand>& operands, const char* mode) {
-    return Join(operands, ", ", [mode](const Operand& operand) {
-      return Cat("\"", operand.is_tied() ? "+" : mode, operand.type->constraint, "\"(",
-                 OperandValue(operand), ")");
-    });
+std::string OperandList(const Function& function, const InlinePtx& body) {
+  const auto input = [](const Operand& operand, const char* mode = "") {
+    return Cat("\"", mode, operand.type->constraint, "\"(", OperandValue(operand), ")");
+  };
+  const auto output = [&](const Operand& operand) {
+    return input(operand, operand.is_tied ? "+" : operand.is_early ? "=&" : "=");
   };
   // nvcc reads %% as % only in a statement that has an operand.
-  const bool needs_operand = assembly.outputs().empty() && assembly.inputs().empty() &&
+  const bool needs_operand = body.outputs.empty() && body.inputs.empty() &&
                              function.ptx.front().text.find('%') != std::string::npos;
-  return Cat(": ", list(assembly.outputs(), assembly.clobbers_early() ? "=&" : "="), " : ",
-             needs_operand ? "\"n\"(0)" : list(assembly.inputs(), ""),
+  return Cat(": ", Join(body.outputs, ", ", output), " : ",
+             needs_operand ? "\"n\"(0)" : Join(body.inputs, ", ", input),
              function.memory ? " : \"memory\"" : "");
 }
 
-std::string CaseCondition(const Function& function, const PtxCase& variant) {
-  std::vector<std::string> tests;
-  for (const Param& param : function.params) {
-    if (param.immediates.empty()) continue;
-    const int64_t value = variant.immediates[tests.size()];
-    const bool open_ended = param.rounds_down && value == param.immediates.back();
-    tests.push_back(Cat(param.name, open_ended ? " >= " : " == ", value));
-  }
-  return Join(tests, " && ");
+std::string Condition(const Case& candidate) {
+  return Join(candidate.tests, " && ", [](const Comparison& test) {
+    return Cat(test.param->name, test.or_more ? " >= " : " == ", test.value);
+  });
 }
 
 std::string CheckCall(const Check& check) {
@@ -111,72 +105,64 @@ std::string CheckCall(const Check& check) {
              Join(check.operands, ", "), ");\n");
 }
 
-std::string IllegalImmediateChecks(const Function& function) {
-  return Join(IllegalImmediates(function), "", [](const IllegalImmediate& illegal) {
-    const auto differs = [&](int64_t value) { return Cat(illegal.param->name, " != ", value); };
-    return Cat("  if (", Join(illegal.param->immediates, " && ", differs), ") ",
-               CheckCall(illegal.check));
-  });
+std::string Instruction(const Function& function, const InlinePtx& body) {
+  const std::string operands = OperandList(function, body);
+  const auto statement = [&](const Case& chosen, const std::string& list) {
+    return Cat(function.is_pure() ? "asm(" : "asm volatile(", Quoted(body.Text(chosen, '%')), " ",
+               list, ");\n");
+  };
+  switch (body.choice) {
+    case Choice::kNoInstruction:
+      return "";
+    case Choice::kOnly:
+      return "  " + statement(body.cases.front(), operands);
+    case Choice::kByTarget:
+      return Cat("#if TENON_CUDA_SM >= ", body.newer_from, "\n  ",
+                 statement(body.cases.back(), operands), "#else\n  ",
+                 statement(body.cases.front(), operands), "#endif\n");
+    case Choice::kByImmediates:
+      break;
+  }
+  const auto arm = [&](const Case& each) {
+    return Cat("if (", Condition(each), ") ", statement(each, "TENON_OPERANDS"));
+  };
+  return Cat("#define TENON_OPERANDS ", operands, "\n  ", Join(body.cases, "  else ", arm),
+             "  else asm volatile(\"trap;\");\n#undef TENON_OPERANDS\n");
 }
 
-std::string AssemblyBody(const Function& function) {
-  const Assembly assembly(function);
-  const std::string keyword = function.is_pure() ? "asm(" : "asm volatile(";
-  const std::string operands = OperandList(function, assembly);
-  std::string out = IllegalImmediateChecks(function);
-  bool is_replaced = false;
-  for (const Check& check : ChecksBefore(function)) {
-    Append(out, "  ", CheckCall(check));
-    is_replaced = check.replaces;
+std::string Print(const InlinePtx& body, const Function& function) {
+  std::string out;
+  for (const IllegalImmediate& illegal : body.illegal) {
+    const auto differs = [&](int64_t value) { return Cat(illegal.param->name, " != ", value); };
+    Append(out, "  if (", Join(illegal.param->immediates, " && ", differs), ") ",
+           CheckCall(illegal.check));
   }
-  if (is_replaced) out += "#ifndef TENON_CHECKED\n";
-  if (function.result) {
-    const std::string& type = function.result->name;
-    Append(out, "  ",
-           type == "b16"    ? "uint16_t"
-           : type == "peer" ? "uint32_t"
-                            : function.result->c,
-           " result;\n");
-  }
-  const auto statement = [&](const PtxCase& variant) {
-    return Cat("  ", keyword, Quoted(assembly.Text(variant, '%')), " ", operands, ");\n");
-  };
-  const PtxCase& first = function.ptx.front();
-  if (!first.immediates.empty()) {
-    Append(out, "#define TENON_OPERANDS ", operands, "\n");
-    for (const PtxCase& variant : function.ptx) {
-      Append(out, &variant == &first ? "  if (" : "  else if (", CaseCondition(function, variant),
-             ") ", keyword, Quoted(assembly.Text(variant, '%')), " TENON_OPERANDS);\n");
-    }
-    out += "  else asm volatile(\"trap;\");\n#undef TENON_OPERANDS\n";
-  } else if (const PtxCase& newer = function.ptx.back(); newer.least_sm != 0) {
-    Append(out, "#if TENON_CUDA_SM >= ", newer.least_sm, "\n", statement(newer), "#else\n",
-           statement(first), "#endif\n");
-  } else if (!first.text.empty()) {
-    out += statement(first);
-  }
-  if (is_replaced) out += "#endif\n";
-  for (const Param& param : function.params) {
-    if (param.passing != Passing::kPinned) continue;
-    Append(out, "  TENON_UNROLL\n  for (uint32_t i = 0; i < ", param.length_param,
-           "; ++i) asm volatile(\"\" : \"+", param.type->constraint, "\"(", param.name,
+  for (const Check& check : body.checks) Append(out, "  ", CheckCall(check));
+  if (body.checks_replace_it) out += "#ifndef TENON_CHECKED\n";
+  if (function.result) Append(out, "  ", RegisterType(body.outputs.front()), " result;\n");
+  out += Instruction(function, body);
+  if (body.checks_replace_it) out += "#endif\n";
+  for (const Param* array : body.pins) {
+    Append(out, "  TENON_UNROLL\n  for (uint32_t i = 0; i < ", array->length_param,
+           "; ++i) asm volatile(\"\" : \"+", array->type->constraint, "\"(", array->name,
            "[i]) : : \"memory\");\n");
   }
   if (function.result) Append(out, "  return (", function.result->c, ")result;\n");
   return out;
 }
 
-std::string Body(const Function& function) {
-  if (function.kind == Kind::kPredicated) {
-    return Cat("  if (predicate) ", function.guarded, "(",
-               Join(std::span(function.params).subspan(1), ", ", &Param::name), ");\n");
-  }
-  if (!function.constant.empty()) {
-    return Cat("  return TENON_CUDA_", llvm::StringRef(function.constant).upper(), ";\n");
-  }
-  if (function.cuda.empty()) return AssemblyBody(function);
-  return Join(llvm::split(function.cuda, '\n'), "",
+std::string Print(const GuardedCall& call, const Function&) {
+  return Cat("  if (", call.predicate->name, ") ", call.callee, "(",
+             Join(call.arguments, ", ", &Param::name), ");\n");
+}
+
+std::string Print(const Verbatim& body, const Function&) {
+  return Join(llvm::split(body.text, '\n'), "",
               [](llvm::StringRef line) { return Cat("  ", line.str(), "\n"); });
+}
+
+std::string Print(TargetFact fact, const Function&) {
+  return Cat("  return TENON_CUDA_", fact == TargetFact::kSm ? "SM" : "SHARED_BYTES", ";\n");
 }
 
 // A function that the target lacks stays a declaration, so a call to it is an error by name.
@@ -185,13 +171,16 @@ std::string Definitions(const Catalog& catalog, const Family& family) {
   uint64_t open_mask = 0;
   for (const Function& function : family.functions) {
     if (function.kind == Kind::kComposite) continue;
-    const uint64_t mask = TargetMask(catalog, function.targets);
+    const uint64_t mask = catalog.Mask(function.targets);
     if (mask != open_mask) {
       Append(out, open_mask ? "#endif\n" : "", "#if TENON_CUDA_TARGET & 0x", llvm::utohexstr(mask),
              "\n");
       open_mask = mask;
     }
-    Append(out, "TENON_API ", CSignature(function), " {\n", Body(function), "}\n");
+    // The preprocessor removes the checks from the plain build.
+    const Body body = Lower(function, Dialect::kCuda, Build::kChecked);
+    Append(out, "TENON_API ", CSignature(function), " {\n",
+           std::visit([&](const auto& kind) { return Print(kind, function); }, body), "}\n");
   }
   return open_mask ? out + "#endif\n" : out;
 }

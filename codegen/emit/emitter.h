@@ -1,4 +1,4 @@
-// An output made from the catalog. Each file in this folder defines its own, as a global.
+// An output made from the catalog. Each is a global, in the file that makes it.
 #pragma once
 
 #include <map>

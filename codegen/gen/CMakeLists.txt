@@ -1,13 +1,25 @@
-add_executable(tenon-gen main.cc)
-target_link_libraries(tenon-gen PRIVATE tenon_emit)
-set_target_properties(tenon-gen PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(tenon_gen_main OBJECT main.cc)
+target_link_libraries(tenon_gen_main PUBLIC tenon_catalog)
 
-# tenon_generate(<emitters> <folder> OUTPUTS <file below the folder>...)
+# tenon_add_generator(<program> <source of an emitter>...)
+function(tenon_add_generator program)
+  add_executable(${program} ${ARGN})
+  target_link_libraries(${program} PRIVATE tenon_gen_main)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+tenon_add_generator(tenon-gen)
+target_link_libraries(tenon-gen PRIVATE tenon_emit)
+
+# tenon_generate(<emitters> <folder> [PROGRAM <generator>] OUTPUTS <file below the folder>...)
 function(tenon_generate emitters folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OUTPUTS")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "PROGRAM" "OUTPUTS")
+  if(NOT arg_PROGRAM)
+    set(arg_PROGRAM tenon-gen)
+  endif()
   list(TRANSFORM arg_OUTPUTS PREPEND ${folder}/)
   add_custom_command(OUTPUT ${arg_OUTPUTS}
-    COMMAND tenon-gen ${emitters} ${folder} DEPENDS tenon-gen VERBATIM)
+    COMMAND ${arg_PROGRAM} ${emitters} ${folder} DEPENDS ${arg_PROGRAM} VERBATIM)
 endfunction()
 
 # Ninja must know the headers' names before the catalog is read.

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "codegen/catalog/assembly.h"
+#include "codegen/catalog/lowering.h"
 #include "codegen/catalog/params.h"
 #include "codegen/library/library.h"
 #include "codegen/support/text.h"
@@ -17,8 +17,8 @@ constexpr const char* kAskArch = "call i32 @__nvvm_reflect(ptr @tenon_arch_query
 
 // The type of an operand as the asm statement sees it.
 std::string RegisterType(const Operand& operand) {
-  if (operand.type->name == "b16") return "i16";
-  if (operand.param && operand.type->name.ends_with("global")) return "ptr addrspace(1)";
+  if (operand.conversion == Conversion::kLowHalf) return "i16";
+  if (operand.conversion == Conversion::kGlobalAddress) return "ptr addrspace(1)";
   return operand.type->llvm;
 }
 
@@ -31,27 +31,19 @@ std::string Quoted(const std::string& text) {
 // The body of one inline-PTX function. Its own names have a dot, which no parameter has.
 class AssemblyBody {
  public:
-  AssemblyBody(const Function& function, Build build)
-      : function_(function), assembly_(function), checked_(build == Build::kChecked) {}
+  AssemblyBody(const Function& function, const InlinePtx& body)
+      : function_(function), body_(body) {}
 
   std::string Print(std::span<const Target> targets) && {
-    const PtxCase& first = function_.ptx.front();
-    const std::vector<Check> checks = checked_ ? ChecksBefore(function_) : std::vector<Check>();
-    for (const Check& check : checks) Call(check);
-    if (!first.text.empty() && (checks.empty() || !checks.back().replaces)) {
+    for (const Check& check : body_.checks) Call(check);
+    if (body_.choice != Choice::kNoInstruction && !body_.checks_replace_it) {
       PrepareOperands();
-      if (function_.ptx.back().least_sm != 0) {
-        ChooseByTarget(targets);
-      } else if (first.immediates.empty()) {
-        Call(first, "%asm.out");
-      } else {
-        ChooseByImmediates();
-      }
+      if (body_.choice == Choice::kOnly) Call(body_.cases.front(), "%asm.out");
+      if (body_.choice == Choice::kByImmediates) ChooseByImmediates();
+      if (body_.choice == Choice::kByTarget) ChooseByTarget(targets);
       StoreOutputs();
     }
-    for (const Param& param : function_.params) {
-      if (param.passing == Passing::kPinned) Pin(param);
-    }
+    for (const Param* array : body_.pins) Pin(*array);
     Line(function_.result ? Cat("ret ", function_.result->llvm, " ", result_) : "ret void");
     return std::move(out_);
   }
@@ -80,27 +72,28 @@ class AssemblyBody {
     std::string value = "%" + operand.param->name;
     if (operand.element >= 0) {
       value = Value("load ", type, ", ptr ", Address(operand));
-    } else if (type != operand.type->llvm) {
-      value = Value(type == "i16" ? "trunc i32 " : "addrspacecast ptr ", value, " to ", type);
+    } else if (operand.conversion == Conversion::kLowHalf) {
+      value = Value("trunc i32 ", value, " to ", type);
+    } else if (operand.conversion == Conversion::kGlobalAddress) {
+      value = Value("addrspacecast ptr ", value, " to ", type);
     }
     return Cat(type, " ", value);
   }
 
   void PrepareOperands() {
-    const std::vector<Operand>& outputs = assembly_.outputs();
+    const std::vector<Operand>& outputs = body_.outputs;
     std::vector<std::string> constraints;
     std::vector<std::string> arguments;
-    constraints.reserve(2 * outputs.size() + assembly_.inputs().size() + 1);
+    constraints.reserve(2 * outputs.size() + body_.inputs.size() + 1);
     for (const Operand& output : outputs) {
-      const bool early = assembly_.clobbers_early() && !output.is_tied();
-      constraints.push_back(Cat(early ? "=&" : "=", output.type->constraint));
+      constraints.push_back(Cat(output.is_early ? "=&" : "=", output.type->constraint));
     }
-    for (const Operand& input : assembly_.inputs()) {
+    for (const Operand& input : body_.inputs) {
       constraints.push_back(input.type->constraint);
       arguments.push_back(Argument(input));
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!outputs[i].is_tied()) continue;
+      if (!outputs[i].is_tied) continue;
       constraints.push_back(Cat(i));
       arguments.push_back(Argument(outputs[i]));
     }
@@ -110,10 +103,10 @@ class AssemblyBody {
     operands_ = Cat("\"", Join(constraints, ","), "\"(", Join(arguments, ", "), ")");
   }
 
-  void Call(const PtxCase& variant, const std::string& name) {
+  void Call(const Case& chosen, const std::string& name) {
     const bool pure = function_.is_pure();
     Line(type_ == "void" ? "" : name + " = ", "call ", type_, pure ? " asm " : " asm sideeffect ",
-         Quoted(assembly_.Text(variant, '$')), ", ", operands_, " nounwind",
+         Quoted(body_.Text(chosen, '$')), ", ", operands_, " nounwind",
          function_.convergent ? " convergent" : "", pure ? " willreturn memory(none)" : "");
   }
 
@@ -122,8 +115,9 @@ class AssemblyBody {
     if (!param) return Cat(type, " ", operand);
     const std::string& own = param->type->llvm;
     if (own == type) return Cat(type, " %", operand);
-    return Cat(type, " ",
-               Value(own == "ptr" ? "ptrtoint " : "zext ", own, " %", operand, " to ", type));
+    return Cat(
+        type, " ",
+        Value(param->type->is_pointer() ? "ptrtoint " : "zext ", own, " %", operand, " to ", type));
   }
 
   void Call(const Check& check) {
@@ -135,7 +129,7 @@ class AssemblyBody {
   }
 
   void ReportIllegalImmediate() {
-    for (const auto& [param, check] : IllegalImmediates(function_)) {
+    for (const auto& [param, check] : body_.illegal) {
       const std::string label = param->name + ".legal";
       Line("switch i32 %", param->name, ", label %", label, ".not [",
            Join(param->immediates, " ",
@@ -148,15 +142,11 @@ class AssemblyBody {
     }
   }
 
-  std::string Matches(const PtxCase& variant) {
+  std::string Matches(const Case& candidate) {
     std::string all;
-    size_t index = 0;
-    for (const Param& param : function_.params) {
-      if (param.immediates.empty()) continue;
-      const int64_t value = variant.immediates[index++];
-      const bool open_ended = param.rounds_down && value == param.immediates.back();
+    for (const auto& [param, value, or_more] : candidate.tests) {
       const std::string one =
-          Value("icmp ", open_ended ? "uge" : "eq", " i32 %", param.name, ", ", value);
+          Value("icmp ", or_more ? "uge" : "eq", " i32 %", param->name, ", ", value);
       all = all.empty() ? one : Value("and i1 ", all, ", ", one);
     }
     return all;
@@ -165,16 +155,16 @@ class AssemblyBody {
   // The inliner keeps only the arm that a constant argument selects.
   void ChooseByImmediates() {
     std::vector<std::string> arms;
-    for (const PtxCase& variant : function_.ptx) {
+    for (const Case& each : body_.cases) {
       const std::string label = Cat("case.", arms.size());
-      Line("br i1 ", Matches(variant), ", label %", label, ", label %", label, ".else");
+      Line("br i1 ", Matches(each), ", label %", label, ", label %", label, ".else");
       Append(out_, label, ":\n");
-      Call(variant, Cat("%", label, ".out"));
+      Call(each, Cat("%", label, ".out"));
       Line("br label %case.end");
       Append(out_, label, ".else:\n");
       arms.push_back(Cat("[%", label, ".out, %", label, "]"));
     }
-    if (checked_) ReportIllegalImmediate();
+    ReportIllegalImmediate();
     Line("call void asm sideeffect \"trap; // ", function_.name,
          ": illegal immediate\", \"\"() nounwind");
     Line("unreachable");
@@ -183,22 +173,22 @@ class AssemblyBody {
   }
 
   void ChooseByTarget(std::span<const Target> targets) {
-    const PtxCase& older = function_.ptx.front();
-    const PtxCase& newer = function_.ptx.back();
-    if (targets.size() == 1) return Call(targets.front().sm >= newer.least_sm ? newer : older, "");
+    const Case& older = body_.cases.front();
+    const Case& newer = body_.cases.back();
+    if (targets.size() == 1) return Call(targets[0].sm >= body_.newer_from ? newer : older, "");
     const std::string arch = Value(kAskArch);
-    Line("br i1 ", Value("icmp uge i32 ", arch, ", ", 10 * newer.least_sm),
+    Line("br i1 ", Value("icmp uge i32 ", arch, ", ", 10 * body_.newer_from),
          ", label %target.newer, label %target.older");
-    for (const PtxCase* variant : {&older, &newer}) {
-      out_ += variant == &newer ? "target.newer:\n" : "target.older:\n";
-      Call(*variant, "");
+    for (const Case* each : {&older, &newer}) {
+      out_ += each == &newer ? "target.newer:\n" : "target.older:\n";
+      Call(*each, "");
       Line("br label %target.end");
     }
     out_ += "target.end:\n";
   }
 
   void StoreOutputs() {
-    const std::vector<Operand>& outputs = assembly_.outputs();
+    const std::vector<Operand>& outputs = body_.outputs;
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Operand& output = outputs[i];
       const std::string value =
@@ -206,7 +196,8 @@ class AssemblyBody {
       if (output.param) {
         Line("store ", output.type->llvm, " ", value, ", ptr ", Address(output));
       } else {
-        result_ = output.type->name == "b16" ? Value("zext i16 ", value, " to i32") : value;
+        const bool widens = output.conversion == Conversion::kLowHalf;
+        result_ = widens ? Value("zext i16 ", value, " to i32") : value;
       }
     }
   }
@@ -239,8 +230,7 @@ class AssemblyBody {
   }
 
   const Function& function_;
-  const Assembly assembly_;
-  const bool checked_;
+  const InlinePtx& body_;
   std::string out_;
   std::string type_;
   std::string operands_;
@@ -248,17 +238,25 @@ class AssemblyBody {
   int values_ = 0;
 };
 
-std::string PredicatedBody(const Function& function) {
-  const std::string arguments = Join(std::span(function.params).subspan(1), ", ",
-                                     [](const Param& p) { return Cat(LlvmType(p), " %", p.name); });
-  return Cat(
-      "  %is.set = icmp ne i32 %predicate, 0\n  br i1 %is.set, label %if.set, label %if.end\n",
-      "if.set:\n  call void @", function.guarded, "(", arguments, ")\n  br label %if.end\n",
-      "if.end:\n  ret void\n");
+std::string Print(const InlinePtx& body, const Function& function,
+                  std::span<const Target> targets) {
+  return AssemblyBody(function, body).Print(targets);
 }
 
-std::string ConstantBody(const Function& function, std::span<const Target> targets) {
-  const bool is_sm = function.constant == "sm";
+std::string Print(const Verbatim& body, const Function&, std::span<const Target>) {
+  return Cat(body.text, "\n");
+}
+
+std::string Print(const GuardedCall& call, const Function&, std::span<const Target>) {
+  const std::string arguments =
+      Join(call.arguments, ", ", [](const Param& p) { return Cat(LlvmType(p), " %", p.name); });
+  return Cat("  %is.set = icmp ne i32 %", call.predicate->name,
+             ", 0\n  br i1 %is.set, label %if.set, label %if.end\nif.set:\n  call void @",
+             call.callee, "(", arguments, ")\n  br label %if.end\nif.end:\n  ret void\n");
+}
+
+std::string Print(TargetFact fact, const Function&, std::span<const Target> targets) {
+  const bool is_sm = fact == TargetFact::kSm;
   std::string value = Cat(is_sm ? targets.front().sm : targets.front().shared_bytes);
   if (targets.size() == 1) return Cat("  ret i32 ", value, "\n");
   std::string out = Cat("  %arch = ", kAskArch, "\n  %sm = udiv i32 %arch, 10\n");
@@ -294,13 +292,6 @@ std::string CheckDeclarations(std::span<const Function* const> functions) {
   return out;
 }
 
-std::string Body(const Function& function, std::span<const Target> targets, Build build) {
-  if (function.kind == Kind::kPredicated) return PredicatedBody(function);
-  if (!function.constant.empty()) return ConstantBody(function, targets);
-  return function.llvm.empty() ? AssemblyBody(function, build).Print(targets)
-                               : function.llvm + "\n";
-}
-
 }  // namespace
 
 std::string PrimitiveIr(std::span<const Function* const> functions, std::span<const Target> targets,
@@ -315,8 +306,9 @@ std::string PrimitiveIr(std::span<const Function* const> functions, std::span<co
     if (function->kind == Kind::kComposite) {
       Append(out, "declare ", LlvmSignature(*function), "\n");
     } else {
-      Append(out, "define ", LlvmSignature(*function), " {\n", Body(*function, targets, build),
-             "}\n");
+      const auto print = [&](const auto& body) { return Print(body, *function, targets); };
+      Append(out, "define ", LlvmSignature(*function), " {\n",
+             std::visit(print, Lower(*function, Dialect::kLlvm, build)), "}\n");
     }
   }
   return out + "!0 = distinct !{!0, !1}\n!1 = !{!\"llvm.loop.unroll.full\"}\n";

@@ -15,7 +15,7 @@ std::string MarkerName(const Function& function, const Param& param) {
   return "tenon.check." + function.name + "." + param.name;
 }
 
-bool IsTensorMap(const Param& param) { return param.type->name == "tensor_map"; }
+bool IsTensorMap(const Param& param) { return param.type->role == Role::kTensorMap; }
 
 bool IsLegal(const Param& param, const llvm::ConstantInt& value) {
   return llvm::is_contained(param.immediates, value.getSExtValue()) ||

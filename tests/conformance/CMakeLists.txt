@@ -79,6 +79,7 @@ foreach(source IN LISTS sources)
   tenon_conform_kernels(${name} SOURCE ${source} ARCH ${arch} ALSO ${also})
 endforeach()
 
+tenon_add_generator(tenon-gen-sweeps generators/call_sweep.cc generators/matrix_sweep.cc)
 file(GLOB generators CONFIGURE_DEPENDS *.cmake)
 foreach(generator IN LISTS generators)
   include(${generator})

@@ -4,7 +4,7 @@ set(folder ${CMAKE_CURRENT_BINARY_DIR}/matrix)
 set(shards 0 1 2 3 4 5 6 7)
 list(TRANSFORM shards PREPEND all_kernels_)
 list(TRANSFORM shards APPEND .cc OUTPUT_VARIABLE shard_sources)
-tenon_generate(matrix_sweep ${folder}
+tenon_generate(matrix_sweep ${folder} PROGRAM tenon-gen-sweeps
   OUTPUTS warpgroup_kernels.cc warp_kernels.cc blackwell_kernels.cc some_cases.cc all_cases.cc
     ${shard_sources})
 

@@ -1,6 +1,7 @@
 # A case for each function of the table-driven families. See sweep/sweep.h.
 set(folder ${CMAKE_CURRENT_BINARY_DIR}/sweep)
-tenon_generate(call_sweep ${folder} OUTPUTS sweep_calls.h sweep_table.inc)
+tenon_generate(call_sweep ${folder} PROGRAM tenon-gen-sweeps
+  OUTPUTS sweep_calls.h sweep_table.inc)
 
 # tenon_sweep_kernels(<name> <file in sweep/> <group> <other target>...)
 macro(tenon_sweep_kernels name source group)

@@ -15,7 +15,7 @@ using Functions = std::vector<const Function*>;
 constexpr size_t kShards = 8;  // as in tests/conformance/matrix.cmake
 
 // The template that runs it, and the function that checks it.
-std::string Form(const Function& function) {
+std::string Harness(const Function& function) {
   if (function.family.starts_with("wgmma")) return "Wgmma";
   if (function.family.starts_with("mma")) return "Mma";
   return function.params[0].passing == Passing::kOut ? "Ldmatrix" : "Stmatrix";
@@ -34,7 +34,7 @@ std::string Kernels(const Functions& functions) {
       Cat("// ", kGeneratedNote, "\n#include \"tests/conformance/matrix/kernels.h\"\n");
   for (const Function* function : functions) {
     Append(out, "MATRIX_KERNEL(", Stem(*function), ", ", Selectors(*function) != 0 ? "Sparse" : "",
-           Form(*function));
+           Harness(*function));
     for (const Param& param : function->params) {
       if (param.is_array()) Append(out, ", ", param.type->c, ", ", param.length);
       if (!param.is_array() && param.name == "a") out += ", uint32_t, 0";
@@ -59,8 +59,8 @@ std::string Cases(const Functions& functions) {
   };
   std::string table;
   for (const Function* function : functions) {
-    Append(table, "{\"", function->family, "\", \"", Stem(*function), "\", Check", Form(*function),
-           ", {");
+    Append(table, "{\"", function->family, "\", \"", Stem(*function), "\", Check",
+           Harness(*function), ", {");
     for (const Param& param : function->params) {
       if (!param.matrix) continue;
       const Matrix& matrix = *param.matrix;
@@ -99,7 +99,7 @@ Files EmitMatrixSweep(const Catalog& catalog) {
     }
     if (function->Supports(hopper)) {
       all.push_back(function);
-      (Form(*function) == "Wgmma" ? warpgroup : warp).push_back(function);
+      (Harness(*function) == "Wgmma" ? warpgroup : warp).push_back(function);
     } else if (function->Supports(blackwell)) {
       newer.push_back(function);
     }

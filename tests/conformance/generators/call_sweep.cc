@@ -48,8 +48,8 @@ std::string Statement(const Catalog& catalog, const Function& function, int64_t 
       arguments.push_back(Cat(fixed));
       continue;
     }
-    const std::string& type = param.type->name;
-    const char* reader = type == "shared" ? "Shared" : type == "peer" ? "Peer" : "Value";
+    const Role role = param.type->role;
+    const char* reader = role == Role::kShared ? "Shared" : role == Role::kPeer ? "Peer" : "Value";
     arguments.push_back(Cat("frame.", reader, "(", arguments.size(), ")"));
   }
   if (catalog.Find(function.name + "_if")) {
@@ -72,12 +72,8 @@ std::string Group(const Function& function) {
 void Add(const Catalog& catalog, const Function& function, const Target& home, size_t id,
          std::string& calls, std::string& table) {
   const int64_t fixed = FixedImmediate(function, id);
-  uint64_t targets = 0;
-  for (const Target* target : function.targets) {
-    targets |= uint64_t{1} << (target - catalog.targets.data());
-  }
-  Append(calls, " \\\n  case ", id, ": if constexpr (HAS_TARGET(", targets, ")) { ",
-         Statement(catalog, function, fixed), "; } break;");
+  Append(calls, " \\\n  case ", id, ": if constexpr (HAS_TARGET(", catalog.Mask(function.targets),
+         ")) { ", Statement(catalog, function, fixed), "; } break;");
   Append(table, "{", id, ", \"", function.family, "\", \"", function.name.substr(sizeof("tenon")),
          "\", \"", Join(function.params, " ", &Param::name), "\", \"", home.name, "\", \"",
          TargetNames(function.targets), "\", ", fixed);
