@@ -1,7 +1,7 @@
 # One emitter for each language. Only `tenon` has them, since some need the bitcode.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(tenon_bindings OBJECT ${sources})
-target_link_libraries(tenon_bindings PUBLIC tenon_library)
+target_link_libraries(tenon_bindings PUBLIC tenon_library tenon_raw_layers)
 tenon_link_llvm(tenon_bindings passes)
 
 file(GLOB_RECURSE layers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/bindings/*/package/*)

@@ -8,13 +8,16 @@
 namespace tenon {
 namespace embedded {
 std::span<const EmbeddedFile> Layers();
-}
+std::span<const EmbeddedFile> RawLayers();
+}  // namespace embedded
 
 Files HandWritten(std::string_view language) {
   const std::string folder = Cat(language, "/package/");
   Files files;
-  for (const auto& [name, contents] : embedded::Layers()) {
-    if (name.starts_with(folder)) files[std::string(name.substr(folder.size()))] = contents;
+  for (const auto layers : {embedded::Layers(), embedded::RawLayers()}) {
+    for (const auto& [name, contents] : layers) {
+      if (name.starts_with(folder)) files[std::string(name.substr(folder.size()))] = contents;
+    }
   }
   return files;
 }

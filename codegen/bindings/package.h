@@ -9,7 +9,8 @@
 
 namespace tenon {
 
-// The hand-written layer in bindings/<language>/package, to which an emitter adds its own files.
+// The hand-written layer in bindings/<language>/package, with the raw layer of codegen/host_abi
+// that it rests on. An emitter adds its own files.
 Files HandWritten(std::string_view language);
 
 // A function's or a constant's name inside a namespace of its own: without tenon_ or TENON_.

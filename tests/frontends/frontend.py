@@ -22,6 +22,15 @@ def toolchain(name):
     return folder
 
 
+def zig():
+    """The Zig compiler, with its cache in the build tree."""
+    (program,) = toolchain("zig").glob("lib/python3*/site-packages/ziglang/zig")
+    os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(BUILD / "zig-cache")
+    # Zig compiles its own build system on first use, which takes minutes when it is optimised.
+    os.environ["ZIG_DEBUG_CMD"] = "1"
+    return program
+
+
 def has_gpu():
     return (
         attempt(CONFORM, "--backend", "gpu", "--filter", "*ranks_and_barriers").returncode != NO_GPU

@@ -6,13 +6,10 @@ from pathlib import Path
 
 import pytest
 from built import BUILD, SOURCE, attempt, run
-from frontend import MODULES, has_gpu, toolchain
+from frontend import MODULES, has_gpu, zig
 from linked import LinkedFrontend, example, stem, uncounted
 
-(ZIG,) = toolchain("zig").glob("lib/python3*/site-packages/ziglang/zig")
-os.environ["ZIG_GLOBAL_CACHE_DIR"] = str(BUILD / "zig-cache")
-# Zig compiles its own build system on first use, which takes minutes when it is optimised.
-os.environ["ZIG_DEBUG_CMD"] = "1"
+ZIG = zig()
 HERE = Path(__file__).parent
 TYPES = {"b16": "u16", "shared": "u32", "peer": "tenon.Peer"}
 

@@ -22,6 +22,7 @@ include("abi.jl")
 include("device.jl")
 include("UnionSplits.jl")
 include("Compilation.jl")
+include("Raw.jl")
 include("Host.jl")
 
 using .Compilation: compile, llvm_ir

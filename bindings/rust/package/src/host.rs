@@ -1,8 +1,9 @@
 //! Launching, on a GPU or in the simulator. `tenon/host.h` describes each call and field.
+#![allow(clippy::needless_update)] // a field that C gains starts as zero
 
 extern crate std;
 
-use core::ffi::{CStr, c_char, c_void};
+use core::ffi::{CStr, c_void};
 use core::marker::PhantomData;
 use core::ptr::{from_ref, null_mut};
 use std::ffi::CString;
@@ -10,69 +11,29 @@ use std::io::{Error, Result};
 use std::vec::Vec;
 
 use crate::TensorMap;
+use crate::raw::*;
+pub use crate::raw::{Element, tenon_launch_config as LaunchConfig};
 
 type Handle = *mut c_void;
 
 #[cfg_attr(feature = "simulator", link(name = "tenon_sim"))]
 #[cfg_attr(not(feature = "simulator"), link(name = "tenon_host"))]
-unsafe extern "C" {
-    fn tenon_last_error() -> *const c_char;
-    fn tenon_device_open(ordinal: i32, device: &mut Handle) -> i32;
-    #[cfg(feature = "simulator")]
-    fn tenon_sim_open(options: *const c_void, device: &mut Handle) -> i32;
-    #[cfg(feature = "simulator")]
-    fn tenon_sim_set_seed(device: Handle, seed: u64) -> i32;
-    fn tenon_device_close(device: Handle);
-    fn tenon_device_synchronize(device: Handle) -> i32;
-    fn tenon_memory_allocate(device: Handle, bytes: usize, pointer: &mut Handle) -> i32;
-    fn tenon_memory_free(device: Handle, pointer: Handle) -> i32;
-    fn tenon_memory_copy(device: Handle, to: Handle, from: Handle, bytes: usize, _: Handle) -> i32;
-    fn tenon_tensor_map_encode(device: Handle, desc: &TensorMapDesc, map: &mut TensorMap) -> i32;
-    fn tenon_module_load(device: Handle, image: *const u8, bytes: usize, _: &mut Handle) -> i32;
-    fn tenon_module_unload(module: Handle);
-    fn tenon_module_get_kernel(module: Handle, name: *const c_char, kernel: &mut Handle) -> i32;
-    fn tenon_launch(kernel: Handle, config: &LaunchConfig, args: *const Arg, count: u32) -> i32;
-    fn tenon_clc_get_state(device: Handle, stream: Handle, state: &mut Handle) -> i32;
-    fn tenon_work_set_grid(kernel: Handle, pieces: u32, config: &mut LaunchConfig) -> i32;
-}
+unsafe extern "C" {}
 
-fn check(status: i32) -> Result<()> {
+fn check(status: tenon_status) -> Result<()> {
     match status {
-        0 => Ok(()),
+        TENON_OK => Ok(()),
         _ => Err(Error::other(unsafe { CStr::from_ptr(tenon_last_error()) }.to_string_lossy())),
     }
 }
 
-fn create(call: impl FnOnce(&mut Handle) -> i32) -> Result<Handle> {
+fn create(call: impl FnOnce(&mut Handle) -> tenon_status) -> Result<Handle> {
     let mut handle = null_mut();
     check(call(&mut handle)).map(|()| handle)
 }
 
-/// `tenon_launch_config`. A zero y or z means 1, and a cluster of zeros means none.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct LaunchConfig {
-    pub grid: [u32; 3],
-    pub block: [u32; 3],
-    pub cluster: [u32; 3],
-    pub shared_bytes: u32,
-    pub stream: *mut c_void,
-    pub flags: u32,
-}
-
-/// `tenon_element`.
-#[derive(Clone, Copy, Default)]
-#[repr(u32)]
-#[rustfmt::skip]
-pub enum Element {
-    #[default]
-    Unset,
-    U8, U16, U32, I32, U64, I64, F16, F32, F64, Bf16, F32Ftz, Tf32, Tf32Ftz, U4, U4Padded, U6Padded,
-}
-
 /// `tenon_tensor_map_desc`. Dimension 0 is the contiguous one.
 #[derive(Clone, Copy, Default)]
-#[repr(C)]
 pub struct TensorMapDesc {
     pub element: Element,
     pub rank: u32,
@@ -93,33 +54,54 @@ pub struct TensorMapDesc {
     pub im2col_upper_corner: [i32; 3],
 }
 
-#[repr(C)]
-struct Arg {
-    value: *const c_void,
-    size: u32,
-    kind: u32,
-    alignment: u32,
+impl From<&TensorMapDesc> for tenon_tensor_map_desc {
+    fn from(desc: &TensorMapDesc) -> Self {
+        Self {
+            element: desc.element as tenon_element,
+            rank: desc.rank,
+            base: desc.base,
+            sizes: desc.sizes,
+            pitches: desc.pitches,
+            r#box: desc.box_sizes,
+            swizzle_bytes: desc.swizzle_bytes,
+            load_only: desc.load_only,
+            l2_promotion_bytes: desc.l2_promotion_bytes,
+            nan_fill: desc.nan_fill,
+            element_strides: desc.element_strides,
+            interleave_bytes: desc.interleave_bytes,
+            swizzle_atom_bytes: desc.swizzle_atom_bytes,
+            im2col: tenon_im2col {
+                channels: desc.im2col_channels,
+                pixels: desc.im2col_pixels,
+                lower_corner: desc.im2col_lower_corner,
+                upper_corner: desc.im2col_upper_corner,
+                ..Default::default()
+            },
+            ..Default::default()
+        }
+    }
 }
 
 /// A value that a kernel can take. Implement it for a `repr(C)` struct of your own.
 pub trait Argument {
-    /// `tenon_arg_kind`: an integer or a pointer, a float, or a struct.
-    fn kind(&self) -> u32 {
-        2
+    /// An integer or a pointer, a float, or a struct.
+    fn kind(&self) -> tenon_arg_kind {
+        TENON_ARG_STRUCT
     }
 }
 
 macro_rules! arguments {
-    ($kind:literal: $($type:ty $(where $generic:ident)?),*) => {$(
+    ($kind:ident: $($type:ty $(where $generic:ident)?),*) => {$(
         impl$(<$generic>)? Argument for $type {
-            fn kind(&self) -> u32 {
+            fn kind(&self) -> tenon_arg_kind {
                 $kind
             }
         }
     )*};
 }
-arguments!(0: i8, u8, i16, u16, i32, u32, i64, u64, isize, usize, *const T where T, *mut T where T);
-arguments!(1: f32, f64);
+arguments!(TENON_ARG_INTEGER: i8, u8, i16, u16, i32, u32, i64, u64, isize, usize);
+arguments!(TENON_ARG_INTEGER: *const T where T, *mut T where T);
+arguments!(TENON_ARG_FLOAT: f32, f64);
 impl Argument for TensorMap {}
 
 pub struct Device(Handle);
@@ -133,8 +115,13 @@ impl Device {
     /// Opens a simulated sm_90a. The seed chooses the order of threads.
     #[cfg(feature = "simulator")]
     pub fn simulator(seed: u64) -> Result<Self> {
-        let device = Self(create(|device| unsafe { tenon_sim_open(core::ptr::null(), device) })?);
-        check(unsafe { tenon_sim_set_seed(device.0, seed) }).map(|()| device)
+        let options = tenon_sim_options { seed, ..Default::default() };
+        create(|device| unsafe { tenon_sim_open(&options, device) }).map(Self)
+    }
+
+    /// For the functions of [`crate::raw`].
+    pub fn handle(&self) -> *mut c_void {
+        self.0
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -145,19 +132,21 @@ impl Device {
         let bytes = size_of_val(values);
         let pointer = create(|pointer| unsafe { tenon_memory_allocate(self.0, bytes, pointer) })?;
         let buffer = Buffer { device: self, pointer: pointer.cast(), len: values.len() };
-        let from = values.as_ptr().cast_mut().cast();
+        let from = values.as_ptr().cast();
         check(unsafe { tenon_memory_copy(self.0, pointer, from, bytes, null_mut()) })?;
         Ok(buffer)
     }
 
     pub fn tensor_map(&self, desc: &TensorMapDesc) -> Result<TensorMap> {
         let mut map = TensorMap([0; 16]);
-        check(unsafe { tenon_tensor_map_encode(self.0, desc, &mut map) }).map(|()| map)
+        check(unsafe { tenon_tensor_map_encode(self.0, &desc.into(), (&raw mut map).cast()) })?;
+        Ok(map)
     }
 
     /// PTX, or for a GPU a cubin.
     pub unsafe fn load(&self, image: &[u8]) -> Result<Module<'_>> {
-        create(|module| unsafe { tenon_module_load(self.0, image.as_ptr(), image.len(), module) })
+        let start = image.as_ptr().cast();
+        create(|module| unsafe { tenon_module_load(self.0, start, image.len(), module) })
             .map(|handle| Module(handle, PhantomData))
     }
 
@@ -230,13 +219,14 @@ impl Kernel<'_> {
 
     /// Queues the kernel. The memory that it uses must outlive its run.
     pub unsafe fn launch(&self, config: &LaunchConfig, arguments: &[&dyn Argument]) -> Result<()> {
-        let describe = |&value: &&dyn Argument| Arg {
+        let describe = |&value: &&dyn Argument| tenon_arg {
             value: from_ref(value).cast(),
             size: size_of_val(value) as u32,
             kind: value.kind(),
             alignment: align_of_val(value) as u32,
+            ..Default::default()
         };
-        let args: Vec<Arg> = arguments.iter().map(describe).collect();
+        let args: Vec<_> = arguments.iter().map(describe).collect();
         check(unsafe { tenon_launch(self.0, config, args.as_ptr(), args.len() as u32) })
     }
 }

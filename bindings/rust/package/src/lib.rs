@@ -15,6 +15,9 @@ pub mod abi;
 mod group;
 #[cfg(all(feature = "host", not(target_arch = "nvptx64")))]
 pub mod host;
+#[cfg(not(target_arch = "nvptx64"))]
+#[rustfmt::skip]
+pub mod raw;
 mod tile;
 mod work;
 

@@ -1,3 +1,4 @@
 /* What the modules `host` and `simulator` translate. */
 #include <tenon/launch_control.h>
+#include <tenon/link.h>
 #include <tenon/sim.h>

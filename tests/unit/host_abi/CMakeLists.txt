@@ -1,0 +1,1 @@
+tenon_add_pytest(host_abi)
