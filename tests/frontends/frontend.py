@@ -5,11 +5,11 @@ import os
 import re
 
 import pytest
+import tenon
 from built import BUILD, CUDA, attempt
 
 MODULES = BUILD / "frontends"
 CONFORM = BUILD / "bin" / "tenon-conform"
-NO_GPU = 3  # tenon-conform's exit status
 CASES = {"ranks_and_barriers", "ring_exchange", "work_loop", "tma_multicast_load", "gather_rows"}
 
 
@@ -32,9 +32,7 @@ def zig():
 
 
 def has_gpu():
-    return (
-        attempt(CONFORM, "--backend", "gpu", "--filter", "*ranks_and_barriers").returncode != NO_GPU
-    )
+    return tenon.device_count() != 0
 
 
 def home(function):
@@ -83,6 +81,12 @@ def assert_conforms(modules, cases, backend, folder, *options):
     assert done.returncode == 0, done.stdout[:6000] + done.stderr
     results = json.loads((folder / "results.json").read_text())["cases"]
     assert {case["name"] for case in results if case["outcome"] == "passed"} >= cases
+
+
+def assert_conforms_on(backend, cubins, cases, folder):
+    """A GPU runs the cubins, and the simulator the PTX that they came from."""
+    suffix = ".ptx" if backend == "sim" else ".cubin"
+    assert_conforms([cubin.with_suffix(suffix) for cubin in cubins], cases, backend, folder)
 
 
 def assert_conforms_everywhere(cubins, cases, folder):

@@ -1,15 +1,17 @@
 """The tests that the languages whose kernels go through `tenon link` share."""
 
+import os
 import re
 import shutil
 
 import pytest
 import tenon
-from built import SOURCE, TENON, chosen, run
+from built import SOURCE, TENON, attempt, chosen, run
 from frontend import (
     CASES,
+    MODULES,
     assemble,
-    assert_conforms_everywhere,
+    assert_conforms_on,
     assert_no_calls,
     assert_report_names,
     assert_signatures,
@@ -56,7 +58,7 @@ class LinkedFrontend:
     def ptx(self, project, source, target, *options):
         return succeeded(self.build(project, source, target, "--fatal-warnings", *options))
 
-    def test_cases_pass_on_hopper(self, project, tmp_path):
+    def test_cases_pass_on_hopper(self, backend, project, tmp_path):
         ptx = self.ptx(project, self.cases, "sm_90a")
         assert set(re.findall(r"\.entry (\w+)", ptx)) == CASES
         assert "clusterlaunchcontrol" not in ptx
@@ -64,7 +66,7 @@ class LinkedFrontend:
         for case, (source, *options) in self.hopper_cases.items():
             ptx = self.ptx(project, source, "sm_90a", *options)
             cubins.append(assemble(ptx, "sm_90a", f"{self.name}_{case}"))
-        assert_conforms_everywhere(cubins, CASES | set(self.hopper_cases), tmp_path)
+        assert_conforms_on(backend, cubins, CASES | set(self.hopper_cases), tmp_path)
         assert_report_names(cubins[0].with_suffix(".ptx"), r"scratch(/src/lib)?\.\w+", tmp_path)
 
     def test_the_same_source_gives_blackwell_its_own_instructions(self, project, tmp_path):
@@ -133,3 +135,44 @@ class LinkedFrontend:
         done = self.build(project, self.prelude + self.barrier, "sm_80")
         assert done.returncode != 0
         assert "tenon_cluster_sync is not available on sm_80" in done.stderr
+
+
+class BuildScriptFrontend(LinkedFrontend):
+    """A language whose build script makes the kernels and the program. It has these members too.
+
+    bitcode: a pattern for what its builds give to `tenon link`
+    illegal: a kernel that calls `setmaxnreg_inc` with 233
+    build_example(project, backend): the example's program
+    build_by_another_route(project): a GPU build without the package's flags
+    """
+
+    def last_ir(self, project):
+        latest = max(project.glob(self.bitcode), key=os.path.getmtime)
+        return run("llvm-dis-22", latest, "-o", "-")
+
+    def run_example(self, program):
+        done = attempt(program)
+        assert "Scattered 1000 rows" in succeeded(done) + done.stderr
+
+    @pytest.fixture
+    def gpu_example(self, project):
+        MODULES.mkdir(exist_ok=True)
+        return shutil.copy(self.build_example(project, "gpu"), MODULES / f"{self.name}_example")
+
+    def test_example_runs_in_the_simulator(self, project):
+        self.run_example(self.build_example(project, "sim"))
+
+    def test_example_for_a_gpu_says_when_there_is_none(self, gpu_example):
+        done = attempt(gpu_example, env=os.environ | {"CUDA_VISIBLE_DEVICES": ""})
+        assert done.returncode != 0 and "tenon_device_open: " in done.stderr
+
+    def test_example_runs_on_a_gpu(self, needs_gpu, gpu_example):
+        self.run_example(gpu_example)
+
+    def test_an_illegal_immediate_is_a_compile_error(self, project):
+        done = self.build(project, self.prelude + self.illegal, "sm_90a")
+        assert done.returncode != 0
+        assert "tenon_setmaxnreg_inc: registers is 24 to 256 in steps of 8" in done.stderr
+
+    def test_a_gpu_build_by_another_route_is_refused(self, project):
+        assert "error: build kernels with " in self.build_by_another_route(project).stderr

@@ -5,35 +5,40 @@ import sys
 from pathlib import Path
 
 import pytest
-from built import INCLUDE, SOURCE, attempt, chosen, run
+from built import INCLUDE, SOURCE, chosen, run
 from frontend import (
     CASES,
     assemble,
-    assert_conforms_everywhere,
+    assert_conforms_on,
     assert_no_calls,
     assert_report_names,
     assert_signatures,
     assert_takes_work_on_blackwell,
-    has_gpu,
     home,
 )
 from routes import CLANG_C, UNOPTIMISED, clang_c, clang_cuda, lto, nvcc, nvrtc
 
 ROUTES = pytest.mark.parametrize("route", [clang_c, clang_cuda, nvcc, nvrtc, lto])
+CUPY_EXAMPLE = SOURCE / "bindings/c/example/cupy_ranks.py"
+
+
+def cases(route, target, folder):
+    ptx = route(Path(__file__).parent / "cases.c", target, folder)
+    assert set(re.findall(r"\.entry (\w+)", ptx)) == CASES
+    assert ("clusterlaunchcontrol" in ptx) == (target == "sm_100a")
+    return assemble(ptx, target, route.__name__)
 
 
 @ROUTES
-@pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_pass(route, target, tmp_path):
-    ptx = route(Path(__file__).parent / "cases.c", target, tmp_path)
-    assert set(re.findall(r"\.entry (\w+)", ptx)) == CASES
-    assert ("clusterlaunchcontrol" in ptx) == (target == "sm_100a")
-    cubin = assemble(ptx, target, route.__name__)
-    if target == "sm_100a":
-        assert_takes_work_on_blackwell(cubin, tmp_path)
-    else:
-        assert_conforms_everywhere([cubin], CASES, tmp_path)
-        assert_report_names(cubin.with_suffix(".ptx"), r"cases\.c", tmp_path)
+def test_cases_pass_on_hopper(backend, route, tmp_path):
+    cubin = cases(route, "sm_90a", tmp_path)
+    assert_conforms_on(backend, [cubin], CASES, tmp_path)
+    assert_report_names(cubin.with_suffix(".ptx"), r"cases\.c", tmp_path)
+
+
+@ROUTES
+def test_cases_take_work_on_blackwell(route, tmp_path):
+    assert_takes_work_on_blackwell(cases(route, "sm_100a", tmp_path), tmp_path)
 
 
 @ROUTES
@@ -124,10 +129,12 @@ def test_every_function_has_its_definitions_signature_and_inlines(target, tmp_pa
         assert_no_calls(route(source, target, tmp_path))
 
 
-def test_cupy_example_compiles_and_runs_where_cupy_has_a_gpu(tmp_path):
-    example = SOURCE / "bindings/c/example/cupy_ranks.py"
-    (kernel,) = re.findall(r'SOURCE = """(.*?)"""', example.read_text(), re.S)
+def test_cupy_example_compiles(tmp_path):
+    (kernel,) = re.findall(r'SOURCE = """(.*?)"""', CUPY_EXAMPLE.read_text(), re.S)
     (tmp_path / "ranks.cu").write_text(kernel)
     assert "%cluster_ctarank" in nvrtc(tmp_path / "ranks.cu", "sm_90", tmp_path)
-    if has_gpu() and attempt(sys.executable, "-c", "import cupy").returncode == 0:
-        assert run(sys.executable, example, INCLUDE) == "[0 1 2 3 0 1 2 3]\n"
+
+
+def test_cupy_example_runs(needs_gpu):
+    pytest.importorskip("cupy")
+    assert run(sys.executable, CUPY_EXAMPLE, INCLUDE) == "[0 1 2 3 0 1 2 3]\n"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from built import BUILD, TENON, attempt, run
-from frontend import has_gpu, toolchain
+from frontend import toolchain
 from linked import LinkedFrontend, example, stem, uncounted
 
 JULIA = [toolchain("julia") / "bin" / "julia", "--startup-file=no", "--project=Tenon"]
@@ -96,7 +96,6 @@ def test_what_a_gpu_cannot_run_is_refused(project):
     run(*JULIA, HERE / "refusals.jl", cwd=project)
 
 
-def test_example_runs(project):
-    assert "Scattered 1000 rows" in run(*JULIA, "scatter_rows.jl", "--simulate", cwd=project)
-    if has_gpu():
-        assert "Scattered 1000 rows" in run(*JULIA, "scatter_rows.jl", cwd=project)
+def test_example_runs(backend, project):
+    options = ["--simulate"] * (backend == "sim")
+    assert "Scattered 1000 rows" in run(*JULIA, "scatter_rows.jl", *options, cwd=project)

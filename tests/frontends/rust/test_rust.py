@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from built import BUILD, SOURCE, TENON, attempt, run
-from frontend import MODULES, has_gpu, toolchain
-from linked import LinkedFrontend, example, stem, succeeded, uncounted
+from frontend import toolchain
+from linked import BuildScriptFrontend, example, stem, succeeded, uncounted
 
 os.environ["PATH"] = f"{toolchain('rust') / 'bin'}:{os.environ['PATH']}"
 os.environ |= {"TENON": str(TENON), "CARGO_NET_OFFLINE": "true"}
@@ -48,7 +48,7 @@ def call(function):
     return f"write(memory, {callee}({', '.join(arguments)}));\n"
 
 
-class TestRust(LinkedFrontend):
+class TestRust(BuildScriptFrontend):
     name = "rust"
     prelude = (
         PRELUDE
@@ -79,24 +79,27 @@ unsafe fn kernel(memory: *mut u32) {
     if let Some(value) = first { unsafe { *memory.add(1) = value } }
 }
 """
+    illegal = "#[tenon::kernel]\nunsafe fn k() { unsafe { tenon::setmaxnreg_inc::<233>() } }"
+    bitcode = "target/tenon/nvptx64*/release/deps/kernels-*.bc"
 
     def build(self, project, source, target, *options):
         (project / "scratch/src/lib.rs").write_text(source)
         return tenon_build(project, "scratch", target, *options)
 
-    def last_ir(self, project):
-        files = project.glob("target/tenon/nvptx64*/release/deps/kernels-*.bc")
-        return run("llvm-dis-22", max(files, key=os.path.getmtime), "-o", "-")
-
     def calls(self, kernel, functions):
         body = "".join(map(call, functions))
         return f"#[tenon::kernel]\nunsafe fn {kernel}(memory: *mut u8) {{ unsafe {{\n{body}}} }}\n"
 
-    def test_an_illegal_immediate_is_a_compile_error(self, project):
-        source = "#[tenon::kernel]\nunsafe fn k() { unsafe { tenon::setmaxnreg_inc::<233>() } }"
-        done = self.build(project, PRELUDE + source, "sm_90a")
-        assert done.returncode != 0
-        assert "registers is 24 to 256 in steps of 8" in done.stderr
+    def build_example(self, project, backend):
+        run("cargo", "build", *["--features=simulator"] * (backend == "sim"), cwd=project)
+        return project / "target/debug/scatter-rows"
+
+    def build_by_another_route(self, project):
+        succeeded(tenon_build(project, "kernels", "sm_90a"))
+        (sysroot,) = project.glob("target/tenon/rustc-*")
+        flags = {"CARGO_ENCODED_RUSTFLAGS": f"--sysroot={sysroot}"}
+        command = ["cargo", "check", "--target=nvptx64-nvidia-cuda"]
+        return attempt(*command, cwd=project / "tenon", env=os.environ | flags)
 
 
 def test_a_kernel_may_use_other_crates_core_and_panics(project):
@@ -120,34 +123,19 @@ def test_a_kernel_may_use_other_crates_core_and_panics(project):
     assert "twice" in ptx and "trap;" in ptx
 
 
-def test_a_gpu_build_by_another_route_is_refused(project):
-    succeeded(tenon_build(project, "kernels", "sm_90a"))
-    (sysroot,) = project.glob("target/tenon/rustc-*")
-    flags = {"CARGO_ENCODED_RUSTFLAGS": f"--sysroot={sysroot}"}
-    command = ["cargo", "check", "--target=nvptx64-nvidia-cuda"]
-    done = attempt(*command, cwd=project / "tenon", env=os.environ | flags)
-    assert "error: build kernels with tenon-build" in done.stderr
-
-
-def test_example_runs_and_follows_its_kernels_source(project):
+def test_example_follows_its_kernels_source(project):
     run("cargo", "build", cwd=project)
-    MODULES.mkdir(exist_ok=True)
-    program = shutil.copy(project / "target/debug/scatter-rows", MODULES / "rust_example")
-    if has_gpu():
-        assert "Scattered 1000 rows" in run(program)
-
     source = project / "kernels/src/lib.rs"
     text = source.read_text()
     source.write_text(text + 'compile_error!("it was rebuilt");')
     assert "it was rebuilt" in attempt("cargo", "build", cwd=project).stderr
     source.write_text(text)
 
-    assert "Scattered 1000 rows" in run("cargo", "run", "-F", "simulator", cwd=project)
-
 
 def test_hand_written_code_passes_rustfmt_and_clippy(project):
     config = project / "tenon/rustfmt.toml"
     files = [*project.glob("tenon/**/src/*.rs"), *HERE.glob("*.rs")]
+    files.remove(project / "tenon/src/raw.rs")
     files += (SOURCE / "bindings/rust/example").rglob("*.rs")
     run("rustfmt", "--check", "--edition=2024", "--config-path", config, *files)
     for package in [".", "tenon", "tenon/builder", "tenon/macros"]:

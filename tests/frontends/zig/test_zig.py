@@ -1,13 +1,12 @@
 """Kernels built by the real Zig compiler, through the package's own build step."""
 
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 from built import BUILD, SOURCE, attempt, run
-from frontend import MODULES, has_gpu, zig
-from linked import LinkedFrontend, example, stem, uncounted
+from frontend import zig
+from linked import BuildScriptFrontend, example, stem, uncounted
 
 ZIG = zig()
 HERE = Path(__file__).parent
@@ -44,7 +43,7 @@ def call(function):
     return f"    keep(memory, tenon.{stem(function)}({', '.join(arguments)}));\n"
 
 
-class TestZig(LinkedFrontend):
+class TestZig(BuildScriptFrontend):
     name = "zig"
     prelude = """const tenon = @import("tenon");
 const Memory = *align(64) anyopaque;
@@ -71,6 +70,8 @@ export fn kernel(memory: [*]u32) callconv(tenon.kernel) void {
     if (first) memory[1] = 2;
 }
 """
+    illegal = "export fn k() callconv(tenon.kernel) void { tenon.setmaxnreg_inc(233); }"
+    bitcode = ".zig-cache/o/*/kernels.bc"
 
     def build(self, project, source, target, *options, mode="fast"):
         links = [f"-Dlink={option}" for option in options]
@@ -79,41 +80,25 @@ export fn kernel(memory: [*]u32) callconv(tenon.kernel) void {
             done.stdout = (project / "zig-out/kernels").read_text()
         return done
 
-    def last_ir(self, project):
-        files = project.glob(".zig-cache/o/*/kernels.bc")
-        return run("llvm-dis-22", max(files, key=os.path.getmtime), "-o", "-")
-
     def calls(self, kernel, functions):
         body = "".join(map(call, functions))
         return f"export fn {kernel}(memory: Memory) callconv(tenon.kernel) void {{\n{body}}}\n"
 
-    def test_an_illegal_immediate_is_a_compile_error(self, project):
-        source = "export fn k() callconv(tenon.kernel) void { tenon.setmaxnreg_inc(233); }"
-        done = self.build(project, self.prelude + source, "sm_90a")
-        assert "error: tenon_setmaxnreg_inc: registers is 24 to 256 in steps of 8" in done.stderr
+    def build_example(self, project, backend):
+        options = [f"-Dtenon={BUILD}", "-Dcpu=baseline", *["-Dsimulate"] * (backend == "sim")]
+        run(ZIG, "build", *options, cwd=project)
+        return project / "zig-out/bin/scatter_rows"
+
+    def build_by_another_route(self, project):
+        modules = ["--dep", "tenon", "-Mroot=kernels.zig", "-Mtenon=tenon/src/tenon.zig"]
+        options = ["-target", "nvptx64-cuda", "-fno-emit-bin"]
+        return attempt(ZIG, "build-obj", *options, *modules, cwd=project)
 
     def test_only_a_safe_build_traps_on_overflow(self, project):
         for mode in ["fast", "safe"]:
             ptx = self.build(project, self.prelude + self.barrier, "sm_90a", mode=mode).stdout
             assert ptx.count("barrier.cluster.wait") == 1
             assert ("trap;" in ptx) == (mode == "safe")
-
-
-def test_a_gpu_build_by_another_route_is_refused(project):
-    modules = ["--dep", "tenon", "-Mroot=kernels.zig", "-Mtenon=tenon/src/tenon.zig"]
-    options = ["-target", "nvptx64-cuda", "-fno-emit-bin"]
-    done = attempt(ZIG, "build-obj", *options, *modules, cwd=project)
-    assert "error: build kernels with addKernels" in done.stderr
-
-
-def test_example_runs(project):
-    command = [ZIG, "build", f"-Dtenon={BUILD}", "-Dcpu=baseline"]
-    assert "Scattered 1000 rows" in attempt(*command, "run", "-Dsimulate", cwd=project).stderr
-    run(*command, cwd=project)
-    MODULES.mkdir(exist_ok=True)
-    program = shutil.copy(project / "zig-out/bin/scatter_rows", MODULES / "zig_example")
-    if has_gpu():
-        assert "Scattered 1000 rows" in attempt(program).stderr
 
 
 def test_all_code_passes_zig_fmt(project):
