@@ -23,6 +23,7 @@ tenon_export(tenon_include headers)
 tenon_export(tenon_host_shared host)
 tenon_export(tenon_sim_shared sim)
 tenon_export(tenon_link link)
+tenon_export(tenon_gemm_shared gemm)
 
 # Another project builds only what it uses, and installs none of it.
 if(NOT PROJECT_IS_TOP_LEVEL)
@@ -53,6 +54,7 @@ function(tenon_pkg_config name library description)
 endfunction()
 tenon_pkg_config(tenon tenon_host "Tenon's headers and host API")
 tenon_pkg_config(tenon-sim tenon_sim "Tenon's host API with the simulator")
+tenon_pkg_config(tenon-gemm "tenon_gemm -ltenon_sim" "Tenon's GEMM, with the host API and the simulator")
 tenon_pkg_config(tenon-link tenon_link "Tenon's linker as a library call")
 
 set(CPACK_GENERATOR TGZ)

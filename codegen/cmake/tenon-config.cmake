@@ -1,5 +1,5 @@
 # find_package(tenon) gives tenon_add_kernel() and the targets tenon::cli, tenon::headers,
-# tenon::host, tenon::sim and tenon::link.
+# tenon::host, tenon::sim, tenon::link and tenon::gemm.
 if(CMAKE_VERSION VERSION_LESS 3.25)
   message(FATAL_ERROR "Tenon needs CMake 3.25 or later")
 endif()

@@ -1,7 +1,6 @@
 #include "intrinsics/gemm/problem.h"
 
-#include <stdexcept>
-#include <string>
+#include "intrinsics/gemm/rules.h"
 
 namespace tenon::gemm {
 namespace {
@@ -11,24 +10,13 @@ constexpr int64_t kLargestSize = int64_t{1} << 30;
 constexpr int64_t kLargestPitch = INT32_MAX;
 constexpr int64_t kMostTiles = int64_t{1} << 26;
 
-void Require(bool condition, const std::string& rule) {
-  if (!condition) throw std::invalid_argument("GEMM: " + rule);
-}
-
-void RequireRange(int64_t value, int64_t least, int64_t most, const std::string& name) {
-  if (value >= least && value <= most) return;
-  Require(false, name + " is " + std::to_string(value) + ", and must be from " +
-                     std::to_string(least) + " to " + std::to_string(most));
-}
-
 void RequireMatrix(const Matrix& matrix, int64_t pitch, int64_t element_bytes,
-                   const std::string& name) {
+                   std::string_view name) {
   if (matrix.rows == 0 || matrix.columns == 0) return;
-  RequireRange(pitch, matrix.columns, kLargestPitch, name + "'s pitch");
-  if (matrix.base == nullptr) Require(false, name + " is null");
-  if (reinterpret_cast<uintptr_t>(matrix.base) % element_bytes != 0) {
-    Require(false, name + " is not aligned to its element size");
-  }
+  RequireRange(pitch, matrix.columns, kLargestPitch, name, "'s pitch");
+  Require(matrix.base != nullptr, name, " is null");
+  Require(reinterpret_cast<uintptr_t>(matrix.base) % element_bytes == 0, name,
+          " is not aligned to its element size");
 }
 
 void RequireScales(const Problem& problem) {
@@ -121,6 +109,13 @@ void Validate(const Problem& problem) {
     Require(!problem.group_sizes || problem.a.k_major, "a grouped A must be contiguous along K");
     Require(!problem.gather_b, "B is gathered only with groups along K");
   }
+  Require(!problem.clear_tail || (!problem.scatter && !problem.groups_along_k),
+          "a scattered C, or one of groups along K, has no tail to clear");
+  RequireAligned(problem.gather, "gather");
+  RequireAligned(problem.gather_b, "gather_b");
+  RequireAligned(problem.scatter, "scatter");
+  RequireAligned(problem.group_sizes, "group_sizes");
+  RequireAligned(problem.row_weights, "row_weights");
   RequireEpilogue(problem);
   if (problem.Scaled()) RequireScales(problem);
   RequireMatrix(problem.StoredC(), problem.c_pitch, 2, "C");

@@ -32,7 +32,8 @@ struct Problem {
   // Row i of A is row gather[i] of a matrix of `a_rows` rows, or zeros if there is no such row.
   const int32_t* gather = nullptr;
   int64_t a_rows = 0;
-  // Row i of C is row scatter[i] of a matrix of `c_rows` rows, or dropped. No index repeats.
+  // Row i of C is row scatter[i] of a matrix of `c_rows` rows, or dropped. Of rows with one
+  // index, the last is kept.
   const int32_t* scatter = nullptr;
   int64_t c_rows = 0;
   // Group g is the next group_sizes[g] of the M rows, and multiplies the gth of `groups` matrices
@@ -60,6 +61,9 @@ struct Problem {
   bool groups_along_k = false;
   const int32_t* gather_b = nullptr;
   int64_t b_rows = 0;
+
+  bool distinct_scatter = false;  // a promise that no index repeats, which saves a pass
+  bool clear_tail = false;        // rows of C after the last group become zeros
 
   int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
   bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }

@@ -17,6 +17,8 @@ struct Call {
   Workspace& workspace;
   tenon_kernel* build = nullptr;  // another compiler's build of the plan's kernel
   bool dry_run = false;           // only to measure the workspace
+  // The last launch makes the scatter indices, and lets a programmatic launch start early.
+  bool follows_scatter_pass = false;
 
   template <class... Args>
   void Launch(tenon_kernel* kernel, const tenon_launch_config& config, const Args&... args) const {

@@ -1,8 +1,5 @@
 // The project's GEMM, with the plan that it would choose.
-#include <zstd.h>
-
 #include <bit>
-#include <deque>
 #include <random>
 
 #include "intrinsics/gemm/gemm.h"
@@ -22,15 +19,6 @@ uint16_t ToBf16(float value) {
 
 template <class T, uint32_t kSize, bool kUsesWgmma>
 void Multiply(Simulation& simulation) {
-  std::deque<std::string> texts;
-  std::vector<gemm::Image> images;
-  for (const auto& [file, packed] : embedded::GemmForSimulator()) {
-    std::string& text =
-        texts.emplace_back(ZSTD_getFrameContentSize(packed.data(), packed.size()), 0);
-    ZSTD_decompress(text.data(), text.size(), packed.data(), packed.size());
-    images.push_back({file.substr(0, file.rfind(".zst")), text});
-  }
-
   // A and then B, both along K.
   std::minstd_rand random(1);
   std::vector<uint8_t> picks(2 * kSize * kSize);
@@ -50,7 +38,7 @@ void Multiply(Simulation& simulation) {
       .b = {a + kSize * kSize, kSize},
       .c = simulation.Lend(c),
       .c_pitch = kSize};
-  gemm::Gemm gemm(simulation.device(), images);
+  gemm::Gemm gemm(simulation.device(), embedded::GemmForSimulator());
   simulation.Time([&] { kUsesWgmma ? gemm.Run(problem) : gemm.Run(problem, gemm::Plan()); });
 
   for (uint32_t sample = 0; sample < 4096; ++sample) {

@@ -51,8 +51,7 @@ float Dot(const Problem& p, const std::vector<float>& a, int64_t row, const std:
 }  // namespace
 
 // Eight blocks on a GPU too, so that each takes several tiles.
-GemmRunner::GemmRunner(Context& c)
-    : c_(c), images_(Images(c)), gemm_(c.device(), images_, nullptr, 8) {}
+GemmRunner::GemmRunner(Context& c) : c_(c), images_(Images(c)), gemm_(c.device(), images_, 8) {}
 
 void GemmRunner::Run(const GemmTrial& trial, const std::vector<Plan>& plans) {
   // Each tiled kernel is for one kind of GPU.
