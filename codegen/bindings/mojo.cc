@@ -5,10 +5,13 @@
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/Constants.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -49,19 +52,43 @@ std::string ValueType(const Type& type) {
   return refined == kRefined.end() ? MachineType(type) : refined->second;
 }
 
-std::string Declaration(const Param& param) {
-  if (!param.is_array() && param.type->machine != Machine::kPointer) {
-    return Cat(Name(param), ": ", ValueType(*param.type));
+// The type in types.mojo that converts Mojo's own values to this one, or null if there is none.
+const char* Converter(const Type& type) {
+  switch (type.role) {
+    case Role::kB16:
+      return "U16";
+    case Role::kShared:
+      return "SharedAddress";
+    case Role::kTensorMap:
+      return "MapAddress";
+    case Role::kNumber:
+      // A u64 is mostly a descriptor, for which a narrower integer is a mistake.
+      if (type.machine == Machine::kI64) return "I64";
+      if (type.machine == Machine::kI32) return "I32";
+      return type.machine == Machine::kU32 ? "U32" : nullptr;
+    default:
+      return nullptr;
   }
+}
+
+std::string Declaration(const Param& param) {
+  const Type& type = *param.type;
+  if (!param.is_array() && Converter(type)) return Cat(Name(param), ": ", Converter(type));
+  if (!param.is_array() && !type.is_pointer()) return Cat(Name(param), ": ", ValueType(type));
   return Cat(Name(param), ": Pointer[", param.is_written() ? "mut=True, " : "",
-             param.is_array() ? MachineType(*param.type) : "_", ", _]");
+             param.is_array() ? MachineType(type) : "_", ", _, address_space=_]");
 }
 
 std::string Argument(const Param& param) {
   const Role role = param.type->role;
-  if (!param.immediates.empty() || role == Role::kB16) return Cat("UInt32(", Name(param), ")");
-  if (role == Role::kBool) return Cat("Int32(Int(", Name(param), "))");
-  return role == Role::kPeer ? Name(param) + ".address" : Name(param);
+  const std::string name = Name(param);
+  if (!param.immediates.empty()) return Cat("UInt32(", name, ")");
+  if (param.is_array() || role == Role::kPointer) return Cat("generic(", name, ")");
+  if (role == Role::kGlobal) return Cat("in_global(", name, ")");
+  if (role == Role::kB16) return Cat("UInt32(", name, ".value)");
+  if (role == Role::kBool) return Cat("Int32(Int(", name, "))");
+  if (role == Role::kPeer) return name + ".address";
+  return Converter(*param.type) ? name + ".value" : name;
 }
 
 // Immediates become compile-time parameters, so that an illegal one is a compile error.
@@ -101,7 +128,8 @@ std::string Module(const Catalog& catalog, const Family& family) {
   std::string out =
       Cat("# ", kGeneratedNote, "\n\"\"\"", family.title, ".\n\n", Wrap(family.summary, ""),
           "\"\"\"\n\nfrom std.ffi import external_call\n\n"
-          "from ..types import Address, Peer, Shared, require\n");
+          "from ..types import I32, I64, U16, U32, Address, MapAddress, Peer, Shared, SharedAddress\n"
+          "from ..types import generic, in_global, require\n");
   for (const Constant& constant : family.constants) {
     Append(out, "\ncomptime ", Stem(constant.name), " = ", constant.value, "\n\"\"\"",
            constant.meaning, "\"\"\"\n");
@@ -118,6 +146,17 @@ void SetWaitLimit(llvm::GlobalVariable& state, uint32_t milliseconds) {
       llvm::ConstantFoldInsertValueInstruction(state.getInitializer(), limit, kLimitField));
 }
 
+// Mojo's LLVM gives each further line of an assembly text the next line of the user's source.
+void JoinAssemblyLines(llvm::Instruction& instruction) {
+  auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  const auto* old = call ? llvm::dyn_cast<llvm::InlineAsm>(call->getCalledOperand()) : nullptr;
+  if (!old || old->getAsmString().contains("//")) return;
+  std::string text = old->getAsmString().trim().str();
+  std::ranges::replace(text, '\n', ' ');
+  call->setCalledOperand(llvm::InlineAsm::get(old->getFunctionType(), text,
+                                              old->getConstraintString(), old->hasSideEffects()));
+}
+
 std::string Bitcode(const Catalog& catalog, Build build, std::optional<uint32_t> wait_limit_ms) {
   std::vector<std::string> names;
   for (const Function* function : catalog.Functions()) names.push_back(function->name);
@@ -130,7 +169,10 @@ std::string Bitcode(const Catalog& catalog, Build build, std::optional<uint32_t>
   // Mojo reads the file on every build, and these names are a third of it.
   for (llvm::Function& function : *module) {
     for (llvm::BasicBlock& block : function) block.setName("");
-    for (llvm::Instruction& instruction : llvm::instructions(function)) instruction.setName("");
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      instruction.setName("");
+      JoinAssemblyLines(instruction);
+    }
   }
   // Mojo's LLVM is newer than this one, so the portability pass has nothing to add.
   std::string bitcode;

@@ -1,9 +1,11 @@
 """NVIDIA device intrinsics: clusters, launch control, tile copies, TMA, wgmma and tcgen05."""
 
 from .abi import *
-from .types import Address, Peer, Shared
+from .types import Address, Peer, Shared, shared_as
 from .accumulator import Accumulator
 from .cluster_group import ClusterGroup, this_cluster
+from .operand import Operand
+from .pipeline import Pipeline, Stage
 from .scatter_gather import Matrix, ScatterGather
 from .tensor_accumulator import TensorAccumulator
 from .tensor_map import TensorMap

@@ -7,7 +7,8 @@ from std.memory import bitcast
 from std.sys import size_of
 
 from . import abi
-from .types import Shared, require
+from .operand import Fragment, Operand
+from .types import SharedAddress, require
 
 
 def _ptx_name[dtype: DType]() -> StaticString:
@@ -26,7 +27,7 @@ def _ptx_name[dtype: DType]() -> StaticString:
         return "e5m2"
 
 
-struct Accumulator[n: Int](ImplicitlyCopyable):
+struct Accumulator[n: Int](Fragment, ImplicitlyCopyable):
     """A warpgroup's 64 x `n` sums in float32. Each thread holds `n / 2` of them.
 
     The order is `fence`, one or more `multiply`, `commit`, `wait`. Read or write `values` only
@@ -55,11 +56,42 @@ struct Accumulator[n: Int](ImplicitlyCopyable):
         return abi.fragment_accumulator_column(thread, UInt32(lane))
 
     @always_inline
+    @staticmethod
+    def half(lane: Int) -> Int:
+        """Which of this thread's two rows `values[lane]` is in. Four adjacent threads share both."""
+        return lane // 2 % 2
+
+    @always_inline
+    def scale_rows(mut self, factors: SIMD[DType.float32, 2]):
+        """Multiplies each of this thread's two rows by its factor."""
+        comptime for lane in range(Self.count):
+            self.values[lane] *= factors[Self.half(lane)]
+
+    @always_inline
+    def to_operand[dtype: DType](self) -> Operand[dtype, Self.n]:
+        """The sums, rounded, as the A of further multiplies. Whole warps call it."""
+        comptime symbol = String("tenon_accumulator_to_a_", _ptx_name[dtype]())
+        var sums = self
+        var a = Operand[dtype, Self.n]()
+        comptime for step in range(a.steps):
+            external_call[get_static_string[symbol](), NoneType](
+                a._registers(step), sums._registers().unsafe_offset(step * Self.count // a.steps)
+            )
+        return a
+
+    @always_inline
     def _registers(mut self) -> Pointer[Float32, origin_of(self.values)]:
         return Pointer(to=self.values).unsafe_bitcast[Float32]()
 
     @always_inline
-    def fence(mut self):
+    def pin(mut self):
+        abi.wgmma_pin_f32(self._registers(), UInt32(Self.count))
+
+    @always_inline
+    def fence[*Ts: Fragment](mut self, mut *others: *Ts):
+        """Name every other accumulator and `Operand` that the multiplies after it use."""
+        comptime for i in range(len(Ts)):
+            others[i].pin()
         abi.wgmma_fence_f32(self._registers(), UInt32(Self.count))
 
     @always_inline
@@ -98,16 +130,26 @@ struct Accumulator[n: Int](ImplicitlyCopyable):
         self._multiply[dtype, options, "rs"](registers, b, accumulate)
 
     @always_inline
+    def multiply[
+        options: Int = 0, *, step: Int
+    ](mut self, mut a: Operand, b: UInt64, accumulate: Bool = True):
+        """The same, with one step of an `Operand` that was named in `fence`. It adds no fence."""
+        comptime assert 0 <= step < a.steps, "the Operand has no such step"
+        self._multiply[a.dtype, options, "rs"](a._registers(step), b, accumulate)
+
+    @always_inline
     def commit(self):
         abi.wgmma_commit_group()
 
     @always_inline
-    def wait[pending: Int = 0](mut self):
-        """Waits for all but the newest `pending` groups."""
+    def wait[pending: Int = 0, *Ts: Fragment](mut self, mut *others: *Ts):
+        """Waits for all but the newest `pending` groups. Name the others that this retires."""
         abi.wgmma_wait_group_f32[pending](self._registers(), UInt32(Self.count))
+        comptime for i in range(len(Ts)):
+            others[i].pin()
 
     @always_inline
-    def store[dtype: DType](mut self, tile: Shared, swizzle_bytes: UInt32):
+    def store[dtype: DType](mut self, tile: SharedAddress, swizzle_bytes: UInt32):
         """Rounds the sums into a shared tile, ready for a barrier and a TMA store."""
         comptime if dtype == DType.bfloat16:
             abi.store_accumulator_bf16(tile, self._registers(), UInt32(Self.n), swizzle_bytes)

@@ -1,7 +1,7 @@
 """The threads of a cluster as one group, as in CUDA and HIP."""
 
 from . import abi
-from .types import Peer, Shared
+from .types import U32, Peer, SharedAddress
 
 comptime Dim3 = Tuple[UInt32, UInt32, UInt32]
 
@@ -79,7 +79,7 @@ struct ClusterGroup(TrivialRegisterPassable):
         )
 
     @always_inline
-    def map_shared_rank(self, address: Shared, rank: UInt32) -> Peer:
+    def map_shared_rank(self, address: SharedAddress, rank: U32) -> Peer:
         return abi.map_shared_rank(address, rank)
 
     @always_inline

@@ -3,8 +3,7 @@
 from std.sys import size_of
 
 from . import abi
-from .tensor_map import TensorMap
-from .types import Shared
+from .types import I32, I64, U32, MapAddress, Shared, SharedAddress
 
 
 @fieldwise_init
@@ -63,7 +62,7 @@ struct ScatterGather[
 
     @always_inline
     @staticmethod
-    def address(tile: Shared, row: UInt32, column: UInt32) -> Shared:
+    def address(tile: SharedAddress, row: UInt32, column: UInt32) -> Shared:
         return abi.tile_address(tile, Self.layout(), row, column)
 
     @always_inline
@@ -71,13 +70,13 @@ struct ScatterGather[
         cluster_size: Int = 1, partitioned: Bool = False
     ](
         self,
-        tile: Shared,
-        map: Pointer[TensorMap, _],
-        mbarrier: Shared,
+        tile: SharedAddress,
+        map: MapAddress,
+        mbarrier: SharedAddress,
         *,
-        column: Int32,
-        row: Int32,
-        rank: UInt32 = 0,
+        column: I32,
+        row: I32,
+        rank: U32 = 0,
         mask: UInt32 = UInt32((1 << cluster_size) - 1),
     ):
         """By TMA. One thread of each block calls it, then `tile_arrive(mbarrier)`.
@@ -97,7 +96,7 @@ struct ScatterGather[
 
     @always_inline
     def load_tile(
-        self, tile: Shared, m: Matrix[Self.dtype, _], *, tile_row: Int64, tile_column: Int64
+        self, tile: SharedAddress, m: Matrix[Self.dtype, _], *, tile_row: I64, tile_column: I64
     ):
         """By `cp.async`, with the position counted in whole tiles."""
         abi.load_tile_cp_async(
@@ -115,7 +114,7 @@ struct ScatterGather[
 
     @always_inline
     def async_copy_with_bound_check(
-        self, tile: Shared, m: Matrix[Self.dtype, _], *, row: Int64, column: Int64
+        self, tile: SharedAddress, m: Matrix[Self.dtype, _], *, row: I64, column: I64
     ):
         """By `cp.async`, from any element on."""
         abi.async_copy_with_bound_check(
@@ -134,12 +133,12 @@ struct ScatterGather[
     @always_inline
     def gather(
         self,
-        tile: Shared,
+        tile: SharedAddress,
         m: Matrix[Self.dtype, _],
         indices: Pointer[Int32, _],
-        count: Int64,
+        count: I64,
         *,
-        column: Int64,
+        column: I64,
     ):
         """Loads tile row `r` from matrix row `indices[r]`, for `r` below `count`."""
         abi.gather_tile_i32(
@@ -159,12 +158,12 @@ struct ScatterGather[
     @always_inline
     def gather(
         self,
-        tile: Shared,
+        tile: SharedAddress,
         m: Matrix[Self.dtype, _],
         indices: Pointer[Int64, _],
-        count: Int64,
+        count: I64,
         *,
-        column: Int64,
+        column: I64,
     ):
         """Loads tile row `r` from matrix row `indices[r]`, for `r` below `count`."""
         abi.gather_tile_i64(
@@ -189,7 +188,7 @@ struct ScatterGather[
 
     @always_inline
     def store_tile(
-        self, tile: Shared, m: Matrix[mut=True, Self.dtype, _], *, row: Int64, column: Int64
+        self, tile: SharedAddress, m: Matrix[mut=True, Self.dtype, _], *, row: I64, column: I64
     ):
         abi.store_tile(
             tile,
@@ -207,12 +206,12 @@ struct ScatterGather[
     @always_inline
     def scatter(
         self,
-        tile: Shared,
+        tile: SharedAddress,
         m: Matrix[mut=True, Self.dtype, _],
         indices: Pointer[Int32, _],
-        count: Int64,
+        count: I64,
         *,
-        column: Int64,
+        column: I64,
     ):
         """Stores tile row `r` to matrix row `indices[r]`, for `r` below `count`."""
         abi.scatter_tile_i32(
@@ -232,12 +231,12 @@ struct ScatterGather[
     @always_inline
     def scatter(
         self,
-        tile: Shared,
+        tile: SharedAddress,
         m: Matrix[mut=True, Self.dtype, _],
         indices: Pointer[Int64, _],
-        count: Int64,
+        count: I64,
         *,
-        column: Int64,
+        column: I64,
     ):
         """Stores tile row `r` to matrix row `indices[r]`, for `r` below `count`."""
         abi.scatter_tile_i64(

@@ -7,7 +7,7 @@ from std.memory import bitcast
 from std.sys import size_of
 
 from . import abi
-from .types import Shared
+from .types import SharedAddress
 
 comptime _ALL_LANES: UInt32 = 0xFFFFFFFF
 
@@ -54,7 +54,7 @@ struct TensorAccumulator[n: Int](ImplicitlyCopyable):
     var address: UInt32
 
     @always_inline
-    def __init__(out self, slot: Shared):
+    def __init__(out self, slot: SharedAddress):
         """The whole block allocates it, through four shared bytes of its own. It is a barrier."""
         comptime assert Self.n % 16 == 0 and 16 <= Self.n <= 256, "n is 16 to 256 in steps of 16"
         if _thread() < 32:
@@ -93,7 +93,7 @@ struct TensorAccumulator[n: Int](ImplicitlyCopyable):
             abi.tcgen05_mma_cta_group_1_tf32_ss[0](self.address, a, b, instruction, accumulate)
 
     @always_inline
-    def commit(self, mbarrier: Shared):
+    def commit(self, mbarrier: SharedAddress):
         """Arrives on `mbarrier` when this thread's multiplies so far are complete."""
         abi.tcgen05_commit_cta_group_1(mbarrier)
 

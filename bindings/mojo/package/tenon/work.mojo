@@ -1,7 +1,7 @@
 """The launch-control loop."""
 
 from . import abi
-from .types import Shared
+from .types import Shared, SharedAddress
 
 
 struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
@@ -19,13 +19,13 @@ struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
     var _round: UInt32  # a Bool here would leave a byte on the stack
 
     @always_inline
-    def __init__(out self, loop: Shared, state: Pointer[mut=True, UInt64, _], pieces: UInt32):
+    def __init__(out self, loop: SharedAddress, state: Pointer[mut=True, UInt64, _], pieces: UInt32):
         """`loop` is `WORK_BYTES` of shared memory, aligned to 16.
 
         `state` starts as one zero in global memory, and no other launch in flight uses it. One
         buffer serves every launch on a `DeviceContext`.
         """
-        self._loop = loop
+        self._loop = loop.value
         self._first = abi.work_first(loop, state, pieces)
         self._round = 0
 
