@@ -2,6 +2,7 @@
 
 #include "codegen/bindings/mojo.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/ConstantFold.h>
 #include <llvm/IR/Constants.h>
@@ -125,11 +126,11 @@ std::string Definition(const Catalog& catalog, const Function& function) {
 }
 
 std::string Module(const Catalog& catalog, const Family& family) {
-  std::string out =
-      Cat("# ", kGeneratedNote, "\n\"\"\"", family.title, ".\n\n", Wrap(family.summary, ""),
-          "\"\"\"\n\nfrom std.ffi import external_call\n\n"
-          "from ..types import I32, I64, U16, U32, Address, MapAddress, Peer, Shared, SharedAddress\n"
-          "from ..types import generic, in_global, require\n");
+  std::string out = Cat(
+      "# ", kGeneratedNote, "\n\"\"\"", family.title, ".\n\n", Wrap(family.summary, ""),
+      "\"\"\"\n\nfrom std.ffi import external_call\n\n"
+      "from ..types import I32, I64, U16, U32, Address, MapAddress, Peer, Shared, SharedAddress\n"
+      "from ..types import generic, in_global, require\n");
   for (const Constant& constant : family.constants) {
     Append(out, "\ncomptime ", Stem(constant.name), " = ", constant.value, "\n\"\"\"",
            constant.meaning, "\"\"\"\n");
@@ -181,7 +182,22 @@ std::string Bitcode(const Catalog& catalog, Build build, std::optional<uint32_t>
   return bitcode;
 }
 
-Files Package(const Catalog& catalog, Build build, std::optional<uint32_t> wait_limit_ms) {
+std::string Literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    const bool is_plain = static_cast<unsigned char>(c) >= ' ' && c != '"' && c != '\\';
+    literal += is_plain ? std::string(1, c) : "\\x" + llvm::toHex(llvm::StringRef(&c, 1));
+  }
+  return literal + "\"";
+}
+
+Files EmitMojo(const Catalog& catalog) { return MojoPackage(catalog, {}); }
+
+const Emitter kMojo("mojo", Audience::kUser, EmitMojo);
+
+}  // namespace
+
+Files MojoPackage(const Catalog& catalog, const MojoOptions& options) {
   Files files = HandWritten("mojo");
   std::string index = Cat("# ", kGeneratedNote,
                           "\n\"\"\"Every function of the ABI, without its `tenon_`.\"\"\"\n\n");
@@ -190,18 +206,11 @@ Files Package(const Catalog& catalog, Build build, std::optional<uint32_t> wait_
     Append(index, "from .", family.name, " import *\n");
   }
   files["tenon/abi/__init__.mojo"] = index;
-  files["tenon.bc"] = Bitcode(catalog, build, wait_limit_ms);
+  files["tenon/installation.mojo"] =
+      Cat("# ", kGeneratedNote, "\n\ncomptime LIBRARY_FOLDER = ", Literal(options.library_folder),
+          "\n");
+  files["tenon.bc"] = Bitcode(catalog, options.build, options.wait_limit_ms);
   return files;
-}
-
-Files EmitMojo(const Catalog& catalog) { return Package(catalog, Build::kPlain, std::nullopt); }
-
-const Emitter kMojo("mojo", Audience::kUser, EmitMojo);
-
-}  // namespace
-
-Files CheckedMojoPackage(const Catalog& catalog, std::optional<uint32_t> wait_limit_ms) {
-  return Package(catalog, Build::kChecked, wait_limit_ms);
 }
 
 }  // namespace tenon

@@ -36,7 +36,9 @@ void Run() {
           "only Mojo has checked bindings: other languages choose when they build a kernel");
     }
     const auto limit = has_limit ? std::optional<uint32_t>(wait_limit) : std::nullopt;
-    return WriteFiles(OutputFolder(output), CheckedMojoPackage(BuiltinCatalog(), limit));
+    return WriteFiles(
+        OutputFolder(output),
+        MojoPackage(BuiltinCatalog(), {.build = Build::kChecked, .wait_limit_ms = limit}));
   }
   std::vector<std::string> languages;
   for (const auto& [name, emitter] : Emitter::All()) {

@@ -1,57 +1,141 @@
 """Tensor maps, made on the host by Tenon's validating encoder and passed to kernels by value."""
 
 from std.builtin.device_passable import DevicePassable, DeviceTypeEncoder
-from std.ffi import external_call
 from std.sys import size_of
 from std.utils import StaticTuple
 
+from layout import TileTensor
 
-@fieldwise_init
-struct _Description(Copyable):
-    """The layout of tenon_tensor_map_desc in tenon/host.h."""
-
-    var element: UInt32
-    var rank: UInt32
-    var base: Int
-    var sizes: StaticTuple[Int, 5]
-    var pitches: StaticTuple[Int, 4]
-    var box: StaticTuple[UInt32, 5]
-    var swizzle_bytes: UInt32
-    var load_only: UInt32
-    var defaults: StaticTuple[UInt32, 17]
+from . import raw
+from .host import Host, fit
+from .layout_tensor import AnyLayoutTensor
 
 
 def _element[dtype: DType]() -> UInt32:
-    """A tenon_element. Floats keep their type, which matters to a reduction."""
+    """Floats keep their type, which matters to a reduction."""
     comptime codes = {
-        DType.uint16: 2,
-        DType.int16: 2,
-        DType.uint32: 3,
-        DType.int32: 4,
-        DType.uint64: 5,
-        DType.int64: 6,
-        DType.float16: 7,
-        DType.float32: 8,
-        DType.float64: 9,
-        DType.bfloat16: 10,
+        DType.uint16: raw.TENON_ELEMENT_U16,
+        DType.int16: raw.TENON_ELEMENT_U16,
+        DType.uint32: raw.TENON_ELEMENT_U32,
+        DType.int32: raw.TENON_ELEMENT_I32,
+        DType.uint64: raw.TENON_ELEMENT_U64,
+        DType.int64: raw.TENON_ELEMENT_I64,
+        DType.float16: raw.TENON_ELEMENT_F16,
+        DType.float32: raw.TENON_ELEMENT_F32,
+        DType.float64: raw.TENON_ELEMENT_F64,
+        DType.bfloat16: raw.TENON_ELEMENT_BF16,
     }
-    comptime code = 1 if size_of[dtype]() == 1 else codes.get(dtype, 0)
-    comptime assert code != 0, "a tensor map does not hold this type"
-    return UInt32(code)
+    comptime is_byte = size_of[SIMD[dtype, 2]]() == 2
+    comptime code = raw.TENON_ELEMENT_U8 if is_byte else codes.get(dtype, raw.TENON_ELEMENT_UNSET)
+    comptime assert code != raw.TENON_ELEMENT_UNSET, "a tensor map does not hold this type"
+    return code
 
 
-def _check(status: Int32) raises:
-    if status != 0:
-        var message = external_call["tenon_last_error", Pointer[UInt8, ImmUntrackedOrigin]]()
-        raise Error(String(unsafe_from_utf8_ptr=message))
+def describe[
+    dtype: DType
+](
+    base: Int,
+    shape: List[Int],
+    box: List[Int],
+    strides: List[Int],
+    swizzle_bytes: Int,
+    load_only: Bool,
+) raises -> raw.tenon_tensor_map_desc:
+    """Reverses the dimensions, since TMA has the contiguous one first."""
+    var rank = len(shape)
+    if not 1 <= rank <= 5:
+        raise Error("a tensor map has 1 to 5 dimensions, and shape has ", rank)
+    if len(box) != rank or (strides and len(strides) != rank):
+        raise Error("shape is ", shape, ", so box and any strides need ", rank, " numbers too")
+    if strides and strides[rank - 1] != 1 and shape[rank - 1] != 1:
+        raise Error("strides is ", strides, ", but the last dimension must be contiguous")
+    var description = raw.tenon_tensor_map_desc(
+        element=_element[dtype](),
+        rank=UInt32(rank),
+        base=base,
+        swizzle_bytes=fit[DType.uint32]("swizzle_bytes", swizzle_bytes),
+        load_only=UInt32(Int(load_only)),
+    )
+    var inner = 1
+    for i in range(rank):
+        var given = rank - 1 - i
+        description.sizes[i] = fit[DType.uint64]("a size", shape[given])
+        description.box[i] = fit[DType.uint32]("a side of the box", box[given])
+        var stride = strides[given] if strides else inner
+        if i > 0:
+            description.pitches[i - 1] = fit[DType.uint64]("a pitch", stride * size_of[dtype]())
+        inner *= shape[given]
+    return description
 
 
 @align(64)
 struct TensorMap(DevicePassable, ImplicitlyCopyable):
-    """Give a kernel that takes one `@__llvm_arg_metadata(name, `nvvm.grid_constant`)`."""
+    """Give a kernel that takes one `@__llvm_arg_metadata(name, `nvvm.grid_constant`)`.
+
+    The constructors describe a GPU's memory, which the map does not keep alive. They raise if an
+    argument breaks one of TMA's rules, with its name and the rule.
+    """
 
     comptime device_type: AnyType = Self
     var _words: StaticTuple[UInt64, 16]
+
+    def __init__(out self, host: Host, description: raw.tenon_tensor_map_desc) raises:
+        var words = StaticTuple[UInt64, 16](fill=0)
+        host.check(
+            host.api.tenon_tensor_map_encode(
+                host.device, Pointer(to=description), Int(Pointer(to=words))
+            )
+        )
+        self._words = words
+
+    def __init__(out self, description: raw.tenon_tensor_map_desc) raises:
+        """With every field of the host API, as an im2col map needs."""
+        self = Self(Host.gpu(raw.TENON_CURRENT_CONTEXT), description)
+
+    def __init__[
+        dtype: DType, //
+    ](
+        out self,
+        base: Pointer[Scalar[dtype], _],
+        *,
+        shape: List[Int],
+        box: List[Int],
+        strides: List[Int] = [],
+        swizzle_bytes: Int = 0,
+        load_only: Bool = False,
+    ) raises:
+        """Of 1 to 5 dimensions, the contiguous one last. `strides` count elements."""
+        self = Self(describe[dtype](Int(base), shape, box, strides, swizzle_bytes, load_only))
+
+    def __init__(
+        out self,
+        tensor: TileTensor,
+        *,
+        box: List[Int],
+        swizzle_bytes: Int = 0,
+        load_only: Bool = False,
+    ) raises:
+        comptime assert tensor.rank == tensor.flat_rank, "a tensor map needs a flat layout"
+        var shape = [Int(tensor.dim(i)) for i in range(tensor.rank)]
+        var strides = [Int(tensor.dynamic_stride(i)) for i in range(tensor.rank)]
+        self = Self(
+            describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
+        )
+
+    def __init__(
+        out self,
+        tensor: AnyLayoutTensor,
+        *,
+        box: List[Int],
+        swizzle_bytes: Int = 0,
+        load_only: Bool = False,
+    ) raises:
+        comptime assert tensor.element_size == 1, "a tensor map needs a tensor of scalars"
+        var shape = [tensor.dim(i) for i in range(tensor.rank)]
+        var strides = [tensor.stride(i) for i in range(tensor.rank)]
+        self = Self(
+            describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
+        )
 
     def __init__[
         dtype: DType, //
@@ -67,30 +151,14 @@ struct TensorMap(DevicePassable, ImplicitlyCopyable):
         swizzle_bytes: UInt32 = 0,
         load_only: Bool = False,
     ) raises:
-        """Describes a row-major matrix in device memory. Link the program with `-ltenon_host`.
-
-        Raises:
-            If an argument breaks one of TMA's rules, with its name and the rule.
-        """
-        var description = _Description(
-            element=_element[dtype](),
-            rank=2,
-            base=Int(base),
-            sizes=StaticTuple[Int, 5](columns, rows, 0, 0, 0),
-            pitches=StaticTuple[Int, 4](pitch_bytes.or_else(columns * size_of[dtype]()), 0, 0, 0),
-            box=StaticTuple[UInt32, 5](box_columns, box_rows, 0, 0, 0),
-            swizzle_bytes=swizzle_bytes,
-            load_only=UInt32(Int(load_only)),
-            defaults=StaticTuple[UInt32, 17](fill=0),
+        """Of a row-major matrix."""
+        var box: List = [Int(box_rows), Int(box_columns)]
+        var description = describe[dtype](
+            Int(base), [rows, columns], box, [], Int(swizzle_bytes), load_only
         )
-        self._words = StaticTuple[UInt64, 16](fill=0)
-        var device = 0
-        _check(external_call["tenon_device_open", Int32](Int32(-1), Pointer(to=device)))
-        var status = external_call["tenon_tensor_map_encode", Int32](
-            device, Pointer(to=description), Pointer(to=self._words)
-        )
-        external_call["tenon_device_close", NoneType](device)
-        _check(status)
+        if pitch_bytes:
+            description.pitches[0] = fit[DType.uint64]("pitch_bytes", pitch_bytes.value())
+        self = Self(description)
 
     def _to_device_type(self, mut encoder: Some[DeviceTypeEncoder], target: MutOpaquePointer[_]):
         encoder.encode(self, target)

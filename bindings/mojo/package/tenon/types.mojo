@@ -3,10 +3,11 @@
 from std.sys import is_nvidia_gpu, size_of
 from std.sys.info import CompilationTarget
 
-from layout import LayoutTensor, TileTensor
+from layout import TileTensor
 from layout.tma_async import TMATensorTile
 from max.gpu.host.nvidia.tma import TMADescriptor
 
+from .layout_tensor import AnyLayoutTensor
 from .tensor_map import TensorMap
 
 comptime Shared = UInt32
@@ -54,7 +55,7 @@ struct SharedAddress(TrivialRegisterPassable):
 
     @implicit
     @always_inline("nodebug")
-    def __init__(out self, tensor: LayoutTensor[address_space=AddressSpace.SHARED, ...]):
+    def __init__(out self, tensor: AnyLayoutTensor[address_space=AddressSpace.SHARED, ...]):
         self.value = UInt32(Int(tensor.ptr))
 
 
