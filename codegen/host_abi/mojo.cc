@@ -19,7 +19,8 @@ struct Library(Movable):
     var handle: OwnedDLHandle
 
     def __init__(out self, path: String) raises:
-        self.handle = OwnedDLHandle(path)
+        # The libraries have the same symbols, and a MAX op loads one on each run.
+        self.handle = OwnedDLHandle(path, RTLD.NOW | RTLD.LOCAL | RTLD.NODELETE)
 )";
 
 std::string Spell(const Type& type) {
@@ -83,8 +84,9 @@ std::string Definition(const Struct& record) {
 }  // namespace
 
 std::string Mojo(const Abi& abi) {
-  std::string out = Cat("# ", kGeneratedNote, "\n\"\"\"The host API as C declares it.\"\"\"\n\n",
-                        "from std.ffi import OwnedDLHandle\nfrom std.utils import StaticTuple\n\n");
+  std::string out =
+      Cat("# ", kGeneratedNote, "\n\"\"\"The host API as C declares it.\"\"\"\n\n",
+          "from std.ffi import RTLD, OwnedDLHandle\nfrom std.utils import StaticTuple\n\n");
   for (const Enum& enumeration : abi.enums) {
     for (const auto& [name, value] : enumeration.constants) {
       Append(out, "comptime ", name, value < 0 ? ": Int32 = " : ": UInt32 = ", value, "\n");

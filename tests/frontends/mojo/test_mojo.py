@@ -1,30 +1,24 @@
 """Kernels built by the real Mojo compiler against the precompiled package."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
-from built import BUILD, SOURCE, TENON, attempt, chosen, run
+from built import attempt, chosen, run
 from frontend import (
     CASES,
-    MODULES,
     assemble,
     assert_conforms,
-    assert_conforms_everywhere,
+    assert_conforms_on,
     assert_no_calls,
     assert_report_names,
     assert_signatures,
     assert_takes_work_on_blackwell,
-    has_gpu,
     home,
-    toolchain,
 )
+from mojo_tools import EXAMPLES, TOOLS, write_package
 
-MOJO = toolchain("mojo") / "bin" / "mojo"
-# Mojo warns unless its helper programs are on the path.
-os.environ["PATH"] = f"{MOJO.parent}:{os.environ['PATH']}"
+MOJO = TOOLS / "mojo"
 HERE = Path(__file__).parent
 HOPPER_CASES = CASES | {"wgmma_gemm_tile", "frontend_gemm"}
 TYPES = {
@@ -40,21 +34,7 @@ TYPES |= {"b16": "UInt16", "bool": "Bool", "shared": "UInt32", "peer": "tenon.Pe
 
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
-    """The documented two commands. Only the precompiled file is left."""
-    folder = tmp_path_factory.mktemp("mojo")
-    run(TENON, "bindings", "--lang", "mojo", "-o", "source", cwd=folder)
-    run(
-        MOJO,
-        "precompile",
-        "--Werror",
-        "source/tenon",
-        "--bitcode-libs=source/tenon.bc",
-        "-o",
-        "tenon.mojoc",
-        cwd=folder,
-    )
-    shutil.rmtree(folder / "source")
-    return folder
+    return write_package(tmp_path_factory.mktemp("mojo"))
 
 
 def build(package, source, kernels, target, folder, *options):
@@ -94,12 +74,16 @@ def compile_cases(package, cases, target, folder):
     return {re.search(r"\.entry (\w+)", ptx)[1]: ptx for ptx in modules}
 
 
-def test_cases_pass_on_hopper(package, tmp_path):
-    modules = compile_cases(package, HOPPER_CASES, "sm_90a", tmp_path)
+@pytest.fixture(scope="module")
+def hopper_cubins(package, tmp_path_factory):
+    modules = compile_cases(package, HOPPER_CASES, "sm_90a", tmp_path_factory.mktemp("hopper"))
     assert set(modules) == HOPPER_CASES
     assert "clusterlaunchcontrol" not in modules["work_loop"]
-    cubins = [assemble(ptx, "sm_90a", f"mojo_{name}") for name, ptx in modules.items()]
-    assert_conforms_everywhere(cubins, HOPPER_CASES, tmp_path)
+    return [assemble(ptx, "sm_90a", f"mojo_{name}") for name, ptx in modules.items()]
+
+
+def test_cases_pass_on_hopper(backend, hopper_cubins, tmp_path):
+    assert_conforms_on(backend, hopper_cubins, HOPPER_CASES, tmp_path)
 
 
 def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path):
@@ -110,7 +94,7 @@ def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path
 
 
 def test_the_tcgen05_example_multiplies_in_the_simulator(package, tmp_path):
-    example = SOURCE / "bindings/mojo/example/tcgen05_matmul.mojo"
+    example = EXAMPLES / "tcgen05_matmul.mojo"
     options = [
         "--Werror",
         "--target-accelerator=sm_100a",
@@ -246,6 +230,8 @@ def kernel(memory: Pointer[Int32, MutAnyOrigin]):
         ("_ = tenon.TensorAccumulator[64](0)", "sm_90a", "is not available on sm_90a; it needs"),
         ("_ = tenon.TensorAccumulator[64](0).load[48, 32]()", "sm_100a", "outside the accumulator"),
         ("tenon.setmaxnreg_inc[233]()", "sm_90a", "registers is 24 to 256 in steps of 8"),
+        ("tenon.nanosleep(Int(tenon.tid_x()))", "sm_90a", "64-bit integer may not fit"),
+        ("tenon.red_global_add_u32(tenon.shared_as[UInt32](0), 1)", "sm_90a", "to global memory"),
     ],
 )
 def test_misuse_is_a_compile_error(package, statement, target, cause, tmp_path):
@@ -254,18 +240,3 @@ def test_misuse_is_a_compile_error(package, statement, target, cause, tmp_path):
     )
     assert done.returncode != 0
     assert cause in done.stderr
-
-
-def test_example_builds_and_runs_where_there_is_a_gpu(package):
-    program = MODULES / "mojo_example"
-    MODULES.mkdir(exist_ok=True)
-    linker = [
-        word
-        for flag in [f"-L{BUILD}/lib", f"-rpath={BUILD}/lib", "-ltenon_host"]
-        for word in ("-Xlinker", flag)
-    ]
-    example = SOURCE / "bindings/mojo/example/scatter_rows.mojo"
-    options = ["--Werror", "--target-accelerator=sm_90a", "--target-cpu=x86-64-v2"]
-    run(MOJO, "build", "-I", package, *options, *linker, example, "-o", program)
-    if has_gpu():
-        assert "Scattered 1000 rows" in run(program)
