@@ -1,62 +1,105 @@
 // An array's address and stream. Every library but PyTorch and CuPy is left to tenon/arrays.py.
 #pragma once
 
-#include <unordered_map>
+#include <optional>
+#include <string_view>
+#include <vector>
 
+#include "bindings/python/dlpack.h"
 #include "bindings/python/streams.h"
 
 namespace tenon::python {
 
-// The CUDA array interface costs a microsecond, and so does asking for an attribute that is not
-// there, so each type is examined once.
 enum class ArrayKind : char { kAddress, kBuffer, kPyTorch, kCuPy, kOther };
 
-inline ArrayKind Examine(PyObject* array) {
-  const auto has = [&](const char* name) { return PyObject_HasAttrString(array, name) != 0; };
-  if (PyLong_Check(array)) return has("_map") ? ArrayKind::kBuffer : ArrayKind::kAddress;
-  if (has("data_ptr") && has("is_cuda")) return ArrayKind::kPyTorch;
-  const Owned module = Get(Own(PyObject_Type(array)).get(), TENON_NAME("__module__"));
-  const bool is_cupy = PyUnicode_CompareWithASCIIString(module.get(), "cupy") == 0;
-  return is_cupy && has("_c_contiguous") ? ArrayKind::kCuPy : ArrayKind::kOther;
+struct ArrayType {
+  nb::handle type;
+  ArrayKind kind;
+  Describe describe = nullptr;
+};
+
+inline ArrayType Examine(nb::handle array) {
+  const nb::handle type = array.type().inc_ref();  // no other type may get its address
+  if (array.is_none() || PyLong_Check(array.ptr())) {
+    return {type, nb::hasattr(array, "_map") ? ArrayKind::kBuffer : ArrayKind::kAddress};
+  }
+  const nb::str full_name = nb::type_name(type);
+  const std::string_view name = full_name.c_str();
+  if (nb::hasattr(array, "data_ptr") && nb::hasattr(array, "is_cuda")) {
+    // Another subclass may have its own idea of `data_ptr`.
+    const bool is_plain = name == "torch.Tensor" || name == "torch.nn.parameter.Parameter";
+    return {type, ArrayKind::kPyTorch, is_plain ? DescribeFunction(type) : nullptr};
+  }
+  const bool is_cupy = name.starts_with("cupy.") && nb::hasattr(array, "_c_contiguous");
+  return {type, is_cupy ? ArrayKind::kCuPy : ArrayKind::kOther};
 }
 
-inline ArrayKind KindOf(PyObject* array) {
-  static std::unordered_map<PyTypeObject*, ArrayKind> kinds;
-  if (PyLong_CheckExact(array) || array == Py_None) return ArrayKind::kAddress;
-  if (const auto known = kinds.find(Py_TYPE(array)); known != kinds.end()) return known->second;
-  const ArrayKind kind = Examine(array);
-  Py_IncRef(reinterpret_cast<PyObject*>(Py_TYPE(array)));  // no other type may get its address
-  return kinds[Py_TYPE(array)] = kind;
+// The CUDA array interface costs a microsecond, and so does asking for an attribute that is not
+// there, so each type is examined once. A program has few.
+inline ArrayType TypeOf(nb::handle array) {
+  static std::vector<ArrayType> types;
+  for (const ArrayType& known : types) {
+    if (known.type.is(array.type())) return known;
+  }
+  const ArrayType type = Examine(array);
+  return types.emplace_back(type);
 }
 
-inline void RequireContiguous(PyObject* is_contiguous, const char* name) {
-  if (is_contiguous == Py_True) return;
+// A PyTorch tensor's layout, if DLPack's exchange API can give it.
+inline std::optional<DLTensor> ViewOf(nb::handle array, Describe describe) {
+  DLTensor tensor;
+  if (describe == nullptr) return std::nullopt;
+  if (describe(array.ptr(), &tensor) == 0) return tensor;
+  PyErr_Clear();
+  return std::nullopt;
+}
+
+inline std::optional<DLTensor> ViewOf(nb::handle array) {
+  return ViewOf(array, TypeOf(array).describe);
+}
+
+inline bool IsTrue(nb::handle answer) { return answer.ptr() == Py_True; }
+
+inline void RequireContiguous(bool is_contiguous, const char* name) {
+  if (is_contiguous) return;
   Raise(PyExc_ValueError,
         "%s is not contiguous, and a pointer carries no strides. Copy it, or if the kernel knows "
         "them, declare a strided_ptr (for a tensor map, give `pitches`)",
         name);
 }
 
-inline void* OtherPointer(PyObject* array, const char* name, bool any_strides, Streams& streams) {
-  static PyObject* const kModule = Own(PyImport_ImportModule("tenon.arrays")).release();
-  const Owned facts =
-      CallMethod(kModule, TENON_NAME("pointer"), array, Own(PyUnicode_FromString(name)).get(),
-                 Own(PyLong_FromVoidPtr(streams.given())).get());
-  const auto fact = [&](int index) { return PyTuple_GetItem(facts.get(), index); };
-  if (!any_strides) RequireContiguous(fact(1), name);
-  if (fact(2) == Py_None) {
-    streams.FollowUnknown(Own(Py_NewRef(fact(3))));
-  } else {
-    streams.Follow(Handle(fact(2), "an array's stream"));
+inline void* PyTorchPointer(nb::handle array, Describe describe, const char* name,
+                            bool any_strides) {
+  if (const auto view = ViewOf(array, describe);
+      view && view->device.device_type == nb::device::cuda::value) {
+    RequireContiguous(any_strides || IsContiguous(*view), name);
+    return Start(*view);
   }
-  return Handle(fact(0), name);
+  if (!IsTrue(array.attr("is_cuda"_name))) {
+    Raise(PyExc_ValueError, "%s is a tensor %s", name,
+          IsTrue(array.attr("is_cpu"_name)) ? "on the CPU" : "on no GPU");
+  }
+  RequireContiguous(any_strides || IsTrue(array.attr("is_contiguous"_name)()), name);
+  return Handle(array.attr("data_ptr"_name)(), name);
+}
+
+inline void* OtherPointer(nb::handle array, const char* name, bool any_strides, Streams& streams) {
+  const nb::object view =
+      Imported<"tenon.arrays", "view_of">()(array, name, Address(streams.given()));
+  RequireContiguous(any_strides || IsTrue(view.attr("is_contiguous"_name)()), name);
+  if (const nb::object stream = view.attr("stream"_name); stream.is_none()) {
+    streams.FollowUnknown(view.attr("export"_name));
+  } else {
+    streams.Follow(Handle(stream, "an array's stream"));
+  }
+  return Handle(view.attr("address"_name), name);
 }
 
 // Follows the array of a tenon.TensorMap. Plain bytes have none.
-inline void FollowTensorMap(PyObject* map, const char* name, Streams& streams) {
-  const Owned array = PyBytes_CheckExact(map) ? nullptr : Attribute(map, TENON_NAME("array"));
-  if (!array) return;
-  switch (KindOf(array.get())) {
+inline void FollowTensorMap(nb::handle map, const char* name, Streams& streams) {
+  if (PyBytes_CheckExact(map.ptr())) return;
+  const nb::object array = nb::getattr(map, "array"_name, nb::none());
+  switch (TypeOf(array).kind) {
     case ArrayKind::kAddress:
       break;
     case ArrayKind::kBuffer:
@@ -66,36 +109,31 @@ inline void FollowTensorMap(PyObject* map, const char* name, Streams& streams) {
     case ArrayKind::kCuPy:
       return streams.Follow(Library::kCuPy);
     case ArrayKind::kOther:
-      OtherPointer(array.get(), name, true, streams);
+      OtherPointer(array, name, true, streams);
   }
 }
 
 // None, an address, a tenon.Buffer or another library's array.
-inline void* DevicePointer(PyObject* array, const char* name, bool any_strides, Streams& streams) {
-  switch (KindOf(array)) {
+inline void* DevicePointer(nb::handle array, const char* name, bool any_strides, Streams& streams) {
+  if (PyLong_CheckExact(array.ptr())) return Handle(array, name);
+  const ArrayType type = TypeOf(array);
+  switch (type.kind) {
     case ArrayKind::kAddress:
-      return array == Py_None ? nullptr : Handle(array, name);
+      return array.is_none() ? nullptr : Handle(array, name);
     case ArrayKind::kBuffer:
-      if (const Owned map = Get(array, TENON_NAME("_map")); map.get() != Py_None) {
-        FollowTensorMap(map.get(), name, streams);
-      } else {
+      if (const nb::object map = array.attr("_map"_name); map.is_none()) {
         streams.Follow(nullptr);
+      } else {
+        FollowTensorMap(map, name, streams);
       }
       return Handle(array, name);
     case ArrayKind::kPyTorch:
-      if (Get(array, TENON_NAME("is_cuda")).get() != Py_True) {
-        const bool is_cpu = Get(array, TENON_NAME("is_cpu")).get() == Py_True;
-        Raise(PyExc_ValueError, "%s is a tensor %s", name, is_cpu ? "on the CPU" : "on no GPU");
-      }
-      if (!any_strides) {
-        RequireContiguous(CallMethod(array, TENON_NAME("is_contiguous")).get(), name);
-      }
       streams.Follow(Library::kPyTorch);
-      return Handle(CallMethod(array, TENON_NAME("data_ptr")).get(), name);
+      return PyTorchPointer(array, type.describe, name, any_strides);
     case ArrayKind::kCuPy:
-      if (!any_strides) RequireContiguous(Get(array, TENON_NAME("_c_contiguous")).get(), name);
+      RequireContiguous(any_strides || IsTrue(array.attr("_c_contiguous"_name)), name);
       streams.Follow(Library::kCuPy);
-      return Handle(Get(Get(array, TENON_NAME("data")).get(), TENON_NAME("ptr")).get(), name);
+      return Handle(array.attr("data"_name).attr("ptr"_name), name);
     case ArrayKind::kOther:
       break;
   }

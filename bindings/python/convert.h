@@ -1,76 +1,84 @@
-// Python objects as the host API's values. A conversion that fails sets the Python exception, with
-// the name of what was wrong, and throws Raised.
+// Python objects as the host API's values. A conversion that fails names what was wrong.
 #pragma once
 
-#include <Python.h>
+#include <nanobind/nanobind.h>
 
+#include <algorithm>
 #include <cstdint>
-#include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include "tenon/host.h"
 
+extern "C" void TenonRestoreThread(PyThreadState* thread);
+
 namespace tenon::python {
 
-struct Raised {};
+namespace nb = nanobind;
+using namespace nb::literals;
 
-// A call of the host API failed. Python turns the status into a tenon.Error.
+template <size_t kSize>
+struct Literal {
+  constexpr Literal(const char (&given)[kSize]) { std::copy_n(given, kSize, text); }
+  char text[kSize];
+};
+
+// An attribute's name, made once. Finding it in nanobind's cache would add a fifth to each array.
+template <Literal kName>
+nb::handle operator""_name() {
+  static nb::handle name;
+  if (!name) name = PyUnicode_InternFromString(kName.text);
+  return name;
+}
+
+template <Literal kModule, Literal kName>
+nb::handle Imported() {
+  static nb::handle object;
+  if (!object) object = nb::getattr(nb::module_::import_(kModule.text), kName.text).release();
+  return object;
+}
+
+// Becomes a tenon.Error. It may be thrown without the interpreter's lock.
 struct Failed {
   tenon_status status;
+  std::string message;
 };
 
 inline void Check(tenon_status status) {
-  if (status != TENON_OK) throw Failed{status};
+  if (status != TENON_OK) throw Failed{status, tenon_last_error()};
 }
 
+// `format` is Python's own, in which %R is an object's repr.
 template <typename... Values>
 [[noreturn]] void Raise(PyObject* type, const char* format, Values... values) {
   PyErr_Clear();
   PyErr_Format(type, format, values...);
-  throw Raised();
+  nb::raise_python_error();
 }
 
-struct Release {
-  void operator()(PyObject* object) const { Py_DecRef(object); }
-};
-using Owned = std::unique_ptr<PyObject, Release>;
-
-inline Owned Own(PyObject* object) {
-  if (object == nullptr) throw Raised();
-  return Owned(object);
-}
-
-// Null when there is no such attribute.
-inline Owned Attribute(PyObject* object, PyObject* name) {
-  PyObject* value = PyObject_GetAttr(object, name);
-  if (value != nullptr || !PyErr_ExceptionMatches(PyExc_AttributeError)) return Own(value);
-  PyErr_Clear();
-  return nullptr;
-}
-
-// A name that is made once for each place in the source.
-#define TENON_NAME(text)                                             \
-  [] {                                                               \
-    static PyObject* const kName = PyUnicode_InternFromString(text); \
-    return kName;                                                    \
-  }()
-
-inline Owned Get(PyObject* object, PyObject* name) { return Own(PyObject_GetAttr(object, name)); }
-
-template <typename... Objects>
-Owned CallMethod(PyObject* object, PyObject* name, Objects... arguments) {
-  return Own(PyObject_CallMethodObjArgs(object, name, arguments..., nullptr));
+// Lets other Python threads run during a call that may wait, or may need the simulator while
+// another thread's launch is in a Python handler.
+template <typename Call>
+auto Unlocked(Call call) {
+  struct Lock {
+    PyThreadState* thread;
+    ~Lock() { TenonRestoreThread(thread); }
+  };
+  const Lock lock = {PyEval_SaveThread()};
+  return call();
 }
 
 static_assert(sizeof(long) == sizeof(int64_t));  // Python's calls for long long are slower
 
 template <typename T>
-T Integer(PyObject* object, const char* name) {
+T Integer(nb::handle number, const char* name) {
+  PyObject* object = number.ptr();
   if (!PyLong_CheckExact(object) && !PyLong_Check(object)) {
     if (!PyIndex_Check(object)) Raise(PyExc_TypeError, "%s is %R, not an integer", name, object);
-    return Integer<T>(Own(PyNumber_Index(object)).get(), name);
+    return Integer<T>(number.attr("__index__")(), name);
   }
   const auto value = [&] {
     if constexpr (std::is_signed_v<T>) {
@@ -86,49 +94,48 @@ T Integer(PyObject* object, const char* name) {
   return static_cast<T>(value);
 }
 
+inline double Real(nb::handle number, const char* name) {
+  const double value = PyFloat_AsDouble(number.ptr());
+  if (value == -1 && PyErr_Occurred()) {
+    Raise(PyExc_TypeError, "%s is %R, not a float", name, number.ptr());
+  }
+  return value;
+}
+
 template <typename T = void>
-T* Handle(PyObject* address, const char* name = "a handle") {
+T* Handle(nb::handle address, const char* name = "a handle") {
   return reinterpret_cast<T*>(Integer<uintptr_t>(address, name));
 }
 
+inline uintptr_t Address(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
 // Fills the front of `values` from a sequence, and returns its length.
 template <typename T>
-size_t Integers(PyObject* sequence, const char* name, std::span<T> values) {
-  const Py_ssize_t size = PySequence_Size(sequence);
+size_t Integers(nb::handle sequence, const char* name, std::span<T> values) {
+  const Py_ssize_t size = PySequence_Size(sequence.ptr());
   if (size < 0 || std::cmp_greater(size, values.size())) {
     Raise(size < 0 ? PyExc_TypeError : PyExc_ValueError,
-          "%s is %R, not a sequence of at most %zu integers", name, sequence, values.size());
+          "%s is %R, not a sequence of at most %zu integers", name, sequence.ptr(), values.size());
   }
-  for (Py_ssize_t i = 0; i < size; ++i) {
-    values[i] = Integer<T>(Own(PySequence_GetItem(sequence, i)).get(), name);
-  }
+  for (Py_ssize_t i = 0; i < size; ++i) values[i] = Integer<T>(sequence[i], name);
   return size;
 }
 
-// None, a handle, a PyTorch stream or anything with the CUDA stream protocol.
-inline void* Stream(PyObject* object) {
-  if (object == Py_None) return nullptr;
-  if (PyLong_Check(object)) return Handle(object, "stream");
-  if (const Owned handle = Attribute(object, TENON_NAME("cuda_stream"))) {
-    return Handle(handle.get(), "stream");
-  }
-  if (const Owned protocol = Attribute(object, TENON_NAME("__cuda_stream__"))) {
-    const Owned pair = Own(PyObject_CallNoArgs(protocol.get()));
-    return Handle(Own(PySequence_GetItem(pair.get(), 1)).get(), "stream");
-  }
-  Raise(PyExc_TypeError, "stream is %R, not a CUDA stream or its handle", object);
+// A file's name need not be UTF-8.
+inline nb::object Text(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
-// Lets other Python threads run during a call that may wait.
-class Unlocked {
- public:
-  Unlocked() = default;
-  ~Unlocked() { PyEval_RestoreThread(thread_); }
-  Unlocked(const Unlocked&) = delete;
-  Unlocked& operator=(const Unlocked&) = delete;
-
- private:
-  PyThreadState* thread_ = PyEval_SaveThread();
-};
+// The memory of a bytes-like object, which lasts as long as the object stays as it is.
+inline std::span<char> Bytes(nb::handle object, const char* name, bool is_written = false) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(object.ptr(), &view, is_written ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+    Raise(PyExc_TypeError, "%s is a %R, not contiguous%s bytes", name, Py_TYPE(object.ptr()),
+          is_written ? " and writable" : "");
+  }
+  const std::span bytes(static_cast<char*>(view.buf), view.len);
+  PyBuffer_Release(&view);
+  return bytes;
+}
 
 }  // namespace tenon::python

@@ -11,13 +11,13 @@
 namespace tenon::python {
 
 struct Held {
-  Owned object;
+  nb::object object;
   Held* next = nullptr;
 };
 
 inline std::atomic<Held*> no_longer_held = nullptr;
 
-inline void HoldForGraph(tenon_device* device, tenon_stream stream, Owned object) {
+inline void HoldForGraph(tenon_device* device, tenon_stream stream, nb::object object) {
   const auto release = [](void* pointer) {
     auto* held = static_cast<Held*>(pointer);
     while (!no_longer_held.compare_exchange_weak(held->next, held)) {

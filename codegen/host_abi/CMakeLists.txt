@@ -19,16 +19,17 @@ foreach(header IN LISTS headers)
   string(REPLACE "\n;" "\n" macros "${macros}")
   string(APPEND unit "${macros}")
 endforeach()
-file(CONFIGURE OUTPUT host_abi.c CONTENT "${unit}")
+file(CONFIGURE OUTPUT host_abi.h CONTENT "${unit}")
 
 # A file that stays the same keeps its time stamp, so editing a comment rebuilds nothing after this.
 set(layers julia/package/src/Raw.jl mojo/package/tenon/raw.mojo rust/package/src/raw.rs)
 list(TRANSFORM layers PREPEND ${folder}/)
 add_custom_command(OUTPUT host_snapshot.txt ${layers}
-  COMMAND ${TENON_CLANG} -std=c99 -ffreestanding -fsyntax-only -Xclang -ast-dump=json -I${include}
-    host_abi.c > host_abi.json
+    python/raw.py python/raw_fields.inc python/raw_functions.inc
+  COMMAND ${TENON_CLANG} -xc -std=c99 -ffreestanding -fsyntax-only -Xclang -ast-dump=json -I${include}
+    host_abi.h > host_abi.json
   COMMAND tenon-host-abi host_abi.json ${folder}
-  DEPENDS tenon-host-abi ${folder}/host_abi.c ${headers}
+  DEPENDS tenon-host-abi ${folder}/host_abi.h ${headers}
   VERBATIM)
 
 add_library(tenon_raw_layers STATIC)

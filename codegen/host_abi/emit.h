@@ -16,6 +16,9 @@ std::string Snapshot(const Abi& abi);
 
 std::string Julia(const Abi& abi);
 std::string Mojo(const Abi& abi);
+std::string Python(const Abi& abi);
+std::string PythonFields(const Abi& abi);
+std::string PythonFunctions(const Abi& abi);
 std::string Rust(const Abi& abi);
 
 // "tenon_link_format" gives "LinkFormat", and "F32_FTZ" gives "F32Ftz".

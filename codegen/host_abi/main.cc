@@ -17,6 +17,9 @@ int main(int argc, char** argv) try {
   tenon::WriteFiles(argv[2], {{"host_snapshot.txt", Snapshot(abi)},
                               {"julia/package/src/Raw.jl", Julia(abi)},
                               {"mojo/package/tenon/raw.mojo", Mojo(abi)},
+                              {"python/raw.py", Python(abi)},
+                              {"python/raw_fields.inc", PythonFields(abi)},
+                              {"python/raw_functions.inc", PythonFunctions(abi)},
                               {"rust/package/src/raw.rs", Rust(abi)}});
   return 0;
 } catch (const tenon::Error& error) {

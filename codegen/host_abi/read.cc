@@ -83,7 +83,7 @@ class Reader {
       }
     } else if (text.consume_back("*")) {
       const std::string handle = text.starts_with("const ") ? name.substr(sizeof("const")) : name;
-      if (types_.contains(handle)) return types_.at(handle);
+      if (types_.contains(handle)) return {Kind::kHandle, name, kPointerBytes, kPointerBytes};
       return {Kind::kPointer, name, kPointerBytes, kPointerBytes, false, {Parse(text)}};
     } else if (text.consume_back("const") || text.consume_front("const ")) {
       Type type = Parse(text);

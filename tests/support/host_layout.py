@@ -30,7 +30,7 @@ def c_layout(folder):
         r'printf("%zu %zu\n", offsetof(STRUCT, FIELD), sizeof(((STRUCT*)0)->FIELD));',
         r'printf("%lld\n", (long long)CONSTANT);',
     )
-    headers = (BUILD / "codegen/host_abi/host_abi.c").read_text()
+    headers = (BUILD / "codegen/host_abi/host_abi.h").read_text()
     (folder / "layout.c").write_text(f"#include <stdio.h>\n{headers}int main(void) {{\n{body}}}\n")
     run("gcc", f"-I{INCLUDE}", folder / "layout.c", "-o", folder / "c_layout")
     return layout(run(folder / "c_layout"))

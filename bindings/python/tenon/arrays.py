@@ -4,27 +4,18 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import dlpack
+from . import _native, raw
 
 # Each `tenon_element`, and its bits in global memory.
 ELEMENTS = {
-    "u8": (1, 8),
-    "u16": (2, 16),
-    "u32": (3, 32),
-    "i32": (4, 32),
-    "u64": (5, 64),
-    "i64": (6, 64),
-    "f16": (7, 16),
-    "f32": (8, 32),
-    "f64": (9, 64),
-    "bf16": (10, 16),
-    "f32_ftz": (11, 32),
-    "tf32": (12, 32),
-    "tf32_ftz": (13, 32),
-    "u4": (14, 4),
-    "u4_padded": (15, 4),
-    "u6_padded": (16, 6),
+    element.name.lower(): (element.value, int(element.name.partition("_")[0].lstrip("BFITU")))
+    for element in raw.Element
+    if element != raw.Element.UNSET
 }
+
+_DLPACK_GPU_MEMORY = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_DLPACK_LEGACY_STREAM = 1  # it forbids 0
+_DLPACK_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat"}
 
 
 class View(NamedTuple):
@@ -47,7 +38,7 @@ class View(NamedTuple):
         return True
 
 
-def _view(array: Any, name: str, stream: int) -> View:
+def view_of(array: Any, name: str, stream: int) -> View:
     """`stream` is the one that a DLPack producer is to make wait for the array's contents."""
     if interface := getattr(array, "__cuda_array_interface__", None):
         if interface.get("mask") is not None:
@@ -61,16 +52,13 @@ def _view(array: Any, name: str, stream: int) -> View:
             size,
             interface.get("stream") or 0,
         )
-    if not dlpack.is_on_gpu(array):
+    device = getattr(array, "__dlpack_device__", None)
+    if not device or device()[0] not in _DLPACK_GPU_MEMORY:
         raise TypeError(f"{name} is a {type(array)}, not a device array or an address")
-    tensor, capsule = dlpack.export(array, stream)
-    return View(*tensor, None, capsule)
-
-
-def pointer(array: Any, name: str, stream: int) -> tuple[int, bool, int | None, object]:
-    """For arrays.h: the address, whether it is contiguous, its stream, and what to hold."""
-    view = _view(array, name, stream)
-    return view.address, view.is_contiguous(), view.stream, view.export
+    capsule = array.__dlpack__(stream=stream or _DLPACK_LEGACY_STREAM)
+    address, shape, steps, code, bits = _native.read_capsule(capsule)
+    dtype, size = f"{_DLPACK_KINDS.get(code, 'uint')}{bits}", -(-bits // 8)
+    return View(address, shape, [size * step for step in steps], dtype, size, None, capsule)
 
 
 @functools.cache
@@ -93,7 +81,7 @@ def describe(
     elif isinstance(array, int):
         raise TypeError(f"a {type(array).__name__} is no device array; an address needs `shape`")
     else:
-        base, shape, strides, dtype, size, *_ = _view(array, "the array", 0)
+        base, shape, strides, dtype, size, *_ = view_of(array, "the array", 0)
         unit = 1
     if element in ELEMENTS and ELEMENTS[element][1] != 8 * size:
         raise ValueError(f"{element} is not of the size of {dtype}; give `shape` too")

@@ -1,20 +1,8 @@
 """What the package raises."""
 
-import enum
 from typing import NamedTuple
 
-
-class Status(enum.IntEnum):
-    """`tenon_status`."""
-
-    INVALID_ARGUMENT = 1
-    NO_DEVICE = 2
-    NOT_FOUND = 3
-    OUT_OF_MEMORY = 4
-    UNSUPPORTED = 5
-    INVALID_MODULE = 6
-    KERNEL_FAULT = 7
-    SYSTEM = 8
+from .raw import Status as Status
 
 
 class Place(NamedTuple):

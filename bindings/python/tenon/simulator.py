@@ -1,7 +1,6 @@
 """The simulator of tenon/sim.h."""
 
 import contextlib
-import ctypes
 import os
 import sys
 import threading
@@ -9,21 +8,15 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from ctypes import byref, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any
 
+from . import _native, raw
 from .errors import Error, Place, Report, SimulatorWarning, Status
-from .host import Buffer, Device, Im2col, Kernel, TensorMap, _c, _check
+from .host import Buffer, Device, Im2col, Kernel, TensorMap, _Handle
 from .host_arrays import HostArray, for_simulator
 from .linker import unsigned
 
-from . import _native  # isort: skip  (it needs the library that `host` loads)
-
 Progress = Callable[[str, int, int], object]
-
-
-class _Options(ctypes.Structure):
-    _fields_ = (("target", c_char_p), ("seed", c_uint64), ("multiprocessors", c_uint32))
 
 
 class _Watcher:
@@ -46,9 +39,10 @@ class _Watcher:
                 print("\r\33[K", end="", file=sys.stderr, flush=True)
                 self._has_line = False
 
-    def report(self, *fields: Any) -> None:
-        report = Report(*fields)
-        self.reports.append(report._replace(places=tuple(Place(*at) for at in report.places)))
+    def report(self, fields: dict[str, Any]) -> None:
+        places = tuple(Place._make(at[name] for name in Place._fields) for at in fields["places"])
+        fields |= {"is_error": bool(fields["is_error"]), "places": places}
+        self.reports.append(Report._make(fields[name] for name in Report._fields))
 
     def progress(self, kernel: str, finished: int, blocks: int) -> None:
         """A terminal gets one line that changes, and a log a new line every ten seconds."""
@@ -70,6 +64,10 @@ def _warn(report: Report) -> None:
     place = next((place for place in report.places if place.file and place.line), None)
     file, line = (place.file, place.line) if place else (f"<{report.kernel}>", 0)
     warnings.warn_explicit(warning, SimulatorWarning, file, line, os.path.basename(file))
+
+
+def _unregister(device: _Handle, start: int) -> None:
+    raw.sim_unregister_memory(device.address, start)
 
 
 def _host_array_in(value: object) -> HostArray | None:
@@ -130,12 +128,12 @@ class Simulator(Device):
         multiprocessors: int = 8,
         progress: Progress | bool = True,
     ) -> None:
-        options = _Options(
-            target.encode(),
-            unsigned("seed", seed, 2**64),
-            unsigned("multiprocessors", multiprocessors),
-        )
-        self._open(_c.tenon_sim_open, byref(options))
+        options = {
+            "target": target,
+            "seed": unsigned("seed", seed, 2**64),
+            "multiprocessors": unsigned("multiprocessors", multiprocessors),
+        }
+        self._adopt(raw.sim_open(options))
         self._target = target
         self._lock = threading.Lock()
         self._arrays: list[HostArray] = []  # of the launches that a next one may overlap
@@ -145,21 +143,16 @@ class Simulator(Device):
 
     def set_seed(self, seed: int) -> None:
         """The next launch uses this seed, the one after it seed + 1, and so on."""
-        _check(_c.tenon_sim_set_seed(self._handle, c_uint64(unsigned("seed", seed, 2**64))))
+        raw.sim_set_seed(self._handle.address, unsigned("seed", seed, 2**64))
 
     def take_calls(self) -> list[str]:
         """The Tenon functions that kernels have run since this was last asked."""
-        names: list[str] = []
-        visit = ctypes.CFUNCTYPE(None, c_char_p, c_void_p)(lambda n, _: names.append(n.decode()))
-        _check(_c.tenon_sim_take_calls(self._handle, visit, None))
-        return names
+        return raw.sim_take_calls(self._handle.address)
 
     @property
     def instructions(self) -> int:
         """How many it has run, counted once for each thread."""
-        count = c_uint64()
-        _check(_c.tenon_sim_get_instruction_count(self._handle, byref(count)))
-        return count.value
+        return raw.sim_get_instruction_count(self._handle.address)
 
     def register(self, *arrays: object) -> None:
         """Lets kernels reach these by address, as through a table of pointers, while they live."""
@@ -169,9 +162,8 @@ class Simulator(Device):
                 raise TypeError("only a writable NumPy array or a CPU tensor can be registered")
             self._register(array)
             if array.nbytes:
-                release, start = _c.tenon_sim_unregister_memory, c_void_p(array.start)
                 finalize: Any = weakref.finalize
-                finalize(given, release, self._handle, start).atexit = False
+                finalize(given, _unregister, self._handle, array.start).atexit = False
 
     def synchronize(self, stream: object = None) -> None:
         with self._lock:
@@ -183,13 +175,12 @@ class Simulator(Device):
 
     def _register(self, array: HostArray) -> None:
         if array.nbytes:
-            memory = c_void_p(array.start), c_size_t(array.nbytes)
-            _check(_c.tenon_sim_register_memory(self._handle, *memory))
+            raw.sim_register_memory(self._handle.address, array.start, array.nbytes)
 
     def _release_arrays(self) -> None:
         while self._arrays:
             if (array := self._arrays.pop()).nbytes:
-                _check(_c.tenon_sim_unregister_memory(self._handle, c_void_p(array.start)))
+                _unregister(self._handle, array.start)
 
     def _give_warnings(self) -> None:
         """Each once. With the seed in its text, Python's own filter would not know one again."""

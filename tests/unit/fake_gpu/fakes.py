@@ -105,8 +105,34 @@ class DLPack:
 
     def __dlpack__(self, *, stream=None):
         self.consumers.append(stream)
-        prototype = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)
-        return prototype(("PyCapsule_New", ctypes.pythonapi))(self._tensor, _CAPSULE_NAME, None)
+        return _capsule(self._tensor, b"dltensor", None)
 
 
-_CAPSULE_NAME = ctypes.create_string_buffer(b"dltensor")
+_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
+    ("PyCapsule_New", ctypes.pythonapi)
+)
+
+
+@ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+def _describe(tensor, out):
+    ctypes.memmove(out, tensor.layout._tensor, 48)
+    return 0
+
+
+_EXCHANGE_NAME = b"dlpack_exchange_api"  # a capsule does not copy its name
+_EXCHANGE_API = (ctypes.c_uint64 * 7)(1, 0, 0, 0, 0, ctypes.cast(_describe, ctypes.c_void_p).value)
+
+
+class ExchangedTensor(Tensor):
+    """As PyTorch's are since 2.10. Its methods are no longer needed."""
+
+    __module__ = "torch"
+    __dlpack_c_exchange_api__ = _capsule(_EXCHANGE_API, _EXCHANGE_NAME, None)
+    data_ptr = is_contiguous = None
+
+    def __init__(self, strides=(8, 1), device_type=2):
+        self.layout = DLPack(strides, device_type)
+        self.is_cuda, self.is_cpu = device_type == 2, device_type == 1
+
+
+ExchangedTensor.__name__ = "Tensor"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 import tenon
-from fakes import ADDRESS, CuPyArray, DLPack, Interface, Tensor, log, ptx
+from fakes import ADDRESS, CuPyArray, DLPack, ExchangedTensor, Interface, Tensor, log, ptx
 from tenon import arrays
 
 
@@ -26,7 +26,7 @@ def test_declared_types_must_be_the_kernels(gpu, types, cause):
     assert log() == ["launch on 0"]
 
 
-@pytest.mark.parametrize("kind", [Tensor, CuPyArray, Interface, DLPack])
+@pytest.mark.parametrize("kind", [Tensor, ExchangedTensor, CuPyArray, Interface, DLPack])
 @pytest.mark.parametrize("strides", [(1, 8), (16, 1), (0, 1), (-8, 1)])
 def test_an_array_with_other_strides_is_no_plain_pointer(gpu, kind, strides):
     module = gpu.load(ptx(k=".u64 p"))
@@ -58,6 +58,7 @@ def test_what_is_not_plain_gpu_memory_is_refused(gpu):
     meta.is_cuda = False
     for array, cause in [
         (meta, "on no GPU"),
+        (ExchangedTensor(device_type=1), "on the CPU"),
         (DLPack(device_type=1), "not a device array"),
         (Interface(mask=Interface()), "has a mask"),
     ]:
