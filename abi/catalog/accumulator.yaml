@@ -4,7 +4,8 @@ functions:
   - name: store_accumulator_${type}
     axes: {type: [bf16, f16]}
     params: shared tile, in f32[] fragment, u32 columns, u32 swizzle
-    composite: true
+    body: |
+      StoreAccumulator</*kBf16=*/${type == 'bf16' ? 'true' : 'false'}>(tile, fragment, columns, swizzle);
     effects: [convergent, memory]
     targets: clusters
     contract: >

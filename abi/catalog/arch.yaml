@@ -8,14 +8,6 @@ constants:
   - {name: ADDRESS_SPACE_SGPR, value: 3, meaning: Registers whose value the whole warp shares.}
   - {name: ADDRESS_SPACE_CONSTANT, value: 4, meaning: Constant memory.}
   - {name: ADDRESS_SPACE_VGPR, value: 5, meaning: A thread's own registers.}
-define:
-  - &loaded
-    - {name: u8, register: u32, c: uint8_t, bytes: 1}
-    - {name: u16, register: u32, c: uint16_t, bytes: 2}
-    - {name: u32, register: u32, c: uint32_t, bytes: 4}
-    - {name: u64, register: u64, c: uint64_t, bytes: 8}
-    - {name: f32, register: f32, c: float, bytes: 4}
-    - {name: f64, register: f64, c: double, bytes: 8}
 functions:
   - name: get_${value}
     axes:
@@ -85,7 +77,7 @@ functions:
     contract: The generic pointer for an address in the constant bank.
 
   - name: ld_const_${type}
-    axes: {type: *loaded}
+    axes: {type: peer_memory::scalars}
     params: u64 address
     result: ${type.register}
     ptx: ld.const.${type} $result, [$address];
@@ -93,7 +85,7 @@ functions:
     contract: Loads one value from the constant bank; a narrow one is extended with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_global_nc_${type}
-    axes: {type: *loaded}
+    axes: {type: peer_memory::scalars}
     params: const_global address
     result: ${type.register}
     ptx: ld.global.nc.${type} $result, [$address];
@@ -104,7 +96,7 @@ functions:
       to ${type.bytes}.
 
   - name: ld_global_nc_v${count}_${type}
-    axes: {count: [2, 4], type: *loaded}
+    axes: {count: [2, 4], type: peer_memory::scalars}
     where: type.bytes >= 4 && count * type.bytes <= 16
     params: out ${type}[${count}] values, const_global address
     ptx: ld.global.nc.v${count}.${type} {$values}, [$address];

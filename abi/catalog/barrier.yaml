@@ -26,7 +26,7 @@ functions:
     contract: Counts this warp towards barrier `id` without waiting. `threads` is the total that the waiting warps name.
 
   - name: barrier_${action}
-    axes: {action: [{name: sync}, {name: arrive}]}
+    axes: {action: [sync, arrive]}
     params: u32 id, u32 threads
     ptx: barrier.${action} $id, $threads;
     effects: [convergent, memory]

@@ -2,17 +2,17 @@ title: Bit operations
 summary: Single instructions on bits and bytes that most languages have no operator for.
 library: numeric
 define:
-  - &overflow
+  overflows:
     - {name: clamp, what: above 32 acts as 32}
     - {name: wrap, what: is taken modulo 32}
-  - &sign [{name: u, register: u, c: uint}, {name: s, register: i, c: int}]
+  signs: [{name: u, register: u}, {name: s, register: i}]
 functions:
   - name: bfind${_form}_${sign}${bits}
     axes:
       form:
         - {name: "", what: The position of}
         - {name: shiftamt, what: The left shift that brings to the top}
-      sign: *sign
+      sign: signs
       bits: [32, 64]
     params: ${sign.register}${bits} a
     result: u32
@@ -21,7 +21,7 @@ functions:
     contract: "${form.what} the highest bit that ${sign == 's' ? 'differs from the sign' : 'is set'}, or 0xffffffff if there is none."
 
   - name: bmsk_${overflow}_b32
-    axes: {overflow: *overflow}
+    axes: {overflow: overflows}
     params: u32 a, u32 b
     result: u32
     ptx: bmsk.${overflow}.b32 $result, $a, $b;
@@ -32,13 +32,13 @@ functions:
   - name: prmt_b32${_mode}
     axes:
       mode:
-        - {name: "", table: 0, what: "The four low nibbles of `c` each choose a byte, or with 8 added, its sign in every bit"}
-        - {name: f4e, table: 0x6543543243213210, what: "It takes four bytes forwards from byte `c % 4`"}
-        - {name: b4e, table: 0x0123701267015670, what: "It takes four bytes backwards from byte `c % 4`, wrapping to byte 7"}
-        - {name: rc8, table: 0x3333222211110000, what: "It repeats byte `c % 4`"}
-        - {name: ecl, table: 0x3333322232113210, what: "Byte i is the later of bytes i and `c % 4`"}
-        - {name: ecr, table: 0x3210221011100000, what: "Byte i is the earlier of bytes i and `c % 4`"}
-        - {name: rc16, table: 0x3232101032321010, what: "It repeats half `c % 2` of `a`"}
+        - {name: "", what: "The four low nibbles of `c` each choose a byte, or with 8 added, its sign in every bit"}
+        - {name: f4e, what: "It takes four bytes forwards from byte `c % 4`"}
+        - {name: b4e, what: "It takes four bytes backwards from byte `c % 4`, wrapping to byte 7"}
+        - {name: rc8, what: "It repeats byte `c % 4`"}
+        - {name: ecl, what: "Byte i is the later of bytes i and `c % 4`"}
+        - {name: ecr, what: "Byte i is the earlier of bytes i and `c % 4`"}
+        - {name: rc16, what: "It repeats half `c % 2` of `a`"}
     params: u32 a, u32 b, u32 c
     result: u32
     ptx: prmt.b32${.mode} $result, $a, $b, $c;
@@ -59,7 +59,7 @@ functions:
     contract: ${operation.what}.
 
   - name: bfe_${sign}32
-    axes: {sign: *sign}
+    axes: {sign: signs}
     params: ${sign.register}32 a, u32 b, u32 c
     result: ${sign.register}32
     ptx: bfe.${sign}32 $result, $a, $b, $c;
@@ -76,7 +76,7 @@ functions:
   - name: shf_${direction}_${overflow}_b32
     axes:
       direction: [{name: l, what: high, way: left}, {name: r, what: low, way: right}]
-      overflow: *overflow
+      overflow: overflows
     params: u32 a, u32 b, u32 c
     result: u32
     ptx: shf.${direction}.${overflow}.b32 $result, $a, $b, $c;
@@ -84,7 +84,7 @@ functions:
     contract: The ${direction.what} half of `b << 32 | a` shifted ${direction.way} by `c`. A shift ${overflow.what}.
 
   - name: dp4a_${sign}32
-    axes: {sign: *sign}
+    axes: {sign: signs}
     params: u32 a, u32 b, ${sign.register}32 c
     result: ${sign.register}32
     ptx: dp4a.${sign}32.${sign}32 $result, $a, $b, $c;

@@ -6,55 +6,58 @@ summary: >
   Sums of floats round to the nearest, and keep subnormals.
 library: bulk
 define:
-  # `global` and `peer` have the bits of the types that each destination allows.
-  - &operation
-    - {name: add, global: 0x1ed, peer: 0x0d, what: the sum of the two}
-    - {name: min, global: 0x07d, peer: 0x05, what: the smaller of the two}
-    - {name: max, global: 0x07d, peer: 0x05, what: the larger of the two}
-    - {name: inc, global: 0x001, peer: 0x01, what: "0 if it is at least the source's, or else one more"}
-    - {name: dec, global: 0x001, peer: 0x01, what: "the source's if it is 0 or above that, or else one less"}
-    - {name: and, global: 0x202, peer: 0x02, what: the bitwise and of the two}
-    - {name: or, global: 0x202, peer: 0x02, what: the bitwise or of the two}
-    - {name: xor, global: 0x202, peer: 0x02, what: the bitwise exclusive or of the two}
-  - &type
-    - {name: u32, bit: 0x001, element: U32}
-    - {name: b32, bit: 0x002, element: U32}
-    - {name: s32, bit: 0x004, element: I32}
-    - {name: u64, bit: 0x008, element: U64}
-    - {name: s64, bit: 0x010, element: I64}
-    - {name: f16, bit: 0x020, element: F16}
-    - {name: bf16, bit: 0x040, element: Bf16}
-    - {name: f32, bit: 0x080, element: F32}
-    - {name: f64, bit: 0x100, element: F64}
-    - {name: b64, bit: 0x200, element: U64}
+  # `global` and `peer` have the types that each destination allows.
+  operations:
+    - {name: add, global: u32 s32 u64 f16 bf16 f32 f64, peer: u32 s32 u64, what: the sum of the two}
+    - {name: min, global: u32 s32 u64 s64 f16 bf16, peer: u32 s32, what: the smaller of the two}
+    - {name: max, global: u32 s32 u64 s64 f16 bf16, peer: u32 s32, what: the larger of the two}
+    - {name: inc, global: u32, peer: u32, what: "0 if it is at least the source's, or else one more"}
+    - {name: dec, global: u32, peer: u32, what: "the source's if it is 0 or above that, or else one less"}
+    - {name: and, global: b32 b64, peer: b32, what: the bitwise and of the two}
+    - {name: or, global: b32 b64, peer: b32, what: the bitwise or of the two}
+    - {name: xor, global: b32 b64, peer: b32, what: the bitwise exclusive or of the two}
+  types: [u32, b32, s32, u64, s64, f16, bf16, f32, f64, b64]
+  noftz: "${operation == 'add' && type in 'f16 bf16' ? 'noftz' : ''}"
 functions:
-  - like: tma.bulk
-    name: cp_async_bulk_load${_space}${_hint}
+  - name: cp_async_bulk_load${_space}${_hint}
     axes:
       space:
-        - {name: "", ptx: cluster, note: ""}
+        - {name: "", ptx: cluster}
         - {name: cta, ptx: cta, ptx_version: 8.6, note: "It names `shared::cta` on every target."}
-    params: shared destination, const_global source, u32 bytes, shared mbarrier${hint.params}
+      hint: tma::hints
+    params: shared destination, const_global source, u32 bytes, shared mbarrier${,hint.param}
     newer_from: 120
     ptx: >
-      cp.async.bulk.shared::${newer ? 'cta' : space.ptx}.global.mbarrier::complete_tx::bytes${hint.qualifier}
-      [$destination], [$source], $bytes, [$mbarrier]${hint.ptx};
+      cp.async.bulk.shared::${newer ? 'cta' : space.ptx}.global.mbarrier::complete_tx::bytes${.hint.qualifier}
+      [$destination], [$source], $bytes, [$mbarrier]${,hint.operand};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
     contract: Starts copying from global to shared memory. ${space.note} ${hint.contract}
 
-  - like: tma.bulk
-    name: cp_async_bulk_load_multicast${_hint}
-    params: shared destination, const_global source, u32 bytes, shared mbarrier, b16 mask${hint.params}
+  - name: cp_async_bulk_load_multicast${_hint}
+    axes: {hint: tma::hints}
+    params: shared destination, const_global source, u32 bytes, shared mbarrier, b16 mask${,hint.param}
     ptx: >
-      cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster${hint.qualifier}
-      [$destination], [$source], $bytes, [$mbarrier], $mask${hint.ptx};
+      cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster${.hint.qualifier}
+      [$destination], [$source], $bytes, [$mbarrier], $mask${,hint.operand};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
     contract: >
       Starts copying into each block whose rank's bit is set in `mask`, at the same two addresses in each. Every receiver has
       initialised its mbarrier and freed its buffer before this call. ${hint.contract}
 
-  - like: tma.bulk
-    name: cp_async_bulk_store${_hint}
-    params: global destination, shared source, u32 bytes${hint.params}
-    ptx: cp.async.bulk.global.shared::cta.bulk_group${hint.qualifier} [$destination], [$source], $bytes${hint.ptx};
+  - name: cp_async_bulk_store${_hint}
+    axes: {hint: tma::hints}
+    params: global destination, shared source, u32 bytes${,hint.param}
+    ptx: cp.async.bulk.global.shared::cta.bulk_group${.hint.qualifier} [$destination], [$source], $bytes${,hint.operand};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
     contract: Starts copying from shared to global memory. ${hint.contract}
 
   - name: cp_async_bulk_store_cp_mask
@@ -66,26 +69,32 @@ functions:
     predicated: true
     contract: Starts copying from shared to global memory. Of each 16 bytes, it writes those whose bit is set in `mask`.
 
-  - like: tma.bulk
-    name: cp_async_bulk_prefetch_l2${_hint}
-    params: const_global source, u32 bytes${hint.params}
-    ptx: cp.async.bulk.prefetch.L2.global${hint.qualifier} [$source], $bytes${hint.ptx};
+  - name: cp_async_bulk_prefetch_l2${_hint}
+    axes: {hint: tma::hints}
+    params: const_global source, u32 bytes${,hint.param}
+    ptx: cp.async.bulk.prefetch.L2.global${.hint.qualifier} [$source], $bytes${,hint.operand};
     effects: [volatile]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
     contract: Starts fetching the bytes into L2. Nothing reports its completion. ${hint.contract}
 
-  - like: tma.bulk
-    name: cp_reduce_async_bulk_${operation}_${type}${_hint}
-    axes: {operation: *operation, type: *type}
-    where: operation.global & type.bit && (hint == '' || operation == 'add')
-    params: global destination, shared source, u32 bytes${hint.params}
+  - name: cp_reduce_async_bulk_${operation}_${type}${_hint}
+    axes: {operation: operations, type: types, hint: tma::hints}
+    where: type in operation.global && (hint == '' || operation == 'add')
+    params: global destination, shared source, u32 bytes${,hint.param}
     ptx: >
-      cp.reduce.async.bulk.global.shared::cta.bulk_group${hint.qualifier}.${operation}${operation == 'add' && type.bit & 0x60 ? '.noftz' : ''}.${type}
-      [$destination], [$source], $bytes${hint.ptx};
+      cp.reduce.async.bulk.global.shared::cta.bulk_group${.hint.qualifier}.${operation}${.noftz}.${type}
+      [$destination], [$source], $bytes${,hint.operand};
+    effects: [memory]
+    targets: clusters
+    ptx_version: 8.0
+    predicated: true
     contract: Starts replacing each ${type} in global memory, atomically, with ${operation.what}. ${hint.contract}
 
   - name: cp_reduce_async_bulk_${operation}_${type}_peer
-    axes: {operation: *operation, type: *type}
-    where: operation.peer & type.bit
+    axes: {operation: operations, type: types}
+    where: type in operation.peer
     params: peer destination, shared source, u32 bytes, peer mbarrier
     ptx: >
       cp.reduce.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes.${operation}.${type}

@@ -32,13 +32,21 @@ functions:
   - name: cluster_group_${member}_${axis}
     axes:
       member:
-        - {name: block_index, meaning: This block's index in the cluster}
-        - {name: dim_blocks, meaning: The cluster's size in blocks}
-        - {name: thread_index, meaning: This thread's index in the cluster}
-        - {name: dim_threads, meaning: The cluster's size in threads}
+        - name: block_index
+          value: tenon_cluster_ctaid_${axis}()
+          meaning: This block's index in the cluster
+        - name: dim_blocks
+          value: tenon_cluster_nctaid_${axis}()
+          meaning: The cluster's size in blocks
+        - name: thread_index
+          value: tenon_cluster_ctaid_${axis}() * tenon_ntid_${axis}() + tenon_tid_${axis}()
+          meaning: This thread's index in the cluster
+        - name: dim_threads
+          value: tenon_cluster_nctaid_${axis}() * tenon_ntid_${axis}()
+          meaning: The cluster's size in threads
       axis: [x, y, z]
     result: u32
-    composite: true
+    body: return ${member.value};
     targets: clusters
     ptx_version: 7.8
     contract: ${member.meaning}, along ${axis}.

@@ -2,11 +2,9 @@ title: Conversions
 summary: >
   Narrow floats travel as their bits in the low end of a `uint32_t`. A pair is given in memory order, low half
   first, which is the reverse of PTX's operand order.
-define:
-  - &half [{name: f16}, {name: bf16}]
 functions:
   - name: cvt_rn_${type}_f32
-    axes: {type: *half}
+    axes: {type: [f16, bf16]}
     params: f32 value
     result: b16
     ptx: cvt.rn.${type}.f32 $result, $value;
@@ -14,7 +12,7 @@ functions:
     contract: Rounds to the nearest ${type}, ties to even.
 
   - name: cvt_rn_${type}x2_f32
-    axes: {type: *half}
+    axes: {type: [f16, bf16]}
     params: f32 low, f32 high
     result: u32
     ptx: cvt.rn.${type}x2.f32 $result, $high, $low;
@@ -23,7 +21,7 @@ functions:
 
   - name: cvt_f32_${type}
     axes:
-      type: [{name: f16}, {name: bf16, ptx_version: 7.1}]
+      type: [f16, {name: bf16, ptx_version: 7.1}]
     params: b16 value
     result: f32
     ptx: cvt.f32.${type} $result, $value;

@@ -2,11 +2,9 @@ title: Per-thread asynchronous copies
 summary: >
   Each thread copies 4, 8 or 16 bytes from global to shared memory. `ca` caches in L1 and L2, `cg` in L2 alone.
   The data is visible to the copying thread after its wait, to others after a barrier, and to wgmma after a proxy fence too.
-define:
-  - &forms {cache: [ca, cg], bytes: [4, 8, 16]}
 functions:
   - name: cp_async_${cache}_${bytes}
-    axes: *forms
+    axes: {cache: [ca, cg], bytes: [4, 8, 16]}
     where: cache == 'ca' || bytes == 16
     params: shared destination, const_global source
     ptx: cp.async.${cache}.shared.global [$destination], [$source], ${bytes};
@@ -16,7 +14,7 @@ functions:
     contract: Starts a copy of ${bytes} bytes. Both addresses are aligned to that size.
 
   - name: cp_async_${cache}_${bytes}_zfill
-    axes: *forms
+    axes: {cache: [ca, cg], bytes: [4, 8, 16]}
     where: cache == 'ca' || bytes == 16
     params: shared destination, const_global source, u32 source_bytes
     ptx: cp.async.${cache}.shared.global [$destination], [$source], ${bytes}, $source_bytes;

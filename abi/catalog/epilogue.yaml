@@ -7,12 +7,12 @@ library: tiles
 constants:
   - {name: EPILOGUE_SCRATCH_BYTES, value: 2048, meaning: "The shared memory that one warp's epilogue needs, aligned to 128."}
 define:
-  - &type [f16, bf16, f32]
+  types: [{name: f16, output: "Output::kF16"}, {name: bf16, output: "Output::kBf16"}, {name: f32, output: "Output::kF32"}]
 functions:
   - name: stage_accumulators_${type}
-    axes: {type: *type}
+    axes: {type: types}
     params: shared tile, u64 layout, u32 tile_row, in f32[] fragment, u32 fragment_columns, f32 alpha
-    composite: true
+    body: StageAccumulators<${type.output}>(tile, layout, tile_row, fragment, fragment_columns, alpha);
     effects: [convergent, memory]
     targets: all
     contract: >
@@ -21,11 +21,13 @@ functions:
       It traps if the tile is misaligned, or the layout has no such rows, columns or elements.
 
   - name: epilogue_${type}
-    axes: {type: *type}
+    axes: {type: types}
     params: >
       in f32[] fragment, u32 fragment_columns, f32 alpha, f32 beta, shared scratch, ptr matrix, i64 rows, i64 columns,
       i64 pitch_bytes, i64 row, i64 column
-    composite: true
+    body: |
+      Epilogue<${type.output}>(fragment, fragment_columns, alpha, beta, scratch, {matrix, rows, columns, pitch_bytes},
+          DenseRows{row}, column);
     effects: [convergent, memory]
     targets: all
     contract: >
@@ -34,11 +36,13 @@ functions:
       `TENON_EPILOGUE_SCRATCH_BYTES`, and is free again on return.
 
   - name: epilogue_${type}_scatter_${index}
-    axes: {type: *type, index: [i32, i64]}
+    axes: {type: types, index: tile_load::index_types}
     params: >
       in f32[] fragment, u32 fragment_columns, f32 alpha, f32 beta, shared scratch, ptr matrix, i64 rows, i64 columns,
       i64 pitch_bytes, in ${index}[] indices, i64 index_count, i64 column
-    composite: true
+    body: |
+      Epilogue<${type.output}>(fragment, fragment_columns, alpha, beta, scratch, {matrix, rows, columns, pitch_bytes},
+          ${tile_load::indexed_rows}, column);
     effects: [convergent, memory]
     targets: all
     contract: >

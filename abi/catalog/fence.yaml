@@ -2,11 +2,17 @@ title: Fences
 summary: >
   TMA and wgmma reach memory through the asynchronous proxy, and ordinary loads, stores and `cp.async` through the
   generic one. Barriers order accesses within one proxy only.
+define:
+  scopes:
+    - {name: cta, reach: block}
+    - {name: cluster, reach: cluster, targets: clusters, ptx_version: 7.8}
+    - {name: gpu, reach: device}
+    - {name: sys, reach: whole system}
 functions:
   - name: fence_proxy_async${_space}
     axes:
       space:
-        - {name: "", ptx: "", what: memory}
+        - {name: "", what: memory}
         - {name: shared, ptx: ".shared::cta", what: the block's shared memory}
         - {name: peer, ptx: ".shared::cluster", what: the cluster's shared memory}
         - {name: global, ptx: .global, what: global memory}
@@ -28,11 +34,7 @@ functions:
   - name: fence_${order}_${scope}
     axes:
       order: [{name: acq_rel, meaning: An acquire and release}, {name: sc, meaning: A sequentially consistent}]
-      scope:
-        - {name: cta, reach: block}
-        - {name: cluster, reach: cluster, targets: clusters, ptx_version: 7.8}
-        - {name: gpu, reach: device}
-        - {name: sys, reach: whole system}
+      scope: scopes
     ptx: fence.${order}.${scope};
     effects: [memory]
     targets: all

@@ -7,11 +7,7 @@ functions:
       order:
         - {name: acquire, what: an earlier relaxed load or wait acquire}
         - {name: release, what: a later relaxed store or arrival release}
-      scope:
-        - {name: cta, reach: block}
-        - {name: cluster, reach: cluster, targets: clusters}
-        - {name: gpu, reach: device}
-        - {name: sys, reach: whole system}
+      scope: fence::scopes
     ptx: fence.${order}.${scope};
     effects: [memory]
     targets: all
@@ -21,7 +17,7 @@ functions:
   - name: fence${_proxy}_${order}_sync_restrict
     axes:
       proxy:
-        - {name: "", ptx: "", what: ""}
+        - ""
         - {name: proxy_async, ptx: ".proxy.async::generic", what: ", between ordinary accesses and asynchronous ones"}
       order:
         - {name: acquire, space: cluster, what: "Acquires, from the cluster, writes to its shared memory alone"}

@@ -6,10 +6,10 @@ summary: >
   wgmma. `i` counts elements, not registers, and `bits` is the width of one: a power of two up to 64, with 32 for tf32. The manifest has
   the same data for each parameter.
 define:
-  - &axis [row, column]
+  reorders: and reorders them with four shuffles into the A fragment of a wgmma or an `mma`.
 functions:
   - name: fragment_accumulator_${axis}
-    axes: {axis: *axis}
+    axes: {axis: [row, column]}
     params: u32 thread, u32 i
     result: u32
     composite: true
@@ -19,7 +19,7 @@ functions:
   - name: fragment_${matrix}_${axis}
     axes:
       matrix: [{name: a, what: "A, which is M x K"}, {name: b, what: "the B of `mma`, which is K x 8"}]
-      axis: *axis
+      axis: [row, column]
     params: u32 thread, u32 i, u32 bits
     result: u32
     composite: true
@@ -29,23 +29,29 @@ functions:
   - name: accumulator_to_a_${type}
     axes: {type: [bf16, f16]}
     params: out u32[4] a, in f32[8] sums
-    composite: true
+    body: |
+      TENON_UNROLL
+      for (uint32_t i = 0; i < 4; ++i) a[i] = tenon_cvt_rn_${type}x2_f32(sums[2 * i], sums[2 * i + 1]);
     targets: all
     contract: >
       Rounds 16 columns of an accumulator to the nearest ${type}, as the A fragment of a wgmma or an `mma`. Pass `sums + 8 j` for
       step `j` along K.
 
   - name: accumulator_to_a_${type}
-    axes:
-      type:
-        - {name: tf32, columns: 8}
-        - {name: e4m3, columns: 32, targets: sm_89 clusters, ptx_version: 8.1}
-        - {name: e5m2, columns: 32, targets: sm_89 clusters, ptx_version: 8.1}
-    params: out u32[4] a, in f32[${type.columns / 2}] sums
+    axes: {type: [tf32]}
+    params: out u32[4] a, in f32[4] sums
     composite: true
     effects: [convergent]
     targets: all
+    contract: A whole warp rounds 8 columns of an accumulator to the nearest tf32, ${reorders} Pass `sums + 4 j` for step `j` along K.
+
+  - name: accumulator_to_a_${type}
+    axes: {type: [e4m3, e5m2]}
+    params: out u32[4] a, in f32[16] sums
+    body: |
+      AccumulatorToBytes</*kE4m3=*/${type == 'e4m3' ? 'true' : 'false'}>(a, sums);
+    effects: [convergent]
+    targets: sm_89 clusters
+    ptx_version: 8.1
     contract: >
-      A whole warp rounds ${type.columns} columns of an accumulator to the nearest ${type == 'tf32' ? '' : 'finite '}${type}, and
-      reorders them with four shuffles into the A fragment of a wgmma or an `mma`. Pass `sums + ${type.columns / 2} j` for step `j`
-      along K.
+      A whole warp rounds 32 columns of an accumulator to the nearest finite ${type}, ${reorders} Pass `sums + 16 j` for step `j` along K.

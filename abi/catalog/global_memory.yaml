@@ -2,14 +2,14 @@ title: Global loads and stores
 summary: >
   Accesses that stay global whatever the compiler knows about the pointer.
 define:
-  - &scalars
-    - {name: u8, c: uint8_t, bytes: 1, register: u32}
-    - {name: u16, c: uint16_t, bytes: 2, register: u32}
-    - {name: u32, c: uint32_t, bytes: 4, register: u32}
-    - {name: u64, c: uint64_t, bytes: 8, register: u64}
+  scalars:
+    - {name: u8, bytes: 1, register: u32}
+    - {name: u16, bytes: 2, register: u32}
+    - {name: u32, bytes: 4, register: u32}
+    - {name: u64, bytes: 8, register: u64}
 functions:
   - name: ld_global_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: const_global address
     result: ${type.register}
     ptx: ld.global.${type} $result, [$address];
@@ -25,7 +25,7 @@ functions:
     contract: Loads four values in one access. The address is aligned to 16.
 
   - name: st_global_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: global address, ${type.register} value
     ptx: st.global.${type} [$address], $value;
     effects: [memory]

@@ -1,7 +1,5 @@
 title: Ids and sizes
 summary: PTX's special registers, under their own names, and facts about the target.
-define:
-  - &axis [x, y, z]
 functions:
   - name: ${register}_${axis}
     axes:
@@ -10,7 +8,7 @@ functions:
         - {name: ntid, meaning: The block's size in threads}
         - {name: ctaid, meaning: This block's index in the grid}
         - {name: nctaid, meaning: The grid's size in blocks}
-      axis: *axis
+      axis: [x, y, z]
     result: u32
     ptx: mov.u32 $result, %${register}.${axis};
     llvm: |
@@ -26,7 +24,7 @@ functions:
         - {name: cluster_nctaid, meaning: The cluster's size in blocks}
         - {name: clusterid, meaning: This cluster's index in the grid}
         - {name: nclusterid, meaning: The grid's size in clusters}
-      axis: *axis
+      axis: [x, y, z]
     result: u32
     ptx: mov.u32 $result, %${register}.${axis};
     targets: clusters

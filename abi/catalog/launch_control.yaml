@@ -9,27 +9,16 @@ constants:
   - {name: CLC_RESPONSE_BYTES, value: 16, meaning: The bytes that an answer completes on its mbarrier.}
   - {name: CLC_STATE_BYTES, value: 8, meaning: "The size and alignment of a launch's state, which starts as zeros."}
 define:
-  - &axis [x, y, z]
-  - &delivery
-    - {name: "", ptx: "", targets: blackwell}
-    - {name: multicast, ptx: ".multicast::cluster::all", targets: blackwell_specific}
-templates:
   # Each ticket also adds a hash of the launch's id to the state's top 28 bits, and each reader subtracts that again. A ticket that
   # another launch took then leaves a huge number there, at no cost in atomics.
-  state:
-    axes:
-      word:
-        - name: ""
-          stamp: |-
-            .reg .b64 stamp, step, old;
-            mov.u64 stamp, %gridid;
-            mul.lo.u64 stamp, stamp, 0x9E3779B000000000;
-          add_step: |-
-            atom.relaxed.gpu.global.add.u64 old, [$state], step;
-            mul.lo.u64 stamp, stamp, old;
-            sub.u64 old, old, stamp;
-    effects: [memory]
-    targets: all
+  make_stamp: |
+    .reg .b64 stamp, step, old;
+    mov.u64 stamp, %gridid;
+    mul.lo.u64 stamp, stamp, 0x9E3779B000000000;
+  add_step: |
+    atom.relaxed.gpu.global.add.u64 old, [$state], step;
+    mul.lo.u64 stamp, stamp, old;
+    sub.u64 old, old, stamp;
 functions:
   - name: clc_begin
     params: shared slots, u32 count, global state
@@ -55,7 +44,7 @@ functions:
       barrier, so that no block exits while another reads its memory.
 
   - name: clc_piece_ctaid_${axis}
-    axes: {axis: *axis}
+    axes: {axis: [x, y, z]}
     params: i32 piece
     result: u32
     composite: true
@@ -96,10 +85,11 @@ functions:
     contract: Whether the answer in the slot is a piece of work. Wait on its mbarrier first. A proxy fence follows the read.
 
   - name: clc_get_first_ctaid_${axis}
-    axes: {axis: *axis}
+    axes:
+      axis: [{name: x, index: 0}, {name: y, index: 1}, {name: z, index: 2}]
     params: shared slot
     result: u32
-    composite: true
+    body: return clc::FirstCtaid(slot, ${axis.index});
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
@@ -125,37 +115,40 @@ functions:
     targets: all
     contract: A part of the software form. Replaces the state if it is `expected`, and gives it as it was.
 
-  - like: launch_control.state
-    name: clc_state_take_ticket
+  - name: clc_state_take_ticket
     params: global state
     result: u64
     ptx: |
-      ${word.stamp}
+      ${make_stamp}
       add.u64 step, stamp, 1;
-      ${word.add_step}
+      ${add_step}
       mov.u64 $result, old;
+    effects: [memory]
+    targets: all
     contract: >
       For a counter of the caller's own, which starts as zeros. Takes the next ticket, and gives the state as it was: the ticket in the low 36 bits, and above it the
       number of clusters that have left, or an arbitrary one if another launch has taken a ticket.
 
-  - like: launch_control.state
-    name: clc_state_leave
+  - name: clc_state_leave
     params: global state, u32 clusters
     ptx: |
       .reg .b32 left;
       .reg .pred last;
-      ${word.stamp}
+      ${make_stamp}
       mov.u64 step, 0x1000000000;
-      ${word.add_step}
+      ${add_step}
       shr.u64 old, old, 36;
       cvt.u32.u64 left, old;
       add.u32 left, left, 1;
       setp.eq.u32 last, left, $clusters;
       @last st.relaxed.gpu.global.u64 [$state], 0;
+    effects: [memory]
+    targets: all
     contract: Says once that this cluster makes no more calls of `tenon_clc_state_take_ticket`. The last of `clusters` makes the state zeros.
 
   - name: clusterlaunchcontrol_try_cancel${_delivery}
-    axes: {delivery: *delivery}
+    axes:
+      delivery: ["", {name: multicast, ptx: ".multicast::cluster::all", targets: blackwell_specific}]
     params: shared response, shared mbarrier
     ptx: >
       clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes${delivery.ptx}.b128
@@ -178,7 +171,7 @@ functions:
     contract: Whether the response with these two halves is a success.
 
   - name: clusterlaunchcontrol_query_cancel_get_first_ctaid_${axis}
-    axes: {axis: *axis}
+    axes: {axis: [x, y, z]}
     params: u64 low, u64 high
     result: u32
     ptx: |

@@ -2,8 +2,6 @@ title: Floating-point arithmetic
 summary: >
   What a softmax needs and a language with no standard library lacks. `ftz` takes subnormal inputs and results as zero, which saves
   the approximations a few instructions. The simulator rounds an approximation correctly, so its last bits differ from a GPU's.
-define:
-  - &ftz ["", ftz]
 functions:
   - name: fma_${rounding}${_ftz}_f32
     axes:
@@ -12,7 +10,7 @@ functions:
         - {name: rz, what: towards zero}
         - {name: rm, what: down}
         - {name: rp, what: up}
-      ftz: *ftz
+      ftz: ["", ftz]
     where: rounding == 'rn' || ftz == ''
     params: f32 a, f32 b, f32 c
     result: f32
@@ -38,7 +36,7 @@ functions:
         - {name: sin, what: "The sine of `a`, with an absolute error under 2^-20 from -pi to pi"}
         - {name: cos, what: "The cosine of `a`, with an absolute error under 2^-20 from -pi to pi"}
         - {name: tanh, what: "The hyperbolic tangent of `a`, with a relative error under 2^-11"}
-      ftz: *ftz
+      ftz: ["", ftz]
     where: function != 'tanh' || ftz == ''
     params: f32 a
     result: f32
@@ -49,7 +47,7 @@ functions:
   - name: ${operation}${_nan}_f32
     axes:
       operation: [{name: min, what: smaller}, {name: max, what: larger}]
-      nan: [{name: "", ptx: "", what: only if both are}, {name: nan, ptx: .NaN, what: if either is}]
+      nan: [{name: "", what: only if both are}, {name: nan, ptx: .NaN, what: if either is}]
     params: f32 a, f32 b
     result: f32
     ptx: ${operation}${nan.ptx}.f32 $result, $a, $b;

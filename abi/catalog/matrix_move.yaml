@@ -4,33 +4,32 @@ summary: >
   of row `r` of matrix `i`: 16 bytes, aligned to 16. Register `i` of lane `l` holds row `l / 4`, columns `2 (l % 4)` and
   the next, of matrix `i`; with `trans`, of its transpose.
 define:
-  - &forms {count: [1, 2, 4], trans: ["", trans]}
   # The matrices are stacked, so that lane `r` gives the address of row `r`.
-  - &stacked
+  stacked_matrices:
     fragment:
       element: b16
       rows: ${8 * count}
       columns: 8
       row: "i / 2 * 8 + ${trans ? 'thread % 4 * 2 + i % 2' : 'thread / 4'}"
       column: "${trans ? 'thread / 4' : 'thread % 4 * 2 + i % 2'}"
-  - &packed
+  packed_types:
     - {name: b6x16_p32, what: "A row in memory is 16 packed 6-bit elements and 4 bytes of padding, and each element becomes a byte."}
     - {name: b4x16_p64, what: "A row in memory is 16 packed 4-bit elements and 8 bytes of padding, and each element becomes the low half of a byte. `mma` reads bits 2 to 5, so shift each register left by 2 first."}
-    - {name: b8, what: ""}
+    - b8
 functions:
   - name: ldmatrix_m8n8_x${count}${_trans}_b16
-    axes: *forms
+    axes: {count: [1, 2, 4], trans: ["", trans]}
     params: out u32[${count}] fragment, shared row
-    matrices: *stacked
+    matrices: stacked_matrices
     ptx: ldmatrix.sync.aligned.m8n8.x${count}${.trans}.shared.b16 {$fragment}, [$row];
     effects: [convergent, memory]
     targets: all
     contract: Loads ${count} of these matrices. Every lane's address is valid, used or not.
 
   - name: stmatrix_m8n8_x${count}${_trans}_b16
-    axes: *forms
+    axes: {count: [1, 2, 4], trans: ["", trans]}
     params: shared row, in u32[${count}] fragment
-    matrices: *stacked
+    matrices: stacked_matrices
     ptx: stmatrix.sync.aligned.m8n8.x${count}${.trans}.shared.b16 [$row], {$fragment};
     effects: [convergent, memory]
     targets: clusters
@@ -47,7 +46,7 @@ functions:
     contract: Transposes one matrix that the warp holds in registers.
 
   - name: ldmatrix_m${rows}n16_x${count}${_trans}_${type}
-    axes: {rows: [8, 16], count: [1, 2, 4], trans: ["", trans], type: *packed}
+    axes: {rows: [8, 16], count: [1, 2, 4], trans: ["", trans], type: packed_types}
     where: "rows == 8 ? !trans && type != 'b8' : trans && count < 4"
     params: out u32[${count * rows / 8}] fragment, shared row
     matrices:

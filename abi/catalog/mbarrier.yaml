@@ -4,18 +4,18 @@ summary: >
   expected bytes have come, and the next phase then begins. Phases are told apart by parity, starting at 0.
   Arrivals release and waits acquire, for the block unless the name says `cluster`.
 define:
-  - &scope
-    - {name: "", ptx: "", reach: block}
+  scopes:
+    - {name: "", reach: block}
     - {name: cluster, ptx: .release.cluster, reach: cluster, targets: clusters, ptx_version: 8.0}
-  - &wait_scope
-    - {name: "", ptx: "", reach: block}
+  wait_scopes:
+    - {name: "", reach: block}
     - {name: cluster, ptx: .acquire.cluster, reach: cluster, targets: clusters, ptx_version: 8.0}
-  - &peer_scope
+  peer_scopes:
     - name: cta
       effect: It publishes no write to the peer, so use it to say that a buffer has been read.
     - name: cluster
       effect: It releases this thread's earlier writes to the cluster.
-  - &wait
+  waits:
     - {name: test_wait, manner: It returns at once}
     - {name: try_wait, manner: It may suspend the thread for a while first, targets: clusters, ptx_version: 7.8}
 functions:
@@ -38,7 +38,7 @@ functions:
     contract: Ends the mbarrier's life, so that its memory can be used for something else.
 
   - name: mbarrier_arrive${_scope}
-    axes: {scope: *scope}
+    axes: {scope: scopes}
     params: shared mbarrier
     ptx: mbarrier.arrive${scope.ptx}.shared.b64 _, [$mbarrier];
     effects: [memory]
@@ -48,7 +48,7 @@ functions:
     contract: One arrival, which releases this thread's earlier writes to the ${scope.reach}.
 
   - name: mbarrier_arrive_expect_tx${_scope}
-    axes: {scope: *scope}
+    axes: {scope: scopes}
     params: shared mbarrier, u32 bytes
     ptx: mbarrier.arrive.expect_tx${scope.ptx}.shared.b64 _, [$mbarrier], $bytes;
     effects: [memory]
@@ -58,7 +58,7 @@ functions:
     contract: Makes the phase wait for `bytes` more bytes (under 2^20 in all), then arrives once.
 
   - name: mbarrier_arrive_${scope}_peer
-    axes: {scope: *peer_scope}
+    axes: {scope: peer_scopes}
     params: peer mbarrier
     ptx: mbarrier.arrive.release.${scope}.shared::cluster.b64 _, [$mbarrier];
     effects: [memory]
@@ -68,7 +68,7 @@ functions:
     contract: One arrival on an mbarrier in any block of the cluster. ${scope.effect}
 
   - name: mbarrier_arrive_expect_tx_${scope}_peer
-    axes: {scope: *peer_scope}
+    axes: {scope: peer_scopes}
     params: peer mbarrier, u32 bytes
     ptx: mbarrier.arrive.expect_tx.release.${scope}.shared::cluster.b64 _, [$mbarrier], $bytes;
     effects: [memory]
@@ -91,7 +91,7 @@ functions:
     contract: ${operation.effect}. It neither arrives nor orders memory.
 
   - name: mbarrier_${wait}_parity${_scope}
-    axes: {wait: *wait, scope: *wait_scope}
+    axes: {wait: waits, scope: wait_scopes}
     params: shared mbarrier, u32 parity
     result: bool
     ptx: mbarrier.${wait}.parity${scope.ptx}.shared.b64 $result, [$mbarrier], $parity;
@@ -103,7 +103,7 @@ functions:
       what the ${scope.reach} released.
 
   - name: mbarrier_${wait}_parity${_scope}_loop
-    axes: {wait: *wait, scope: *wait_scope}
+    axes: {wait: waits, scope: wait_scopes}
     params: shared mbarrier, u32 parity
     ptx: |
       .reg .pred done;
@@ -116,7 +116,7 @@ functions:
     contract: Repeats `tenon_mbarrier_${wait}_parity${_scope}` until it succeeds.
 
   - name: mbarrier_wait_parity${_scope}
-    axes: {scope: *wait_scope}
+    axes: {scope: wait_scopes}
     params: shared mbarrier, u32 parity
     composite: true
     effects: [memory]

@@ -5,29 +5,28 @@ summary: >
   memory; the others release or acquire, for the block unless the name says `cluster`.
 library: sync
 define:
-  - &action
-    - {name: arrive, drop: "false", note: ""}
-    - {name: arrive_drop, drop: "true", note: Later phases need that many fewer.}
-  - &operand
-    - {name: "", qualifier: "", params: "", ptx: "", what: Arrives once}
-    - {name: count, qualifier: "", params: ", u32 count", ptx: ", $count", what: Arrives `count` times,
-       targets: clusters, ptx_version: 7.8}
-    - {name: expect_tx, qualifier: .expect_tx, params: ", u32 bytes", ptx: ", $bytes",
+  actions:
+    - arrive
+    - {name: arrive_drop, note: Later phases need that many fewer.}
+  operands:
+    - {name: "", what: Arrives once}
+    - {name: count, param: u32 count, ptx: $count, what: Arrives `count` times, targets: clusters, ptx_version: 7.8}
+    - {name: expect_tx, qualifier: .expect_tx, param: u32 bytes, ptx: $bytes,
        what: "Makes the phase wait for `bytes` more bytes, then arrives once", targets: clusters, ptx_version: 8.0}
-  - &order
-    - {name: "", arrive: "", wait: ""}
+  orders:
+    - ""
     - {name: cluster, arrive: .release.cluster, wait: .acquire.cluster, targets: clusters, ptx_version: 8.0}
     - {name: relaxed, arrive: .relaxed.cta, wait: .relaxed.cta, targets: clusters, ptx_version: 8.6}
     - {name: relaxed_cluster, arrive: .relaxed.cluster, wait: .relaxed.cluster, targets: clusters, ptx_version: 8.6}
-  - &transaction
+  transactions:
     - {name: expect_tx, what: Makes the phase wait for `bytes` more bytes}
     - {name: complete_tx, what: Counts `bytes` bytes as delivered}
 functions:
   - name: mbarrier_${action}${_operand}${_order}
-    axes: {action: *action, operand: *operand, order: *order}
-    where: action == 'arrive_drop' || operand == 'count' || order == 'relaxed' || order == 'relaxed_cluster'
-    params: shared mbarrier${operand.params}
-    ptx: mbarrier.${action}${operand.qualifier}${order.arrive}.shared.b64 _, [$mbarrier]${operand.ptx};
+    axes: {action: actions, operand: operands, order: orders}
+    where: action == 'arrive_drop' || operand == 'count' || order in 'relaxed relaxed_cluster'
+    params: shared mbarrier${,operand.param}
+    ptx: mbarrier.${action}${operand.qualifier}${order.arrive}.shared.b64 _, [$mbarrier]${,operand.ptx};
     effects: [memory]
     targets: all
     ptx_version: 7.1
@@ -35,23 +34,23 @@ functions:
     contract: ${operand.what}. ${action.note}
 
   - name: mbarrier_${action}${_operand}${_order}_state
-    axes: {action: *action, operand: *operand, order: *order}
-    params: shared mbarrier${operand.params}
+    axes: {action: actions, operand: operands, order: orders}
+    params: shared mbarrier${,operand.param}
     result: u64
-    ptx: mbarrier.${action}${operand.qualifier}${order.arrive}.shared.b64 $result, [$mbarrier]${operand.ptx};
+    ptx: mbarrier.${action}${operand.qualifier}${order.arrive}.shared.b64 $result, [$mbarrier]${,operand.ptx};
     effects: [memory]
     targets: all
     contract: ${operand.what}, and gives the state. ${action.note}
 
   - name: mbarrier_${action}${_operand}${_order}_${scope}_peer
     axes:
-      action: *action
-      operand: *operand
+      action: actions
+      operand: operands
       order: [{name: "", ptx: release}, {name: relaxed, ptx: relaxed, ptx_version: 8.6}]
       scope: [cta, cluster]
     where: action == 'arrive_drop' || operand == 'count' || order == 'relaxed'
-    params: peer mbarrier${operand.params}
-    ptx: mbarrier.${action}${operand.qualifier}.${order.ptx}.${scope}.shared::cluster.b64 _, [$mbarrier]${operand.ptx};
+    params: peer mbarrier${,operand.param}
+    ptx: mbarrier.${action}${operand.qualifier}.${order.ptx}.${scope}.shared::cluster.b64 _, [$mbarrier]${,operand.ptx};
     effects: [memory]
     targets: clusters
     ptx_version: 8.0
@@ -61,7 +60,7 @@ functions:
       ${order == '' && scope == 'cluster' ? 'It releases earlier writes to the cluster' : 'It publishes no write to the peer'}.
 
   - name: mbarrier_${action}_no_complete_state
-    axes: {action: *action}
+    axes: {action: actions}
     params: shared mbarrier, u32 count
     result: u64
     ptx: mbarrier.${action}.noComplete.shared.b64 $result, [$mbarrier], $count;
@@ -78,7 +77,7 @@ functions:
 
   - name: mbarrier_${transaction}_${place}
     axes:
-      transaction: *transaction
+      transaction: transactions
       place:
         - {name: cluster, type: shared, ptx: "cluster.shared::cta", what: this block}
         - {name: cta_peer, type: peer, ptx: "cta.shared::cluster", what: any block of the cluster}
@@ -93,20 +92,21 @@ functions:
 
   - name: mbarrier_${wait}${_phase}${_order}${_limit}
     axes:
-      wait: [test_wait, {name: try_wait, targets: clusters, ptx_version: 7.8}]
+      wait:
+        - {name: test_wait, what: It returns at once}
+        - {name: try_wait, what: "It may first suspend the thread for ${limit.what}", targets: clusters, ptx_version: 7.8}
       phase:
         - {name: "", type: u64, operand: state, what: of this state}
         - {name: parity, type: u32, operand: parity, what: with this parity (0 or 1)}
-      order: *order
+      order: orders
       limit:
-        - {name: "", params: "", ptx: "", what: a while}
-        - {name: timed, params: ", u32 nanoseconds", ptx: ", $nanoseconds", what: up to about `nanoseconds`}
-    where: (limit == '' || wait == 'try_wait') && (phase == '' || limit != '' || order == 'relaxed' || order == 'relaxed_cluster')
-    params: shared mbarrier, ${phase.type} ${phase.operand}${limit.params}
+        - {name: "", what: a while}
+        - {name: timed, param: u32 nanoseconds, ptx: $nanoseconds, what: up to about `nanoseconds`}
+    where: (limit == '' || wait == 'try_wait') && (phase == '' || limit != '' || order in 'relaxed relaxed_cluster')
+    params: shared mbarrier, ${phase.type} ${phase.operand}${,limit.param}
     result: bool
-    ptx: mbarrier.${wait}${.phase}${order.wait}.shared.b64 $result, [$mbarrier], $${phase.operand}${limit.ptx};
+    ptx: mbarrier.${wait}${.phase}${order.wait}.shared.b64 $result, [$mbarrier], $${phase.operand}${,limit.ptx};
     effects: [memory]
     targets: all
     contract: >
-      Whether the phase ${phase.what}, which is the current one or the one before, has completed.
-      ${wait == 'test_wait' ? 'It returns at once' : 'It may first suspend the thread for '}${wait == 'test_wait' ? '' : limit.what}.
+      Whether the phase ${phase.what}, which is the current one or the one before, has completed. ${wait.what}.

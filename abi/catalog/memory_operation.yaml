@@ -10,20 +10,24 @@ constants:
   - {name: MEMORY_OPERATION_ATOMIC_MAX, value: 2, meaning: Keeps the larger value atomically.}
   - {name: MEMORY_OPERATION_ADD, value: 3, meaning: "Loads, adds and stores. No other thread may update the element meanwhile."}
 define:
-  - &wide_nan "`atomic_max` ignores a NaN operand. A NaN in memory stays if its sign bit is clear, so start from -infinity."
-  - &half_nan "`atomic_max` ignores a NaN operand, and replaces a NaN in memory."
-  - &type
-    - {name: i32, register: i32, bytes: 4, packed: 0, nan: ""}
-    - {name: u32, register: u32, bytes: 4, packed: 0, nan: ""}
-    - {name: f32, register: f32, bytes: 4, packed: 0, nan: *wide_nan}
-    - {name: f64, register: f64, bytes: 8, packed: 0, nan: *wide_nan}
-    - {name: f16, register: u32, bytes: 2, packed: 1, nan: *half_nan}
-    - {name: bf16, register: u32, bytes: 2, packed: 1, nan: *half_nan}
+  wide_nan: "`atomic_max` ignores a NaN operand. A NaN in memory stays if its sign bit is clear, so start from -infinity."
+  half_nan: "`atomic_max` ignores a NaN operand, and replaces a NaN in memory."
+  # `class` is in intrinsics/device/memory_operation.h. A register of a `packed` type holds two elements.
+  types:
+    - {name: i32, class: I32, c: int32_t, register: i32, bytes: 4}
+    - {name: u32, class: U32, c: uint32_t, register: u32, bytes: 4}
+    - {name: f32, class: F32, c: float, register: f32, bytes: 4, nan: "${wide_nan}"}
+    - {name: f64, class: F64, c: double, register: f64, bytes: 8, nan: "${wide_nan}"}
+    - {name: f16, class: F16, c: uint16_t, register: u32, bytes: 2, packed: true, nan: "${half_nan}"}
+    - {name: bf16, class: Bf16, c: uint16_t, register: u32, bytes: 2, packed: true, nan: "${half_nan}"}
+  registers: "${type.packed ? count / 2 : count}"
 functions:
   - name: memory_operation_${type}
-    axes: {type: *type}
+    axes: {type: types}
     params: u32 operation, global address, ${type.register} value
-    composite: true
+    body: |
+      const auto element = static_cast<${type.c}>(value);
+      update::Apply<update::${type.class}, 1>(operation, address, &element);
     effects: [memory]
     targets: all
     predicated: true
@@ -32,10 +36,10 @@ functions:
       ${type.nan}
 
   - name: memory_operation_v${count}_${type}
-    axes: {count: [2, 4, 8], type: *type}
+    axes: {count: [2, 4, 8], type: types}
     where: count * type.bytes <= 16
-    params: "u32 operation, global address, in ${type.register}[${type.packed ? count / 2 : count}] values"
-    composite: true
+    params: u32 operation, global address, in ${type.register}[${registers}] values
+    body: update::Apply<update::${type.class}, ${registers}>(operation, address, values);
     effects: [memory]
     targets: all
     ptx_version: 8.1

@@ -5,30 +5,31 @@ summary: >
   16-bit floats travel in pairs. The simulator has one GPU, so there any global address is a group of one.
 library: multimem
 define:
-  - &integer_operation
-    - {name: add, kinds: 1}
-    - {name: min, kinds: 3}
-    - {name: max, kinds: 3}
-    - {name: and, kinds: 4}
-    - {name: or, kinds: 4}
-    - {name: xor, kinds: 4}
-  - &scalar
-    - {name: u32, kind: 1, register: u32, c: uint32_t, element: U32}
-    - {name: s32, kind: 1, register: i32, c: int32_t, element: I32}
-    - {name: u64, kind: 1, register: u64, c: uint64_t, element: U64}
-    - {name: s64, kind: 2, register: i64, c: int64_t, element: I64}
-    - {name: b32, kind: 4, register: u32, c: uint32_t, element: U32}
-    - {name: b64, kind: 4, register: u64, c: uint64_t, element: U64}
-  - &floats
-    - {name: f32, register: f32, element: F32, sum: ""}
-    - {name: f16x2, register: u32, element: F16x2, sum: ".acc::f32", ptx_version: 8.2}
-    - {name: bf16x2, register: u32, element: Bf16x2, sum: ".acc::f32", ptx_version: 8.2}
+  integer_operations:
+    - {name: add, types: u32 s32 u64}
+    - {name: min, types: u32 s32 u64 s64}
+    - {name: max, types: u32 s32 u64 s64}
+    - {name: and, types: b32 b64}
+    - {name: or, types: b32 b64}
+    - {name: xor, types: b32 b64}
+  integers:
+    - {name: u32, register: u32}
+    - {name: s32, register: i32}
+    - {name: u64, register: u64}
+    - {name: s64, register: i64}
+    - {name: b32, register: u32}
+    - {name: b64, register: u64}
+  floats:
+    - {name: f32, register: f32}
+    - {name: f16x2, register: u32, sum: ".acc::f32", ptx_version: 8.2}
+    - {name: bf16x2, register: u32, sum: ".acc::f32", ptx_version: 8.2}
+  scopes: ["", cta, cluster, gpu, sys]
   # The narrow scopes cannot reach another GPU, so one type stands for them.
-  - &scope [{name: "", wide: 1}, {name: cta, wide: 0}, {name: cluster, wide: 0}, {name: gpu, wide: 1}, {name: sys, wide: 1}]
+  is_offered: ${type in operation.types && (!(scope in 'cta cluster') || operation == 'add' && type == 'u32')}
 functions:
   - name: multimem_ld_reduce_${order}${_scope}_${operation}_${type}
-    axes: {order: [weak, relaxed, acquire], scope: *scope, operation: *integer_operation, type: *scalar}
-    where: operation.kinds & type.kind && (order == 'weak') == (scope == '') && (scope.wide || operation == 'add' && type == 'u32')
+    axes: {order: [weak, relaxed, acquire], scope: scopes, operation: integer_operations, type: integers}
+    where: is_offered && (order == 'weak') == (scope == '')
     params: const_global address
     result: ${type.register}
     ptx: multimem.ld_reduce.${order}${.scope}.global.${operation}.${type} $result, [$address];
@@ -38,7 +39,7 @@ functions:
     contract: The `${operation}` of the location on every GPU, loaded with ${order} order.
 
   - name: multimem_ld_reduce_relaxed_sys_${operation}_v4_${type}
-    axes: {operation: [add, min, max], type: *floats}
+    axes: {operation: [add, min, max], type: floats}
     where: operation == 'add' || type != 'f32'
     params: out ${type.register}[4] values, const_global address
     ptx: "multimem.ld_reduce.relaxed.sys.global.${operation}${operation == 'add' ? type.sum : ''}.v4.${type} {$values}, [$address];"
@@ -48,7 +49,7 @@ functions:
     contract: "The `${operation}` of each element on every GPU. ${operation == 'add' ? 'Sums are formed in f32.' : ''}"
 
   - name: multimem_st_${order}${_scope}_b${bits}
-    axes: {order: [weak, relaxed, release], scope: *scope, bits: [32, 64]}
+    axes: {order: [weak, relaxed, release], scope: scopes, bits: [32, 64]}
     where: (order == 'weak') == (scope == '')
     params: global address, u${bits} value
     ptx: multimem.st.${order}${.scope}.global.b${bits} [$address], $value;
@@ -59,7 +60,7 @@ functions:
     contract: Stores to the location on every GPU, with ${order} order.
 
   - name: multimem_st_relaxed_sys_v4_${type}
-    axes: {type: *floats}
+    axes: {type: floats}
     params: global address, in ${type.register}[4] values
     ptx: multimem.st.relaxed.sys.global.v4.${type} [$address], {$values};
     effects: [memory]
@@ -68,8 +69,8 @@ functions:
     contract: Stores 16 bytes to the location on every GPU.
 
   - name: multimem_red_${order}_${scope}_${operation}_${type}
-    axes: {order: [relaxed, release], scope: *scope, operation: *integer_operation, type: *scalar}
-    where: operation.kinds & type.kind && scope != '' && (scope.wide || operation == 'add' && type == 'u32')
+    axes: {order: [relaxed, release], scope: scopes, operation: integer_operations, type: integers}
+    where: is_offered && scope != ''
     params: global address, ${type.register} value
     ptx: multimem.red.${order}.${scope}.global.${operation}.${type} [$address], $value;
     effects: [memory]
@@ -79,7 +80,7 @@ functions:
     contract: An atomic `${operation}` on the location on every GPU, with ${order} order.
 
   - name: multimem_red_relaxed_sys_add_v4_${type}
-    axes: {type: *floats}
+    axes: {type: floats}
     params: global address, in ${type.register}[4] values
     ptx: multimem.red.relaxed.sys.global.add.v4.${type} [$address], {$values};
     effects: [memory]

@@ -6,24 +6,22 @@ summary: >
   A NaN gives a NaN, or the largest value in fp6 and fp4, which have none.
 library: numeric
 define:
-  - &rounding [{name: rn}, {name: rz}]
-  - &relu ["", relu]
-  - &saturation ["", {name: satfinite, ptx_version: 8.1}]
-  - &fp8
-    - {name: e4m3, element: kE4m3, targets: sm_89 clusters, ptx_version: 8.1}
-    - {name: e5m2, element: kE5m2, targets: sm_89 clusters, ptx_version: 8.1}
-  - &bytes
-    - {name: e4m3, element: kE4m3, targets: sm_89 clusters, ptx_version: 8.1}
-    - {name: e5m2, element: kE5m2, targets: sm_89 clusters, ptx_version: 8.1}
-    - {name: e2m3, element: kE2m3, targets: blackwell_specific, ptx_version: 8.6}
-    - {name: e3m2, element: kE3m2, targets: blackwell_specific, ptx_version: 8.6}
+  saturations: ["", {name: satfinite, ptx_version: 8.1}]
+  fp8_types:
+    - {name: e4m3, targets: sm_89 clusters, ptx_version: 8.1}
+    - {name: e5m2, targets: sm_89 clusters, ptx_version: 8.1}
+  byte_types:
+    - {name: e4m3, targets: sm_89 clusters, ptx_version: 8.1}
+    - {name: e5m2, targets: sm_89 clusters, ptx_version: 8.1}
+    - {name: e2m3, targets: blackwell_specific, ptx_version: 8.6}
+    - {name: e3m2, targets: blackwell_specific, ptx_version: 8.6}
 functions:
   - name: cvt_${rounding}${_relu}${_saturation}_${type}x2_f32
     axes:
-      rounding: *rounding
-      relu: *relu
-      saturation: *saturation
-      type: [{name: f16, element: kF16}, {name: bf16, element: kBf16}]
+      rounding: [rn, rz]
+      relu: ["", relu]
+      saturation: saturations
+      type: [f16, bf16]
     where: rounding != 'rn' || relu != '' || saturation != ''
     params: f32 low, f32 high
     result: u32
@@ -34,11 +32,11 @@ functions:
   - name: cvt_${rounding}${_relu}${_saturation}_tf32_f32
     axes:
       rounding:
-        - {name: rna}
+        - rna
         - {name: rn, targets: clusters, ptx_version: 7.8}
         - {name: rz, targets: clusters, ptx_version: 7.8}
-      relu: *relu
-      saturation: *saturation
+      relu: ["", relu]
+      saturation: saturations
     where: "rounding == 'rna' ? relu == '' : saturation == ''"
     params: f32 value
     result: u32
@@ -47,7 +45,7 @@ functions:
     contract: Rounds to tf32, for a matrix instruction, which ignores the low 13 bits.
 
   - name: cvt_rn${_relu}_satfinite_${type}x2_f32
-    axes: {relu: *relu, type: *bytes}
+    axes: {relu: ["", relu], type: byte_types}
     params: f32 low, f32 high
     result: b16
     ptx: cvt.rn.satfinite${.relu}.${type}x2.f32 $result, $high, $low;
@@ -55,7 +53,7 @@ functions:
     contract: Rounds two values to ${type}, and packs them in two bytes.
 
   - name: cvt_rn${_relu}_satfinite_${type}x2_f16x2
-    axes: {relu: *relu, type: *fp8}
+    axes: {relu: ["", relu], type: fp8_types}
     params: u32 pair
     result: b16
     ptx: cvt.rn.satfinite${.relu}.${type}x2.f16x2 $result, $pair;
@@ -63,7 +61,7 @@ functions:
     contract: Rounds two f16 values to ${type}, and packs them in two bytes.
 
   - name: cvt_rn${_relu}_f16x2_${type}x2
-    axes: {relu: *relu, type: *bytes}
+    axes: {relu: ["", relu], type: byte_types}
     params: b16 pair
     result: u32
     ptx: cvt.rn${.relu}.f16x2.${type}x2 $result, $pair;
@@ -72,7 +70,7 @@ functions:
 
   # An fp4 pair is an 8-bit register, which no inline-assembly constraint has.
   - name: cvt_rn${_relu}_satfinite_e2m1x2_f32
-    axes: {relu: *relu}
+    axes: {relu: ["", relu]}
     params: f32 low, f32 high
     result: u32
     ptx: |
@@ -84,7 +82,7 @@ functions:
     contract: Rounds two values to e2m1, and packs them in one byte.
 
   - name: cvt_rn${_relu}_f16x2_e2m1x2
-    axes: {relu: *relu}
+    axes: {relu: ["", relu]}
     params: u32 pair
     result: u32
     ptx: |

@@ -4,19 +4,18 @@ summary: >
   nearest, ties to even, and keep subnormals.
 library: numeric
 define:
-  - &half [{name: f16x2, element: kF16}, {name: bf16x2, element: kBf16}]
-  - &arithmetic
+  operations:
     - {name: add, what: "`a + b`"}
     - {name: sub, what: "`a - b`"}
     - {name: mul, what: "`a * b`"}
 functions:
   - name: ${operation}_rn_${type}
     axes:
-      operation: *arithmetic
+      operation: operations
       type:
-        - {name: f16x2, element: kF16, register: u32}
-        - {name: bf16x2, element: kBf16, register: u32, targets: clusters, ptx_version: 7.8}
-        - &f32x2 {name: f32x2, element: kF32, register: u64, targets: blackwell, ptx_version: 8.6}
+        - {name: f16x2, register: u32}
+        - {name: bf16x2, register: u32, targets: clusters, ptx_version: 7.8}
+        - {name: f32x2, register: u64, targets: blackwell, ptx_version: 8.6}
     params: ${type.register} a, ${type.register} b
     result: ${type.register}
     ptx: ${operation}.rn.${type} $result, $a, $b;
@@ -26,9 +25,12 @@ functions:
   - name: fma_rn${_relu}_${type}
     axes:
       relu:
-        - {name: "", what: ""}
+        - ""
         - {name: relu, what: A negative result becomes 0.}
-      type: [{name: f16x2, element: kF16, register: u32}, {name: bf16x2, element: kBf16, register: u32}, *f32x2]
+      type:
+        - {name: f16x2, register: u32}
+        - {name: bf16x2, register: u32}
+        - {name: f32x2, register: u64, targets: blackwell, ptx_version: 8.6}
     where: relu == '' || type != 'f32x2'
     params: ${type.register} a, ${type.register} b, ${type.register} c
     result: ${type.register}
@@ -43,7 +45,7 @@ functions:
         - {name: max, ptx: max, what: larger, nan: only if both are}
         - {name: min_nan, ptx: min.NaN, what: smaller, nan: if either is}
         - {name: max_nan, ptx: max.NaN, what: larger, nan: if either is}
-      type: *half
+      type: [f16x2, bf16x2]
     params: u32 a, u32 b
     result: u32
     ptx: ${operation.ptx}.${type} $result, $a, $b;
@@ -53,7 +55,7 @@ functions:
   - name: ${operation}_${type}
     axes:
       operation: [{name: neg, what: "`-a`"}, {name: abs, what: The magnitude of `a`}]
-      type: *half
+      type: [f16x2, bf16x2]
     params: u32 a
     result: u32
     ptx: ${operation}.${type} $result, $a;
@@ -64,7 +66,7 @@ functions:
     axes:
       function: [{name: ex2, what: 2 to the power of `a`}, {name: tanh, what: The hyperbolic tangent of `a`}]
       ftz: ["", ftz]
-      type: [{name: f16x2, element: kF16}, {name: bf16x2, element: kBf16, targets: clusters, ptx_version: 7.8}]
+      type: [f16x2, {name: bf16x2, targets: clusters, ptx_version: 7.8}]
     where: (ftz != '') == (function == 'ex2' && type == 'bf16x2')
     params: u32 a
     result: u32

@@ -5,16 +5,16 @@ summary: >
   in the same block as its destination; that block expects the bytes, and waits with cluster scope before it reads them.
   The asynchronous writes are illegal instructions in a launch with no cluster attribute.
 define:
-  - &scalars
-    - {name: u8, register: u32, c: uint8_t, bytes: 1}
-    - {name: u16, register: u32, c: uint16_t, bytes: 2}
-    - {name: u32, register: u32, c: uint32_t, bytes: 4}
-    - {name: u64, register: u64, c: uint64_t, bytes: 8}
-    - {name: f32, register: f32, c: float, bytes: 4}
-    - {name: f64, register: f64, c: double, bytes: 8}
+  scalars:
+    - {name: u8, register: u32, bytes: 1}
+    - {name: u16, register: u32, bytes: 2}
+    - {name: u32, register: u32, bytes: 4}
+    - {name: u64, register: u64, bytes: 8}
+    - {name: f32, register: f32, bytes: 4}
+    - {name: f64, register: f64, bytes: 8}
 functions:
   - name: ld_peer_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: peer address
     result: ${type.register}
     ptx: ld.shared::cluster.${type} $result, [$address];
@@ -24,7 +24,7 @@ functions:
     contract: Loads one value; a narrow one is extended with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_peer_v${count}_${type}
-    axes: {count: [2, 4], type: *scalars}
+    axes: {count: [2, 4], type: scalars}
     where: type.bytes >= 4 && count * type.bytes <= 16
     params: out ${type}[${count}] values, peer address
     ptx: ld.shared::cluster.v${count}.${type} {$values}, [$address];
@@ -34,7 +34,7 @@ functions:
     contract: Loads ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_peer_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: peer address, ${type.register} value
     ptx: st.shared::cluster.${type} [$address], $value;
     effects: [memory]
@@ -44,7 +44,7 @@ functions:
     contract: Stores the low ${8 * type.bytes} bits of `value`. The address is aligned to ${type.bytes}.
 
   - name: st_peer_v${count}_${type}
-    axes: {count: [2, 4], type: *scalars}
+    axes: {count: [2, 4], type: scalars}
     where: type.bytes >= 4 && count * type.bytes <= 16
     params: peer address, in ${type}[${count}] values
     ptx: st.shared::cluster.v${count}.${type} [$address], {$values};
@@ -54,7 +54,7 @@ functions:
     contract: Stores ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_async_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     where: type.bytes >= 4
     params: peer address, ${type} value, peer mbarrier
     ptx: st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.${type} [$address], $value, [$mbarrier];
@@ -65,7 +65,7 @@ functions:
     contract: Starts storing one value, and completes ${type.bytes} bytes on `mbarrier`. The address is aligned to that size.
 
   - name: st_async_v${count}_${type}
-    axes: {count: [2, 4], type: *scalars}
+    axes: {count: [2, 4], type: scalars}
     where: type.bytes >= 4 && count * type.bytes <= 16
     params: peer address, in ${type}[${count}] values, peer mbarrier
     ptx: st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v${count}.${type} [$address], {$values}, [$mbarrier];

@@ -5,11 +5,11 @@ summary: >
 constants:
   - {name: REDUCE_SCRATCH_BYTES, value: 144, meaning: "The shared memory, aligned to 4, that a block's or cluster's reduction needs."}
 define:
-  - &operation [{name: sum, what: sum}, {name: max, what: largest}]
+  operations: [{name: sum, class: ReduceSum, what: sum}, {name: max, class: ReduceMax, what: largest}]
 functions:
   - name: reduce_${operation}_${group}_f32
     axes:
-      operation: *operation
+      operation: operations
       group:
         - {name: quad, what: "each four neighbouring lanes, which share the rows of a matrix fragment"}
         - {name: warp, what: the warp}
@@ -21,10 +21,10 @@ functions:
     contract: The ${operation.what} over ${group.what}.
 
   - name: reduce_${operation}_block_f32
-    axes: {operation: *operation}
+    axes: {operation: operations}
     params: f32 value, shared scratch, u32 thread, u32 threads, u32 barrier_id
     result: f32
-    composite: true
+    body: return ReduceBlock<${operation.class}>(value, scratch, thread, threads, barrier_id);
     effects: [convergent, memory]
     targets: all
     contract: >
@@ -32,10 +32,10 @@ functions:
       `thread` is the caller's index among them. It synchronises on that barrier, and the scratch is free again on return.
 
   - name: reduce_${operation}_cluster_f32
-    axes: {operation: *operation}
+    axes: {operation: operations}
     params: f32 value, shared scratch, u32 barrier_id
     result: f32
-    composite: true
+    body: return ReduceCluster<${operation.class}>(value, scratch, barrier_id);
     effects: [convergent, memory]
     targets: clusters
     ptx_version: 8.0

@@ -3,12 +3,12 @@ summary: >
   A shared address is 32 bits on every target, whatever pointer width the caller's compiler uses.
   A language with no shared-memory syntax gets the dynamic base, loads and stores here.
 define:
-  - &scalars
-    - {name: u32, c: uint32_t, bytes: 4}
-    - {name: u64, c: uint64_t, bytes: 8}
-    - {name: f32, c: float, bytes: 4}
-    - {name: f64, c: double, bytes: 8}
-  - &narrow [{name: u8, c: uint8_t, bytes: 1}, {name: u16, c: uint16_t, bytes: 2}]
+  scalars:
+    - {name: u32, bytes: 4}
+    - {name: u64, bytes: 8}
+    - {name: f32, bytes: 4}
+    - {name: f64, bytes: 8}
+  narrow_types: [{name: u8, bytes: 1}, {name: u16, bytes: 2}]
 functions:
   - name: dynamic_shared
     params: u32 alignment
@@ -56,7 +56,7 @@ functions:
     contract: The generic pointer for an address in this block's shared memory.
 
   - name: ld_shared_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: shared address
     result: ${type}
     ptx: ld.shared.${type} $result, [$address];
@@ -65,7 +65,7 @@ functions:
     contract: Loads one value. The address is aligned to ${type.bytes}.
 
   - name: ld_shared_${type}
-    axes: {type: *narrow}
+    axes: {type: narrow_types}
     params: shared address
     result: u32
     ptx: ld.shared.${type} $result, [$address];
@@ -74,7 +74,7 @@ functions:
     contract: Loads one value and extends it with zeros. The address is aligned to ${type.bytes}.
 
   - name: ld_shared_v${count}_${type}
-    axes: {count: [2, 4], type: *scalars}
+    axes: {count: [2, 4], type: scalars}
     where: count * type.bytes <= 16
     params: out ${type}[${count}] values, shared address
     ptx: ld.shared.v${count}.${type} {$values}, [$address];
@@ -83,7 +83,7 @@ functions:
     contract: Loads ${count} values in one access. The address is aligned to ${count * type.bytes}.
 
   - name: st_shared_${type}
-    axes: {type: *scalars}
+    axes: {type: scalars}
     params: shared address, ${type} value
     ptx: st.shared.${type} [$address], $value;
     effects: [memory]
@@ -92,7 +92,7 @@ functions:
     contract: Stores one value. The address is aligned to ${type.bytes}.
 
   - name: st_shared_${type}
-    axes: {type: *narrow}
+    axes: {type: narrow_types}
     params: shared address, u32 value
     ptx: st.shared.${type} [$address], $value;
     effects: [memory]
@@ -101,7 +101,7 @@ functions:
     contract: Stores the low ${8 * type.bytes} bits of `value`. The address is aligned to ${type.bytes}.
 
   - name: st_shared_v${count}_${type}
-    axes: {count: [2, 4], type: *scalars}
+    axes: {count: [2, 4], type: scalars}
     where: count * type.bytes <= 16
     params: shared address, in ${type}[${count}] values
     ptx: st.shared.v${count}.${type} [$address], {$values};

@@ -5,8 +5,6 @@ summary: >
   which: the lower index in bits 0 and 1, and the higher in bits 2 and 3. A unit is 16 bits of f16, bf16 or tf32, and 8 bits of
   any narrower type. So a tf32 element is two units, kept or dropped together, and 4-bit elements are kept in pairs. `bits` is the width
   of an element in its register: 32, 16, 8 or 4.
-define:
-  - &axis [row, chunk]
 functions:
   - name: sparse_metadata
     params: u32 kept
@@ -26,7 +24,7 @@ functions:
       The stored half of 64 bits of a row. Those are one chunk if `bits` is 16 or 32, and otherwise two. `metadata` starts with theirs.
 
   - name: sparse_metadata_${axis}
-    axes: {axis: *axis}
+    axes: {axis: [row, chunk]}
     params: u32 thread, u32 i, u32 bits, u32 k
     result: u32
     composite: true
@@ -36,7 +34,7 @@ functions:
       `k`. Threads that fill their registers this way serve any `selector`.
 
   - name: tcgen05_sparse_metadata_${axis}
-    axes: {axis: *axis}
+    axes: {axis: [row, chunk]}
     params: u32 lane, u32 i, u32 bits
     result: u32
     composite: true

@@ -6,19 +6,14 @@ summary: >
   `tenon_fence_proxy_tensormap_acquire_*` before its next copy. A map is aligned to 128 for editing, and no copy in flight uses it.
 library: bulk
 define:
-  - &space [{name: global, ptx: global}, {name: shared, ptx: "shared::cta"}]
-  - &scope
-    - {name: cta, reach: block}
-    - {name: cluster, reach: cluster}
-    - {name: gpu, reach: device}
-    - {name: sys, reach: whole system}
+  spaces: [{name: global, ptx: global}, {name: shared, ptx: "shared::cta"}]
 functions:
   - name: tensormap_replace_global_address_${space}
-    axes: {space: *space}
+    axes: {space: spaces}
     params: ${space} map, const_global base
     ptx: tensormap.replace.tile.global_address.${space.ptx}.b1024.b64 [$map], $base;
     effects: [memory]
-    targets: &targets sm_90a blackwell_specific
+    targets: sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
     contract: Sets the tensor's address.
@@ -30,22 +25,22 @@ functions:
         - {name: global_stride, last: 3, bits: 64, what: "the bytes from one index of axis `axis + 1` to the next"}
         - {name: box_dim, last: 4, bits: 32, what: "the box's size along `axis`, in elements"}
         - {name: element_stride, last: 4, bits: 32, what: "the step between copied elements along `axis`"}
-      space: *space
+      space: spaces
     params: ${space} map, imm(0..${field.last}) axis, u${field.bits} value
     ptx: tensormap.replace.tile.${field}.${space.ptx}.b1024.b${field.bits} [$map], ${axis}, $value;
     effects: [memory]
-    targets: *targets
+    targets: sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
     contract: Sets ${field.what}.
 
   # PTX numbers ranks and elements differently from the host API, so both go in the name.
   - name: tensormap_replace_rank_${rank}d_${space}
-    axes: {rank: 1..5, space: *space}
+    axes: {rank: 1..5, space: spaces}
     params: ${space} map
     ptx: tensormap.replace.tile.rank.${space.ptx}.b1024.b32 [$map], ${rank - 1};
     effects: [memory]
-    targets: *targets
+    targets: sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
     contract: Sets the number of axes to ${rank}.
@@ -69,11 +64,11 @@ functions:
         - {name: b4x16, ptx: 13, host: U4, targets: blackwell_specific, ptx_version: 8.7}
         - {name: b4x16_p64, ptx: 14, host: U4_PADDED, targets: blackwell_specific, ptx_version: 8.7}
         - {name: b6x16_p32, ptx: 15, host: U6_PADDED, targets: blackwell_specific, ptx_version: 8.7}
-      space: *space
+      space: spaces
     params: ${space} map
     ptx: tensormap.replace.tile.elemtype.${space.ptx}.b1024.b32 [$map], ${element.ptx};
     effects: [memory]
-    targets: *targets
+    targets: sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
     contract: Sets the element to the host API's `TENON_ELEMENT_${element.host}`.
@@ -82,34 +77,30 @@ functions:
     axes:
       field:
         - name: swizzle_mode
-          values: 0 32 64 128
-          ptx: "${setting == 128 ? 3 : setting / 32}"
+          settings: [{name: 0, code: 0}, {name: 32, code: 1}, {name: 64, code: 2}, {name: 128, code: 3}]
           what: the swizzle's span in bytes, or 0 for none
         - name: swizzle_atomicity
-          values: 16 32 64
-          ptx: "${setting == 64 ? 3 : setting / 32}"
+          settings: [{name: 16, code: 0}, {name: 32, code: 1}, {name: 64, code: 3}]
           what: the bytes that the 128-byte swizzle keeps together
           targets: blackwell_specific
           ptx_version: 8.6
         - name: interleave_layout
-          values: 0 16 32
-          ptx: ${setting / 16}
+          settings: [{name: 0, code: 0}, {name: 16, code: 1}, {name: 32, code: 2}]
           what: the interleave in bytes, or 0 for none
         - name: fill_mode
-          values: 0 1
-          ptx: ${setting}
+          settings: [{name: 0, code: 0}, {name: 1, code: 1}]
           what: "what loads outside the tensor give: 0 for zeros, 1 for NaNs"
-      space: *space
-    params: ${space} map, imm(${field.values}) setting
-    ptx: tensormap.replace.tile.${field}.${space.ptx}.b1024.b32 [$map], ${field.ptx};
+      space: spaces
+    params: ${space} map, imm(field.settings) setting
+    ptx: tensormap.replace.tile.${field}.${space.ptx}.b1024.b32 [$map], ${setting.code};
     effects: [memory]
-    targets: *targets
+    targets: sm_90a blackwell_specific
     ptx_version: 8.3
     predicated: true
     contract: Sets ${field.what}.
 
   - name: tensormap_cp_fenceproxy_${scope}
-    axes: {scope: *scope}
+    axes: {scope: fence::scopes}
     params: global destination, shared source
     ptx: tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.${scope}.sync.aligned [$destination], [$source], 128;
     effects: [convergent, memory]
@@ -120,7 +111,7 @@ functions:
       the same addresses, after a `tenon_bar_warp_sync` that follows the edits.
 
   - name: fence_proxy_tensormap_release_${scope}
-    axes: {scope: *scope}
+    axes: {scope: fence::scopes}
     ptx: fence.proxy.tensormap::generic.release.${scope};
     effects: [memory]
     targets: clusters
@@ -129,7 +120,7 @@ functions:
     contract: Releases earlier writes of maps in global memory to the ${scope.reach}'s TMA copies.
 
   - name: fence_proxy_tensormap_acquire_${scope}
-    axes: {scope: *scope}
+    axes: {scope: fence::scopes}
     params: tensor_map map
     ptx: fence.proxy.tensormap::generic.acquire.${scope} [$map], 128;
     effects: [memory]

@@ -54,11 +54,11 @@ functions:
   - name: thread_map_${size}
     axes:
       size:
-        - {name: accesses, meaning: The accesses that each thread makes in a step}
-        - {name: steps, meaning: The steps that cover the tile}
+        - {name: accesses, method: Accesses, meaning: The accesses that each thread makes in a step}
+        - {name: steps, method: Steps, meaning: The steps that cover the tile}
     params: in i32[] map
     result: i32
-    composite: true
+    body: return ReadMap(map).${size.method}();
     effects: [memory]
     targets: all
     contract: ${size.meaning}.
@@ -67,7 +67,7 @@ functions:
     axes: {axis: [row, column]}
     params: in i32[] map, i32 thread, i32 access, i32 step
     result: i32
-    composite: true
+    body: return ReadMap(map).Offset(thread, access, step).${axis};
     effects: [memory]
     targets: all
     contract: The ${axis} of the first element of this access. Access 0 of step 0 gives the thread's initial offset.

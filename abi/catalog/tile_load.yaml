@@ -6,7 +6,8 @@ summary: >
   until one of the completion calls here has returned.
 library: tiles
 define:
-  - &index [i32, i64]
+  index_types: [{name: i32, c: int32_t}, {name: i64, c: int64_t}]
+  indexed_rows: IndexedRows<${index.c}>{indices, index_count}
 functions:
   - name: async_copy_with_bound_check
     params: >
@@ -27,11 +28,11 @@ functions:
     contract: As `tenon_async_copy_with_bound_check`, with the position counted in whole tiles.
 
   - name: gather_tile_${index}
-    axes: {index: *index}
+    axes: {index: index_types}
     params: >
       shared tile, u64 layout, const_ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, in ${index}[] indices, i64 index_count,
       i64 column, u32 thread, u32 threads
-    composite: true
+    body: LoadTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes}, ${indexed_rows}, column, thread, threads));
     effects: [memory]
     targets: all
     contract: >
@@ -40,10 +41,10 @@ functions:
       global or shared memory.
 
   - name: gather_offsets_${index}
-    axes: {index: *index}
+    axes: {index: index_types}
     params: >
       out i64[] offsets, u64 layout, i64 rows, i64 pitch_bytes, in ${index}[] indices, i64 index_count, u32 thread, u32 threads
-    composite: true
+    body: PrepareRows(offsets, Walk(0, layout, {nullptr, rows, 0, pitch_bytes}, ${indexed_rows}, 0, thread, threads));
     effects: [memory]
     targets: all
     contract: >

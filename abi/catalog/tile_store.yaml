@@ -5,8 +5,6 @@ summary: >
   matrix's elements is touched. A barrier over the tile's writers and these threads comes before the call, and
   another before the tile is written again.
 library: tiles
-define:
-  - &index [i32, i64]
 functions:
   - name: store_tile
     params: >
@@ -17,11 +15,11 @@ functions:
     contract: Stores the tile with its first element at (`row`, `column`). Either may be negative or past the end.
 
   - name: scatter_tile_${index}
-    axes: {index: *index}
+    axes: {index: tile_load::index_types}
     params: >
       shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, in ${index}[] indices, i64 index_count,
       i64 column, u32 thread, u32 threads
-    composite: true
+    body: StoreTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes}, ${tile_load::indexed_rows}, column, thread, threads));
     effects: [memory]
     targets: all
     contract: >

@@ -5,25 +5,30 @@ summary: >
   multiples of it.
 library: tiles
 define:
-  - &type [i32, u32, f32, f64, f16, bf16]
+  update: UpdateElements<${type.bytes}, ${register}, tenon_memory_operation_${type}, tenon_memory_operation_v${16 / type.bytes}_${type}>{operation}
+  register: "${type.packed ? 'uint32_t' : type.c}"
 functions:
   - name: update_tile_${type}
-    axes: {type: *type}
+    axes: {type: memory_operation::types}
     params: >
       u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, i64 row, i64 column,
       u32 thread, u32 threads
-    composite: true
+    body: |
+      StoreTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes}, DenseRows{row}, column, thread, threads),
+                ${update});
     ptx_version: 8.1
     effects: [memory]
     targets: all
     contract: Updates the ${type} elements from (`row`, `column`) on, as `tenon_memory_operation_${type}` does.
 
   - name: update_tile_${type}_scatter_${index}
-    axes: {type: *type, index: [i32, i64]}
+    axes: {type: memory_operation::types, index: tile_load::index_types}
     params: >
       u32 operation, shared tile, u64 layout, ptr matrix, i64 rows, i64 columns, i64 pitch_bytes, in ${index}[] indices,
       i64 index_count, i64 column, u32 thread, u32 threads
-    composite: true
+    body: |
+      StoreTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes}, ${tile_load::indexed_rows}, column, thread, threads),
+                ${update});
     ptx_version: 8.1
     effects: [memory]
     targets: all

@@ -3,7 +3,7 @@ summary: >
   Answers that a warp or a block works out together. A `mask` has a bit for each lane that takes part, and each of those lanes makes
   the same call with the same mask. A lane that has exited takes no part.
 define:
-  - &barrier_vote
+  barrier_votes:
     - {name: popc, type: u32, ptx: u32, what: how many of them have a `predicate` that is not zero}
     - {name: and, type: bool, ptx: pred, what: whether every `predicate` is not zero}
     - {name: or, type: bool, ptx: pred, what: whether any `predicate` is not zero}
@@ -44,18 +44,9 @@ functions:
 
   - name: redux_sync_${operation}_${type}
     axes:
-      operation:
-        - {name: add, bitwise: 0}
-        - {name: min, bitwise: 0}
-        - {name: max, bitwise: 0}
-        - {name: and, bitwise: 1}
-        - {name: or, bitwise: 1}
-        - {name: xor, bitwise: 1}
-      type:
-        - {name: u32, register: u32, element: U32}
-        - {name: s32, register: i32, element: I32}
-        - {name: b32, register: u32, element: U32}
-    where: operation.bitwise == (type == 'b32')
+      operation: [add, min, max, and, or, xor]
+      type: [{name: u32, register: u32}, {name: s32, register: i32}, {name: b32, register: u32}]
+    where: (operation in 'and or xor') == (type == 'b32')
     params: u32 mask, ${type.register} value
     result: ${type.register}
     ptx: redux.sync.${operation}.${type} $result, $value, $mask;
@@ -65,9 +56,9 @@ functions:
 
   - name: redux_sync_${operation}${_abs}${_nan}_f32
     axes:
-      operation: [{name: min}, {name: max}]
+      operation: [min, max]
       abs: ["", abs]
-      nan: [{name: "", ptx: "", what: only if all are}, {name: nan, ptx: .NaN, what: if any is}]
+      nan: [{name: "", what: only if all are}, {name: nan, ptx: .NaN, what: if any is}]
     params: u32 mask, f32 value
     result: f32
     ptx: redux.sync.${operation}${.abs}${nan.ptx}.f32 $result, $value, $mask;
@@ -77,7 +68,7 @@ functions:
     contract: "Gives each lane the `${operation}` of all their ${abs == '' ? 'values' : 'magnitudes'}. It is a NaN ${nan.what}."
 
   - name: bar_red_${vote}
-    axes: {vote: *barrier_vote}
+    axes: {vote: barrier_votes}
     params: u32 id, u32 threads, bool predicate
     result: ${vote.type}
     ptx: bar.red.${vote}.${vote.ptx} $result, $id, $threads, $predicate;
@@ -87,7 +78,7 @@ functions:
       As `tenon_bar_sync`, and tells each thread ${vote.what}. No warp meets this phase of the barrier with any other call.
 
   - name: sync_threads_${vote}
-    axes: {vote: *barrier_vote}
+    axes: {vote: barrier_votes}
     params: bool predicate
     result: ${vote.type}
     ptx: bar.red.${vote}.${vote.ptx} $result, 0, $predicate;

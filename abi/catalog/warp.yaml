@@ -1,5 +1,11 @@
 title: Warps
 summary: A `mask` has a bit for each lane that takes part. Each of those lanes makes the same call with the same mask.
+define:
+  modes:
+    - {name: idx, clamp: 31, source: "lane `lane % 32`"}
+    - {name: up, clamp: 0, source: "the lane `lane` below, or its own where there is none"}
+    - {name: down, clamp: 31, source: "the lane `lane` above, or its own where there is none"}
+    - {name: bfly, clamp: 31, source: "the lane whose index is its own xor `lane`"}
 functions:
   - name: elect_sync
     params: u32 mask
@@ -18,13 +24,7 @@ functions:
     contract: Waits for the lanes of the mask, and orders their memory accesses.
 
   - name: shfl_sync_${mode}_${type}
-    axes:
-      mode: &mode
-        - {name: idx, clamp: 31, source: "lane `lane % 32`"}
-        - {name: up, clamp: 0, source: "the lane `lane` below, or its own where there is none"}
-        - {name: down, clamp: 31, source: "the lane `lane` above, or its own where there is none"}
-        - {name: bfly, clamp: 31, source: "the lane whose index is its own xor `lane`"}
-      type: [u32, f32]
+    axes: {mode: modes, type: [u32, f32]}
     params: u32 mask, ${type} value, u32 lane
     result: ${type}
     ptx: shfl.sync.${mode}.b32 $result, $value, $lane, ${mode.clamp}, $mask;
@@ -33,7 +33,7 @@ functions:
     contract: Gives each lane the `value` of ${mode.source}. That lane must be in the mask.
 
   - name: shfl_sync_${mode}_b32
-    axes: {mode: *mode}
+    axes: {mode: modes}
     params: u32 mask, u32 value, u32 lane, u32 control
     result: u32
     ptx: shfl.sync.${mode}.b32 $result, $value, $lane, $control, $mask;
@@ -44,7 +44,7 @@ functions:
       of two, `control` is `(32 - n) << 8 | ${mode.clamp}`.
 
   - name: shfl_sync_${mode}_b32_pred
-    axes: {mode: *mode}
+    axes: {mode: modes}
     params: out u32[1] shuffled, u32 mask, u32 value, u32 lane, u32 control
     result: bool
     ptx: shfl.sync.${mode}.b32 $shuffled|$result, $value, $lane, $control, $mask;

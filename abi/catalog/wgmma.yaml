@@ -11,53 +11,52 @@ constants:
   - {name: WGMMA_NEGATE, value: 4, meaning: Subtract the product instead of adding it.}
   - {name: WGMMA_SATURATE, value: 8, meaning: Clamp an integer sum instead of wrapping it.}
 define:
-  - &register [f32, u32, i32]
-  - &half [{name: bf16, bits: 16}, {name: f16, bits: 16}]
-templates:
-  # An entry supplies the types `a` and `b`, and a `kind` that says what `options` does.
-  multiply:
-    name: wgmma_mma_async_m64n${n}k${256 / a.bits}_${d}_${a}_${b}_${form}
-    axes:
-      d:
-        - {name: f32, register: f32, count: "${n / 2}"}
-        - {name: f16, register: u32, count: "${n / 4}"}
-      form:
-        - {name: ss, a: u64 a, ptx: $a, what: "`a` and `b` are descriptors"}
-        - {name: rs, a: "in u32[4] a", ptx: "{$a}", what: "`a` is an A fragment, unchanged until the wait, and `b` a descriptor"}
-      n: 8..256/8
-    params: inout ${d.register}[${d.count}] d, ${form.a}, u64 b, bool accumulate, imm(${kind.options}) options
-    matrices:
-      d:
-        element: ${d}
-        rows: 64
-        columns: ${n}
-        row: thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8
-        column: i / 4 * 8 + thread % 4 * 2 + i % 2
-      a:
-        element: ${a}
-        rows: 64
-        columns: ${256 / a.bits}
-        row: thread / 32 * 16 + thread % 32 / 4 + i / ${32 / a.bits} % 2 * 8
-        column: i / ${64 / a.bits} * ${128 / a.bits} + thread % 4 * ${32 / a.bits} + i % ${32 / a.bits}
-      b: {element: "${b}", rows: "${256 / a.bits}", columns: "${n}"}
-    ptx: >
-      wgmma.mma_async.sync.aligned.m64n${n}k${256 / a.bits}${options & 8 ? '.satfinite' : ''}.${d}.${a}.${b}${a == 'b1' ? '.and.popc' : ''}
-      {$d}, ${form.ptx}, $b, $accumulate${d == 's32' ? '' : options & 4 ? ', -1, 1' : ', 1, 1'}${kind.transposes};
+  half_types: [{name: bf16, bits: 16}, {name: f16, bits: 16}]
+  # Only an A in shared memory can be transposed.
+  forms:
+    - name: ss
+      param: u64 a
+      operand: $a
+      transpose_flag: WGMMA_TRANSPOSE_A
+      transpose_operand: "${options & WGMMA_TRANSPOSE_A ? 1 : 0}"
+      what: "`a` and `b` are descriptors"
+    - name: rs
+      param: in u32[4] a
+      operand: "{$a}"
+      what: "`a` is an A fragment, unchanged until the wait, and `b` a descriptor"
+
+  # What `options` does to the instruction. Only 16-bit types have the transposes.
+  signs: "${options & WGMMA_NEGATE ? -1 : 1}, 1"
+  saturate: "${options & WGMMA_SATURATE ? 'satfinite' : ''}"
+  half_flags: ${form.transpose_flag} WGMMA_TRANSPOSE_B WGMMA_NEGATE
+  half_operands: "${signs}${,form.transpose_operand}, ${options & WGMMA_TRANSPOSE_B ? 1 : 0}"
+
+  # Each warp has 16 rows, laid out as in `mma`.
+  d_row: thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8
+  d_column: i / 4 * 8 + thread % 4 * 2 + i % 2
+  a_row: thread / 32 * 16 + thread % 32 / 4 + i / ${mma::run} % 2 * 8
+  k: ${256 / a.bits}
+  operand_matrices:
+    d: {element: "${d}", rows: 64, columns: "${n}", row: "${d_row}", column: "${d_column}"}
+    a: {element: "${a}", rows: 64, columns: "${k}", row: "${a_row}", column: "${mma::a_column}"}
+    b: {element: "${b}", rows: "${k}", columns: "${n}"}
+
+  float_d: inout ${d.register}[${n / 2 / d.per_register}] d
+  params: ${form.param}, u64 b, bool accumulate
+  opcode: wgmma.mma_async.sync.aligned.m64n${n}k${k}
+  operands: "{$d}, ${form.operand}, $b, $accumulate"
+  contract: Starts D = A B, plus D if `accumulate`. ${form.what}. `options` is a constant sum of the `TENON_WGMMA_` flags.
+functions:
+  - name: wgmma_mma_async_m64n${n}k${256 / a.bits}_${d}_${a}_${b}_${form}
+    axes: {a: half_types, b: half_types, d: mma::float_sums, form: forms, n: 8..256/8}
+    where: a == b && (d == 'f32' || a == 'f16')
+    params: ${float_d}, ${params}, flags(${half_flags}) options
+    matrices: operand_matrices
+    ptx: ${opcode}.${d}.${a}.${b} ${operands}, ${half_operands};
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.0
-    contract: >
-      Starts D = A B, plus D if `accumulate`. ${form.what}. `options` is a constant sum of the `TENON_WGMMA_` flags.
-functions:
-  - like: wgmma.multiply
-    axes:
-      a: *half
-      b: *half
-      kind:
-        - name: half
-          options: "${form == 'ss' ? '0..7' : '0 2 4 6'}"
-          transposes: "${form == 'rs' ? '' : options & 1 ? ', 1' : ', 0'}, ${options >> 1 & 1}"
-    where: a == b && (d == 'f32' || a == 'f16')
+    contract: ${contract}
 
   - name: wgmma_fence
     ptx: wgmma.fence.sync.aligned;
@@ -67,9 +66,11 @@ functions:
     contract: The bare instruction. It holds no register in place, so pin each fragment first, or use `tenon_wgmma_fence_f32`.
 
   - name: wgmma_fence_${type}
-    axes: {type: *register}
+    axes: {type: [f32, u32, i32]}
     params: inout ${type}[count] fragment, u32 count
-    composite: true
+    body: |
+      tenon_wgmma_pin_${type}(fragment, count);
+      tenon_wgmma_fence();
     effects: [convergent, memory]
     targets: sm_90a
     contract: >
@@ -84,7 +85,7 @@ functions:
     contract: Makes a group of the multiplies since the last commit. The whole warpgroup calls it.
 
   - name: wgmma_wait_group_${type}
-    axes: {type: *register}
+    axes: {type: [f32, u32, i32]}
     params: pinned ${type}[count] fragment, u32 count, limit(0..7) pending
     ptx: wgmma.wait_group.sync.aligned ${pending};
     effects: [convergent, memory]
@@ -95,7 +96,7 @@ functions:
       wait. Those groups' shared tiles are then free, as far as this warp is concerned. Pin any other fragment that they used.
 
   - name: wgmma_pin_${type}
-    axes: {type: *register}
+    axes: {type: [f32, u32, i32]}
     params: pinned ${type}[count] fragment, u32 count
     ptx: ""
     effects: [memory]

@@ -5,70 +5,55 @@ summary: >
   bytes deep, so a tile that runs along K needs a swizzle of 64 or 128, or none, and each further multiply is 64 bytes on. `metadata` says
   where A's elements belong: see `tenon_sparse_metadata`. The fence, commit, wait and descriptors are in the `wgmma` library.
 define:
-  - &half [{name: bf16, bits: 16}, {name: f16, bits: 16}]
-  - &tf32 [{name: tf32, bits: 32}]
-  - &fp8 [{name: e4m3, bits: 8}, {name: e5m2, bits: 8}]
-  - &integer [{name: s8, bits: 8}, {name: u8, bits: 8}]
-templates:
-  # An entry supplies the types `a` and `b`, and a `kind` that says what `options` does.
-  multiply:
-    name: wgmma_mma_async_sp_m64n${n}k${512 / a.bits}_${d}_${a}_${b}_${form}
-    axes:
-      d:
-        - {name: f32, register: f32, count: "${n / 2}"}
-        - {name: f16, register: u32, count: "${n / 4}"}
-      form:
-        - {name: ss, a: u64 a, ptx: $a, what: "`a` and `b` are descriptors"}
-        - {name: rs, a: "in u32[4] a", ptx: "{$a}", what: "`a` is an A fragment, unchanged until the wait, and `b` a descriptor"}
-      n: 8..256/8
-    params: >
-      inout ${d.register}[${d.count}] d, ${form.a}, u64 b, u32 metadata, imm(0..${a.bits >= 16}) selector, bool accumulate,
-      imm(${kind.options}) options
-    matrices:
-      d:
-        element: ${d}
-        rows: 64
-        columns: ${n}
-        row: thread / 32 * 16 + thread % 32 / 4 + i / 2 % 2 * 8
-        column: i / 4 * 8 + thread % 4 * 2 + i % 2
-      a:
-        element: ${a}
-        rows: 64
-        columns: ${256 / a.bits}
-        row: thread / 32 * 16 + thread % 32 / 4 + i / ${32 / a.bits} % 2 * 8
-        column: i / ${64 / a.bits} * ${128 / a.bits} + thread % 4 * ${32 / a.bits} + i % ${32 / a.bits}
-      b: {element: "${b}", rows: "${512 / a.bits}", columns: "${n}"}
-    ptx: >
-      wgmma.mma_async.sp.sync.aligned.m64n${n}k${512 / a.bits}${options & 8 ? '.satfinite' : ''}.${d}.${a}.${b}
-      {$d}, ${form.ptx}, $b, $metadata, ${selector}, $accumulate${d == 's32' ? '' : options & 4 ? ', -1, 1' : ', 1, 1'}${kind.transposes};
+  k: ${512 / a.bits}
+  operand_matrices:
+    d: {element: "${d}", rows: 64, columns: "${n}", row: "${wgmma::d_row}", column: "${wgmma::d_column}"}
+    a: {element: "${a}", rows: 64, columns: "${k / 2}", row: "${wgmma::a_row}", column: "${mma::a_column}"}
+    b: {element: "${b}", rows: "${k}", columns: "${n}"}
+  params: "${form.param}, u64 b, u32 metadata, imm(${a.bits == 8 ? '0' : '0 1'}) selector, bool accumulate"
+  opcode: wgmma.mma_async.sp.sync.aligned.m64n${n}k${k}
+  operands: "{$d}, ${form.operand}, $b, $metadata, ${selector}, $accumulate"
+  contract: >
+    Starts D = A B, plus D if `accumulate`. ${form.what}.
+    The constant `selector` says which pair of each quad holds `metadata`, and `options` is a constant sum of the `TENON_WGMMA_` flags.
+functions:
+  - name: wgmma_mma_async_sp_m64n${n}k${512 / a.bits}_${d}_${a}_${b}_${form}
+    axes: {a: wgmma::half_types, b: wgmma::half_types, d: mma::float_sums, form: wgmma::forms, n: 8..256/8}
+    where: a == b && (d == 'f32' || a == 'f16')
+    params: ${wgmma::float_d}, ${params}, flags(${wgmma::half_flags}) options
+    matrices: operand_matrices
+    ptx: ${opcode}.${d}.${a}.${b} ${operands}, ${wgmma::half_operands};
     effects: [convergent, memory]
     targets: sm_90a
     ptx_version: 8.2
-    contract: >
-      Starts D = A B, plus D if `accumulate`. ${form.what}.
-      The constant `selector` says which pair of each quad holds `metadata`, and `options` is a constant sum of the `TENON_WGMMA_` flags.
-functions:
-  - like: wgmma_sparse.multiply
-    axes:
-      a: *half
-      b: *half
-      kind:
-        - name: half
-          options: "${form == 'ss' ? '0..7' : '0 2 4 6'}"
-          transposes: "${form == 'rs' ? '' : options & 1 ? ', 1' : ', 0'}, ${options >> 1 & 1}"
-    where: a == b && (d == 'f32' || a == 'f16')
+    contract: ${contract}
 
-  - like: wgmma_sparse.multiply
-    axes: {a: *tf32, b: *tf32, kind: [{name: tf32, options: 0 4, transposes: ""}]}
-    where: d == 'f32'
+  - name: wgmma_mma_async_sp_m64n${n}k${512 / a.bits}_${d}_${a}_${b}_${form}
+    axes: {a: [{name: tf32, bits: 32}], b: [tf32], d: [f32], form: wgmma::forms, n: 8..256/8}
+    params: inout f32[${n / 2}] d, ${params}, flags(WGMMA_NEGATE) options
+    matrices: operand_matrices
+    ptx: ${opcode}.f32.tf32.tf32 ${operands}, ${wgmma::signs};
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.2
+    contract: ${contract}
 
-  - like: wgmma_sparse.multiply
-    axes: {a: *fp8, b: *fp8, kind: [{name: fp8, options: 0 4, transposes: ""}]}
+  - name: wgmma_mma_async_sp_m64n${n}k${512 / a.bits}_${d}_${a}_${b}_${form}
+    axes: {a: mma::fp8_types, b: mma::fp8_types, d: mma::float_sums, form: wgmma::forms, n: 8..256/8}
+    params: ${wgmma::float_d}, ${params}, flags(WGMMA_NEGATE) options
+    matrices: operand_matrices
+    ptx: ${opcode}.${d}.${a}.${b} ${operands}, ${wgmma::signs};
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: 8.2
+    contract: ${contract}
 
-  - like: wgmma_sparse.multiply
-    axes:
-      a: *integer
-      b: *integer
-      kind: [{name: integer, options: 0 8, transposes: "", ptx_version: "${a == b ? '8.2' : '8.4'}"}]
-      d: [{name: s32, register: i32, count: "${n / 2}"}]
-      n: 8 16 24 32..256/16
+  - name: wgmma_mma_async_sp_m64n${n}k${512 / a.bits}_${d}_${a}_${b}_${form}
+    axes: {a: wgmma_int::byte_types, b: wgmma_int::byte_types, d: [s32], n: wgmma_int::widths, form: wgmma::forms}
+    params: inout i32[${n / 2}] d, ${params}, flags(WGMMA_SATURATE) options
+    matrices: operand_matrices
+    ptx: ${opcode}${.wgmma::saturate}.s32.${a}.${b} ${operands};
+    effects: [convergent, memory]
+    targets: sm_90a
+    ptx_version: "${a == b ? '8.2' : '8.4'}"
+    contract: ${contract}

@@ -85,21 +85,22 @@ functions:
     ptx_version: 8.1
     contract: Waits for the piece of this round, and gives it. Each reader takes rounds 0, 1, 2 and so on, until it gets -1, and never leaves before.
 
-  - like: launch_control.state
-    name: work_state_take_ticket
+  - name: work_state_take_ticket
     params: global state, u32 pieces, u32 clusters
     result: u32
     ptx: |
       .reg .b32 last;
       .reg .pred is_last;
-      ${word.stamp}
+      ${launch_control::make_stamp}
       add.u64 step, stamp, 1;
-      ${word.add_step}
+      ${launch_control::add_step}
       cvt.sat.u32.u64 $result, old;
       add.u32 last, $pieces, $clusters;
       sub.u32 last, last, 1;
       setp.eq.u32 is_last, $result, last;
       @is_last st.relaxed.gpu.global.u64 [$state], 0;
+    effects: [memory]
+    targets: all
     contract: >
       For a counter of the caller's own, which starts as zeros. Gives the next ticket. Each of `clusters` takes exactly one that is not below `pieces`, and
       the last of those makes the state zeros. It gives 2^32 - 1 if another launch has taken a ticket.

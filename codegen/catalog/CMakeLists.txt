@@ -1,5 +1,6 @@
 add_library(tenon_catalog STATIC
-  checks.cc entry.cc expression.cc load.cc lowering.cc model.cc params.cc targets.cc yaml.cc)
+  checks.cc entry.cc expression.cc load.cc lowering.cc model.cc params.cc scope.cc targets.cc
+  yaml.cc)
 target_link_libraries(tenon_catalog PUBLIC tenon_support)
 
 set(root ${PROJECT_SOURCE_DIR})

@@ -1,10 +1,9 @@
 #include "codegen/catalog/entry.h"
 
-#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
-#include <array>
 
 #include "codegen/catalog/expression.h"
 #include "codegen/catalog/lowering.h"
@@ -18,24 +17,21 @@ namespace {
 constexpr int kOldestPtxVersion = 70;
 constexpr int kCompositePtxVersion = 80;  // the first with transaction barriers
 
-struct Axis {
-  std::string_view name;
-  std::vector<Yaml> values;
-};
-
-Axis NumberAxis(std::string_view name, std::span<const int64_t> numbers) {
-  Axis axis{name};
-  for (const int64_t number : numbers) axis.values.push_back({.text = std::to_string(number)});
-  return axis;
+// An axis that the name leaves out would only be a variable.
+void RequireInName(const std::string& axis, llvm::StringRef pattern) {
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(pattern.drop_until([](char c) { return c == '$'; }), words, "${}(). ?:");
+  if (llvm::none_of(words, [&](llvm::StringRef word) { return word.ltrim('_') == axis; })) {
+    Fail("axis '", axis, "' is not part of the name: put what does not vary under 'define'");
+  }
 }
 
-std::vector<Axis> ReadAxes(const Yaml& axes) {
+std::vector<Axis> ReadAxes(const Yaml& entry, const Scope& scope) {
+  const Yaml& axes = entry.Map("axes");
   std::vector<Axis> result;
   for (size_t i = 0; i < axes.keys.size(); ++i) {
-    const Yaml& values = axes.items[i];
-    result.push_back(values.kind == Yaml::Kind::kList
-                         ? Axis{axes.keys[i], values.items}
-                         : NumberAxis(axes.keys[i], ParseIntegers(values.text)));
+    RequireInName(axes.keys[i], entry.Text("name"));
+    result.push_back(ReadAxis(axes.keys[i], axes.items[i], scope));
   }
   return result;
 }
@@ -45,7 +41,7 @@ void ForEachCombination(std::span<const Axis> axes, Bindings& bindings,
                         llvm::function_ref<void()> visit) {
   if (axes.empty()) return visit();
   for (const Yaml& value : axes.front().values) {
-    bindings.emplace_back(axes.front().name, &value);
+    bindings.push_back({&axes.front(), &value});
     ForEachCombination(axes.subspan(1), bindings, visit);
     bindings.pop_back();
   }
@@ -68,13 +64,17 @@ void ReadEffects(const Yaml& effects, Function& function) {
   }
 }
 
-void ReadMatrices(const Yaml& matrices, const Bindings& bindings, Function& function) {
+void ReadMatrices(const Named& named, Function& function) {
+  const Yaml& matrices = *named.node;
+  if (matrices.kind != Yaml::Kind::kMap) Fail("'matrices' must be a map, or the name of one");
   for (size_t i = 0; i < matrices.keys.size(); ++i) {
     const auto param = std::ranges::find(function.params, matrices.keys[i], &Param::name);
     if (param == function.params.end()) Fail("matrix '", matrices.keys[i], "' is no parameter");
     const Yaml& matrix = matrices.items[i];
     matrix.AllowOnly({"element", "rows", "columns", "row", "column"});
-    const auto field = [&](const char* key) { return Expand(matrix.RequiredText(key), bindings); };
+    const auto field = [&](const char* key) {
+      return Expand(matrix.RequiredText(key), named.scope);
+    };
     param->matrix = {.element = field("element"),
                      .rows = static_cast<int>(ParseInteger(field("rows"))),
                      .columns = static_cast<int>(ParseInteger(field("columns"))),
@@ -84,39 +84,43 @@ void ReadMatrices(const Yaml& matrices, const Bindings& bindings, Function& func
 }
 
 // The entry states a requirement, and each axis value may tighten it.
-void ReadRequirements(const Yaml& entry, const Bindings& bindings, const Catalog& catalog,
+void ReadRequirements(const Yaml& entry, const Scope& scope, const Catalog& catalog,
                       const TargetSets& sets, Function& function) {
-  uint64_t mask = sets.Mask(Expand(entry.RequiredText("targets"), bindings));
-  function.ptx_version = entry.Flag("composite") ? kCompositePtxVersion : kOldestPtxVersion;
-  const auto tighten = [&](const Yaml& node) {
-    if (node.Find("targets")) mask &= sets.Mask(Expand(node.Text("targets"), bindings));
-    if (!node.Find("ptx_version")) return;
-    function.ptx_version =
-        std::max(function.ptx_version, ParsePtxVersion(Expand(node.Text("ptx_version"), bindings)));
+  uint64_t mask = sets.Mask(Expand(entry.RequiredText("targets"), scope));
+  const bool is_composite = function.kind == Kind::kComposite;
+  function.ptx_version = is_composite ? kCompositePtxVersion : kOldestPtxVersion;
+  const auto raise = [&](const std::string& version) {
+    if (version.empty()) return;
+    function.ptx_version = std::max(function.ptx_version, ParsePtxVersion(version));
   };
-  tighten(entry);
-  for (const auto& [axis, value] : bindings) tighten(*value);
+  raise(Expand(entry.Text("ptx_version"), scope));
+  for (const auto& [axis, value] : *scope.bindings) {
+    const Scope own = {scope.documents, axis->file, scope.bindings};
+    if (value->Find("targets")) mask &= sets.Mask(Expand(value->Text("targets"), own));
+    raise(Expand(value->Text("ptx_version"), own));
+  }
   for (size_t i = 0; i < catalog.targets.size(); ++i) {
     if (mask >> i & 1) function.targets.push_back(&catalog.targets[i]);
   }
   if (function.targets.empty()) Fail(function.name, " has no target");
 }
 
-void ReadPtx(const std::string& text, Bindings& bindings, Function& function) {
-  std::vector<Axis> immediates;
+void ReadPtx(const std::string& text, std::span<const Axis> choices, Scope scope,
+             Function& function) {
   for (const Param& param : function.params) {
-    if (!param.immediates.empty()) immediates.push_back(NumberAxis(param.name, param.immediates));
     if (param.is_array() && param.passing != Passing::kPinned && param.length <= 0) {
       Fail("array '", param.name, "' of a primitive needs a length");
     }
   }
-  const size_t first = bindings.size();
-  ForEachCombination(immediates, bindings, [&] {
+  Bindings bindings = *scope.bindings;
+  scope.bindings = &bindings;
+  ForEachCombination(choices, bindings, [&] {
     PtxCase& variant = function.ptx.emplace_back();
-    for (size_t i = first; i < bindings.size(); ++i) {
-      variant.immediates.push_back(ParseInteger(bindings[i].second->text));
+    for (const Param& param : function.params) {
+      if (param.form != Form::kImmediate) continue;
+      variant.immediates.push_back(ParseInteger(scope.Find(param.name).node->text));
     }
-    variant.text = Expand(text, bindings);
+    variant.text = Expand(text, scope);
   });
   // Lowering it once finds a misspelt or forgotten operand while the entry can still be named.
   const InlinePtx body = LowerPtx(function, Build::kPlain);
@@ -124,11 +128,11 @@ void ReadPtx(const std::string& text, Bindings& bindings, Function& function) {
 }
 
 // The text is expanded twice, with `newer` as 0 and as 1.
-void ReadPtxByTarget(const Yaml& entry, Bindings& bindings, Function& function) {
-  const Axis newer = NumberAxis("newer", std::array<int64_t, 2>{0, 1});
-  ForEachCombination({&newer, 1}, bindings,
-                     [&] { ReadPtx(entry.Text("ptx"), bindings, function); });
-  if (function.ptx.size() != 2 || !LowerPtx(function, Build::kPlain).outputs.empty()) {
+void ReadPtxByTarget(const Yaml& entry, std::vector<Axis> choices, const Scope& scope,
+                     Function& function) {
+  choices.push_back(NumberAxis("newer", {0, 1}));
+  ReadPtx(entry.Text("ptx"), choices, scope, function);
+  if (choices.size() != 1 || !LowerPtx(function, Build::kPlain).outputs.empty()) {
     Fail("'newer_from' is for an instruction with no immediate and no output");
   }
   function.ptx.back().least_sm = static_cast<int>(ParseInteger(entry.Text("newer_from")));
@@ -139,28 +143,30 @@ TargetFact ParseTargetFact(const std::string& name) {
   return name == "sm" ? TargetFact::kSm : TargetFact::kSharedBytes;
 }
 
-void ReadBody(const Yaml& entry, Bindings& bindings, Function& function) {
-  function.llvm = Expand(entry.Text("llvm"), bindings);
-  function.llvm_globals = Expand(entry.Text("llvm_globals"), bindings);
-  function.cuda = Expand(entry.Text("cuda"), bindings);
+void ReadBody(const Yaml& entry, const std::vector<Axis>& immediates, const Scope& scope,
+              Function& function) {
+  function.body = Expand(entry.Text("body"), scope);
+  function.llvm = Expand(entry.Text("llvm"), scope);
+  function.llvm_globals = Expand(entry.Text("llvm_globals"), scope);
+  function.cuda = Expand(entry.Text("cuda"), scope);
   if (entry.Find("constant")) function.constant = ParseTargetFact(entry.Text("constant"));
   const bool has_ptx = entry.Find("ptx") != nullptr;
   const bool spelled_out = !has_ptx && !function.llvm.empty() && !function.cuda.empty();
-  const bool composite = entry.Flag("composite");
+  const int composite = entry.Flag("composite") + !function.body.empty();
   if (has_ptx + spelled_out + composite + function.constant.has_value() != 1) {
-    Fail("needs exactly one of 'ptx', 'composite', 'constant', or 'llvm' with 'cuda'");
+    Fail("needs exactly one of 'ptx', 'body', 'composite', 'constant', or 'llvm' with 'cuda'");
   }
-  if (composite) function.kind = Kind::kComposite;
+  if (composite != 0) function.kind = Kind::kComposite;
   if (entry.Find("newer_from")) {
-    ReadPtxByTarget(entry, bindings, function);
+    ReadPtxByTarget(entry, immediates, scope, function);
   } else if (has_ptx) {
-    ReadPtx(entry.Text("ptx"), bindings, function);
+    ReadPtx(entry.Text("ptx"), immediates, scope, function);
   }
   const bool has_output =
       function.result || std::ranges::any_of(function.params, [](const Param& p) {
         return p.is_array() && p.is_written();
       });
-  if (!composite && function.is_pure() && !has_output) Fail("has no result and no effects");
+  if (composite == 0 && function.is_pure() && !has_output) Fail("has no result and no effects");
 }
 
 Function PredicatedForm(const Function& plain) {
@@ -193,36 +199,39 @@ bool MayDefineAny(const std::string& pattern, const NameSet& wanted) {
 
 }  // namespace
 
-void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& sets,
-                 const NameSet* wanted, Family& family) {
+void ExpandEntry(const Yaml& entry, const Documents& documents, const Catalog& catalog,
+                 const TargetSets& sets, const NameSet* wanted, Family& family) {
   entry.AllowOnly({"name", "axes", "where", "params", "result", "ptx", "composite", "constant",
                    "llvm", "llvm_globals", "cuda", "effects", "targets", "ptx_version",
-                   "predicated", "contract", "matrices", "like", "newer_from"});
+                   "predicated", "contract", "matrices", "body", "newer_from"});
   const std::string pattern = "tenon_" + entry.RequiredText("name");
   if (wanted && !MayDefineAny(pattern, *wanted)) return;
 
   const std::string& where = entry.Text("where");
   const size_t before = family.functions.size();
   Bindings bindings;
-  ForEachCombination(ReadAxes(entry.Map("axes")), bindings, [&] {
-    if (!where.empty() && !Holds(where, bindings)) return;
+  const Scope scope = {&documents, &documents.families.at(family.name), &bindings};
+  ForEachCombination(ReadAxes(entry, scope), bindings, [&] {
+    if (!where.empty() && !Holds(where, scope)) return;
     Function function{
-        .name = Expand(pattern, bindings), .family = family.name, .library = family.library};
+        .name = Expand(pattern, scope), .family = family.name, .library = family.library};
     if (wanted && !wanted->contains(function.name) && !wanted->contains(function.name + "_if"))
       return;
     if (!IsIdentifier(function.name)) Fail("'", function.name, "' is not a lower-case identifier");
     function.entry = pattern;
     for (const auto& [axis, value] : bindings) {
-      function.variant.emplace_back(axis, Expand(Cat("${", axis, "}"), bindings));
+      function.variant.emplace_back(axis->name, Expand(Cat("${", axis->name, "}"), scope));
     }
-    function.params = ParseParams(Expand(entry.Text("params"), bindings));
-    const std::string result = Expand(entry.Text("result"), bindings);
+    Signature signature = ParseParams(Expand(entry.Text("params"), scope), scope);
+    function.params = std::move(signature.params);
+    const std::string result = Expand(entry.Text("result"), scope);
     if (!result.empty()) function.result = &FindType(result);
-    function.contract = OneLine(Expand(entry.RequiredText("contract"), bindings));
-    ReadMatrices(entry.Map("matrices"), bindings, function);
+    function.contract = OneLine(Expand(entry.RequiredText("contract"), scope));
+    if (const Yaml* matrices = entry.Find("matrices"))
+      ReadMatrices(scope.Follow(*matrices), function);
     ReadEffects(entry.List("effects"), function);
-    ReadRequirements(entry, bindings, catalog, sets, function);
-    ReadBody(entry, bindings, function);
+    ReadBody(entry, signature.immediates, scope, function);
+    ReadRequirements(entry, scope, catalog, sets, function);
     family.functions.push_back(std::move(function));
     if (entry.Flag("predicated"))
       family.functions.push_back(PredicatedForm(family.functions.back()));

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codegen/catalog/model.h"
+#include "codegen/catalog/scope.h"
 #include "codegen/catalog/targets.h"
 #include "codegen/catalog/yaml.h"
 
@@ -14,7 +15,7 @@ namespace tenon {
 using NameSet = std::set<std::string, std::less<>>;
 
 // Appends the entry's variants to `family`: those in `wanted`, or all when that is null.
-void ExpandEntry(const Yaml& entry, const Catalog& catalog, const TargetSets& sets,
-                 const NameSet* wanted, Family& family);
+void ExpandEntry(const Yaml& entry, const Documents& documents, const Catalog& catalog,
+                 const TargetSets& sets, const NameSet* wanted, Family& family);
 
 }  // namespace tenon

@@ -1,5 +1,6 @@
 #include "codegen/catalog/expression.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 
@@ -11,7 +12,7 @@ namespace {
 struct Operator {
   llvm::StringLiteral symbol;
   int precedence;
-  int64_t (*apply)(int64_t, int64_t);  // null for the two that compare text
+  int64_t (*apply)(int64_t, int64_t);  // null for those that compare text
 };
 
 int64_t Divisor(int64_t value) {
@@ -27,6 +28,7 @@ constexpr Operator kOperators[] = {
     {"&", 4, [](int64_t a, int64_t b) { return a & b; }},
     {"==", 5, nullptr},
     {"!=", 5, nullptr},
+    {"in ", 5, nullptr},
     {"<<", 7, [](int64_t a, int64_t b) { return a << b; }},
     {">>", 7, [](int64_t a, int64_t b) { return a >> b; }},
     {"<=", 6, [](int64_t a, int64_t b) -> int64_t { return a <= b; }},
@@ -40,13 +42,20 @@ constexpr Operator kOperators[] = {
     {"%", 9, [](int64_t a, int64_t b) { return a % Divisor(b); }},
 };
 
-bool IsTrue(const std::string& value) { return !value.empty() && value != "0"; }
+bool IsTrue(const std::string& value) { return !value.empty() && value != "0" && value != "false"; }
+
+bool CompareTexts(llvm::StringRef symbol, llvm::StringRef left, llvm::StringRef right) {
+  if (symbol != "in ") return (left == right) == (symbol == "==");
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(right, words);
+  return llvm::is_contained(words, left);
+}
 
 // Every value is text; arithmetic reads it as an integer. An arm that is not `live` is only parsed,
 // so it may name a field that this variant lacks.
 class Evaluator {
  public:
-  Evaluator(llvm::StringRef text, const Bindings& bindings) : rest_(text), bindings_(bindings) {}
+  Evaluator(llvm::StringRef text, const Scope& scope) : rest_(text), scope_(scope) {}
 
   std::string Run() {
     std::string value = Conditional(true);
@@ -90,7 +99,7 @@ class Evaluator {
       const std::string right = Binary(op->precedence + 1, live && !decided);
       if (!live) continue;
       if (!op->apply) {
-        left = (left == right) == (op->symbol == "==") ? "1" : "0";
+        left = CompareTexts(op->symbol, left, right) ? "1" : "0";
       } else if (logical) {
         left = std::to_string(op->apply(IsTrue(left), IsTrue(right)));
       } else {
@@ -113,10 +122,16 @@ class Evaluator {
       Expect("'");
       return word.str();
     }
+    std::string word = Word();
+    if (rest_.consume_front("::")) word += "::" + Word();
+    return !live || llvm::isDigit(word[0]) ? word : LookUp(word);
+  }
+
+  std::string Word() {
     const llvm::StringRef word =
         TakeWhile([](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
     if (word.empty()) Fail("expected a value before '", rest_.str(), "'");
-    return !live || llvm::isDigit(word[0]) ? word.str() : LookUp(word);
+    return word.str();
   }
 
   llvm::StringRef TakeWhile(llvm::function_ref<bool(char)> accept) {
@@ -125,42 +140,39 @@ class Evaluator {
     return taken;
   }
 
-  std::string LookUp(llvm::StringRef path) const {
-    const auto [axis, field] = path.split('.');
-    for (const auto& [name, value] : bindings_) {
-      if (axis != llvm::StringRef(name)) continue;
-      if (value->kind == Yaml::Kind::kText && field.empty()) return value->text;
-      const Yaml* found = value->Find(field.empty() ? "name" : field);
-      if (!found) Fail("a value of axis '", name, "' has no field '", field.str(), "'");
-      return Expand(found->text, bindings_);
+  std::string LookUp(const std::string& name) const {
+    if (llvm::isUpper(name[0])) {
+      if (const auto constant = scope_.Constant(name)) return std::to_string(*constant);
     }
-    Fail("no axis is named '", axis.str(), "'");
+    const auto [node, scope] = scope_.Find(name);
+    if (node->kind != Yaml::Kind::kText) Fail("'", name, "' is a list or a map, and not a text");
+    return Expand(node->text, scope);
   }
 
   llvm::StringRef rest_;
-  const Bindings& bindings_;
+  const Scope& scope_;
 };
 
 }  // namespace
 
-std::string Expand(std::string_view text, const Bindings& bindings) {
+std::string Expand(std::string_view text, const Scope& scope) {
   std::string result;
   for (size_t open = text.find("${"); open != text.npos; open = text.find("${")) {
     const size_t close = text.find('}', open);
     if (close == text.npos) Fail("'${' is not closed");
     result += text.substr(0, open);
     std::string_view expression = text.substr(open + 2, close - open - 2);
-    const bool prefixed = expression.starts_with('_') || expression.starts_with('.');
-    const std::string value = Evaluator(expression.substr(prefixed), bindings).Run();
-    if (prefixed && !value.empty()) result += expression[0];
+    const bool prefixed = expression.find_first_of("_.,") == 0;
+    const std::string value = Evaluator(expression.substr(prefixed), scope).Run();
+    if (prefixed && !value.empty()) result += expression[0] == ',' ? ", " : expression.substr(0, 1);
     result += value;
     text.remove_prefix(close + 1);
   }
   return result += text;
 }
 
-bool Holds(std::string_view condition, const Bindings& bindings) {
-  return IsTrue(Evaluator(condition, bindings).Run());
+bool Holds(std::string_view condition, const Scope& scope) {
+  return IsTrue(Evaluator(condition, scope).Run());
 }
 
 int64_t ParseInteger(std::string_view text) {

@@ -4,20 +4,16 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-#include "codegen/catalog/yaml.h"
+#include "codegen/catalog/scope.h"
 
 namespace tenon {
 
-// The value that each axis has in one variant: a text, or a map with a `name`.
-using Bindings = std::vector<std::pair<std::string_view, const Yaml*>>;
-
 // Replaces each ${...} in `text`.
-std::string Expand(std::string_view text, const Bindings& bindings);
+std::string Expand(std::string_view text, const Scope& scope);
 
-bool Holds(std::string_view condition, const Bindings& bindings);
+bool Holds(std::string_view condition, const Scope& scope);
 
 // Decimal or 0x hexadecimal. Throws on anything else.
 int64_t ParseInteger(std::string_view text);

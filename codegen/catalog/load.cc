@@ -31,38 +31,10 @@ auto Within(std::string_view place, const Body& body) {
   }
 }
 
-// Each family's file, by the family's name.
-using Documents = std::map<std::string, Yaml, std::less<>>;
-
-// Gives `map` the keys of `base` that it lacks. Maps that both have are merged in the same way.
-void Inherit(Yaml& map, const Yaml& base) {
-  for (size_t i = 0; i < base.keys.size(); ++i) {
-    const auto own = std::ranges::find(map.keys, base.keys[i]);
-    if (own == map.keys.end()) {
-      map.keys.push_back(base.keys[i]);
-      map.items.push_back(base.items[i]);
-    } else if (Yaml& value = map.items[own - map.keys.begin()]; value.kind == Yaml::Kind::kMap) {
-      Inherit(value, base.items[i]);
-    }
-  }
-}
-
-// `like: wgmma.multiply` names one of the `templates` in wgmma.yaml.
-Yaml WithTemplate(Yaml entry, const Documents& documents) {
-  const std::string like = entry.RequiredText("like");
-  const size_t dot = like.find('.');
-  const auto home = documents.find(like.substr(0, dot));
-  const Yaml* base =
-      home == documents.end() ? nullptr : home->second.Map("templates").Find(like.substr(dot + 1));
-  if (!base) Fail("no template is named '", like, "'");
-  Inherit(entry, *base);
-  return entry;
-}
-
 Family ReadFamily(const std::string& name, const Documents& documents, const Catalog& catalog,
                   const TargetSets& sets, const NameSet* wanted) {
-  const Yaml& root = documents.at(name);
-  root.AllowOnly({"title", "summary", "library", "constants", "define", "templates", "functions"});
+  const Yaml& root = documents.families.at(name);
+  root.AllowOnly({"title", "summary", "library", "constants", "define", "functions"});
   Family family{
       .name = name,
       .title = root.RequiredText("title"),
@@ -77,10 +49,8 @@ Family ReadFamily(const std::string& name, const Documents& documents, const Cat
                                 constant.RequiredText("meaning")});
   }
   for (const Yaml& entry : root.List("functions").items) {
-    Within(Cat("entry '", entry.Text(entry.Find("name") ? "name" : "like"), "'"), [&] {
-      if (!entry.Find("like")) return ExpandEntry(entry, catalog, sets, wanted, family);
-      ExpandEntry(WithTemplate(entry, documents), catalog, sets, wanted, family);
-    });
+    Within(Cat("entry '", entry.Text("name"), "'"),
+           [&] { ExpandEntry(entry, documents, catalog, sets, wanted, family); });
   }
   return family;
 }
@@ -103,8 +73,14 @@ Documents ParseDocuments(std::span<const EmbeddedFile> files) {
   Documents documents;
   for (auto [name, contents] : files) {
     if (!name.starts_with(kFolder) || !name.ends_with(kExtension)) continue;
-    documents.emplace(name.substr(kFolder.size(), name.size() - kFolder.size() - kExtension.size()),
-                      Within(name, [&] { return Yaml::Parse(contents); }));
+    const std::string family(name.begin() + kFolder.size(), name.end() - kExtension.size());
+    Within(name, [&] {
+      const Yaml& root = documents.families[family] = Yaml::Parse(contents);
+      for (const Yaml& constant : root.List("constants").items) {
+        documents.constants[constant.RequiredText("name")] =
+            ParseInteger(constant.RequiredText("value"));
+      }
+    });
   }
   return documents;
 }
@@ -126,7 +102,7 @@ Catalog Load(std::span<const EmbeddedFile> files, const NameSet* wanted) {
       Within(kTargetsFile, [&] { return TargetSets(Yaml::Parse(targets->contents), catalog); });
   if (wanted && wanted->empty()) return catalog;
   const std::shared_ptr<const Documents> documents = CachedDocuments(files);
-  for (const auto& [name, root] : *documents) {
+  for (const auto& [name, root] : documents->families) {
     catalog.families.push_back(Within(Cat(kFolder, name, kExtension), [&] {
       return ReadFamily(name, *documents, catalog, sets, wanted);
     }));

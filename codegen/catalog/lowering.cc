@@ -69,6 +69,12 @@ void AddCases(const Function& function, InlinePtx& body) {
 
 }  // namespace
 
+std::string Condition(const Case& candidate) {
+  return Join(candidate.tests, " && ", [](const Comparison& test) {
+    return Cat(test.param->name, test.or_more ? " >= " : " == ", test.value);
+  });
+}
+
 InlinePtx LowerPtx(const Function& function, Build build) {
   InlinePtx body;
   AddOperands(function, body);

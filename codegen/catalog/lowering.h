@@ -36,6 +36,9 @@ struct Case {
   const PtxCase* ptx;
 };
 
+// "axis == 1 && pending >= 7"
+std::string Condition(const Case& candidate);
+
 enum class Choice {
   kNoInstruction,  // it only pins, and has no case
   kOnly,           // one case

@@ -93,7 +93,7 @@ struct Param {
 
 enum class Kind {
   kPrimitive,   // inline PTX
-  kComposite,   // C++ in intrinsics/device
+  kComposite,   // C++ on other functions
   kPredicated,  // calls `guarded` when its first parameter is not zero
 };
 
@@ -127,6 +127,7 @@ struct Function {
   std::string llvm_globals;  // module-level IR that `llvm` needs
   std::string cuda;          // a C++ body that replaces the inline PTX under nvcc
   std::optional<TargetFact> constant;  // what it returns, in place of an instruction
+  std::string body;  // a composite's C++, unless its family's file has the definition
   std::string guarded;
 
   bool is_pure() const { return !convergent && !memory && !is_volatile; }

@@ -34,7 +34,41 @@ void ParseArray(llvm::StringRef text, Param& param) {
   }
 }
 
-Param ParseParam(llvm::StringRef text) {
+// Every sum of the named constants, in rising order.
+Axis ReadFlags(const Param& param, llvm::StringRef names, const Scope& scope) {
+  llvm::SmallVector<llvm::StringRef> words;
+  llvm::SplitString(names, words);
+  std::vector<int64_t> sums = {0};
+  for (const std::string_view word : words) {
+    const int64_t flag = scope.Constant(word).value_or(0);
+    if (flag <= 0 || (sums.back() & flag) != 0) {
+      Fail("flag '", word, "' must be a constant with bits of its own");
+    }
+    for (size_t i = 0, count = sums.size(); i < count; ++i) sums.push_back(sums[i] | flag);
+  }
+  std::ranges::sort(sums);
+  return NumberAxis(param.name, sums);
+}
+
+// Gives the parameter the axis's values, each named by a number or by a constant.
+void MakeImmediate(Param& param, Axis& axis, const Scope& scope) {
+  param.type = &FindType("u32");
+  param.form = Form::kImmediate;
+  for (Yaml& value : axis.values) {
+    const auto key = std::ranges::find(value.keys, "name");
+    std::string& name =
+        (key == value.keys.end() ? value : value.items[key - value.keys.begin()]).text;
+    if (const auto constant = scope.Constant(name)) name = std::to_string(*constant);
+    param.immediates.push_back(ParseInteger(name));
+  }
+  if (param.immediates.empty() ||
+      std::ranges::adjacent_find(param.immediates, std::greater_equal()) !=
+          param.immediates.end()) {
+    Fail("the values of '", param.name, "' must rise");
+  }
+}
+
+Param ParseParam(llvm::StringRef text, const Scope& scope, std::vector<Axis>& immediates) {
   auto [type, name] = text.trim().rsplit(' ');
   if (!IsIdentifier(name) || name == "result") {
     Fail("parameter '", text.trim().str(), "' is not a type and a name");
@@ -42,9 +76,11 @@ Param ParseParam(llvm::StringRef text) {
   Param param{.name = name.str()};
   param.rounds_down = type.starts_with("limit(");
   if (type.ends_with(")") && (type.consume_front("imm(") || type.consume_front("limit("))) {
-    param.type = &FindType("u32");
-    param.form = Form::kImmediate;
-    param.immediates = ParseIntegers(type.drop_back());
+    immediates.push_back(ReadAxis(param.name, {.text = type.drop_back().str()}, scope));
+    MakeImmediate(param, immediates.back(), scope);
+  } else if (type.ends_with(")") && type.consume_front("flags(")) {
+    immediates.push_back(ReadFlags(param, type.drop_back(), scope));
+    MakeImmediate(param, immediates.back(), scope);
   } else if (type.ends_with("]")) {
     ParseArray(type, param);
   } else {
@@ -68,12 +104,13 @@ const Type& FindType(std::string_view name) {
   Fail("unknown type '", name, "'");
 }
 
-std::vector<Param> ParseParams(std::string_view text) {
+Signature ParseParams(std::string_view text, const Scope& scope) {
   std::vector<Param> params;
+  std::vector<Axis> immediates;
   llvm::SmallVector<llvm::StringRef> parts;
   llvm::SplitString(text, parts, ",");
   for (const llvm::StringRef part : parts) {
-    Param param = ParseParam(part);
+    Param param = ParseParam(part, scope, immediates);
     if (FindParam(params, param.name)) Fail("two parameters are named '", param.name, "'");
     params.push_back(std::move(param));
   }
@@ -86,7 +123,7 @@ std::vector<Param> ParseParams(std::string_view text) {
     }
     count->form = Form::kCount;
   }
-  return params;
+  return {std::move(params), std::move(immediates)};
 }
 
 const Param* FindParam(std::span<const Param> params, std::string_view name) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codegen/catalog/model.h"
+#include "codegen/catalog/scope.h"
 
 namespace tenon {
 
@@ -14,8 +15,13 @@ bool IsIdentifier(std::string_view text);
 
 const Type& FindType(std::string_view name);
 
+struct Signature {
+  std::vector<Param> params;
+  std::vector<Axis> immediates;  // in the same order, and with numbers for names
+};
+
 // "inout f32[4] d, u64 a, imm(0..7) options"
-std::vector<Param> ParseParams(std::string_view text);
+Signature ParseParams(std::string_view text, const Scope& scope);
 
 const Param* FindParam(std::span<const Param> params, std::string_view name);
 

@@ -6,22 +6,17 @@
 #include <llvm/Support/YAMLParser.h>
 
 #include <algorithm>
-#include <map>
 
 #include "codegen/support/error.h"
 
 namespace tenon {
 namespace {
 
-using Anchors = std::map<std::string, Yaml>;
-
-Yaml Convert(llvm::yaml::Node* node, Anchors& anchors) {
+Yaml Convert(llvm::yaml::Node* node) {
   Yaml result;
   if (node == nullptr) return result;
-  if (auto* alias = llvm::dyn_cast<llvm::yaml::AliasNode>(node)) {
-    const auto found = anchors.find(alias->getName().str());
-    if (found == anchors.end()) Fail("no anchor is named '", alias->getName().str(), "'");
-    return found->second;
+  if (!node->getAnchor().empty() || llvm::isa<llvm::yaml::AliasNode>(node)) {
+    Fail("YAML's anchors and aliases are not used here: name the value under 'define'");
   }
   if (auto* scalar = llvm::dyn_cast<llvm::yaml::ScalarNode>(node)) {
     llvm::SmallString<128> storage;
@@ -30,18 +25,17 @@ Yaml Convert(llvm::yaml::Node* node, Anchors& anchors) {
     result.text = block->getValue().rtrim();
   } else if (auto* list = llvm::dyn_cast<llvm::yaml::SequenceNode>(node)) {
     result.kind = Yaml::Kind::kList;
-    for (llvm::yaml::Node& item : *list) result.items.push_back(Convert(&item, anchors));
+    for (llvm::yaml::Node& item : *list) result.items.push_back(Convert(&item));
   } else if (auto* map = llvm::dyn_cast<llvm::yaml::MappingNode>(node)) {
     result.kind = Yaml::Kind::kMap;
     for (llvm::yaml::KeyValueNode& pair : *map) {
-      std::string key = Convert(pair.getKey(), anchors).text;
+      std::string key = Convert(pair.getKey()).text;
       if (result.Find(key)) Fail("the key '", key, "' appears twice");
-      Yaml value = Convert(pair.getValue(), anchors);
+      Yaml value = Convert(pair.getValue());
       result.keys.push_back(std::move(key));
       result.items.push_back(std::move(value));
     }
   }
-  if (!node->getAnchor().empty()) anchors[node->getAnchor().str()] = result;
   return result;
 }
 
@@ -64,8 +58,7 @@ Yaml Yaml::Parse(std::string_view source) {
       },
       &problem);
   llvm::yaml::Stream stream(source, sources);
-  Anchors anchors;
-  Yaml root = Convert(stream.begin()->getRoot(), anchors);
+  Yaml root = Convert(stream.begin()->getRoot());
   if (!problem.empty()) Fail(problem);
   return root;
 }

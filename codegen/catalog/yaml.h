@@ -1,4 +1,4 @@
-// A YAML document as a plain tree, with aliases resolved.
+// A YAML document as a plain tree.
 #pragma once
 
 #include <initializer_list>

@@ -48,6 +48,11 @@ std::string HeaderGuard(const std::string& file) {
   return guard;
 }
 
+std::string Indent(std::string_view text, std::string_view prefix) {
+  return Join(llvm::split(text, '\n'), "",
+              [&](llvm::StringRef line) { return Cat(prefix, line.str(), "\n"); });
+}
+
 std::string CDeclarations(const Catalog& catalog, const std::string& library) {
   std::string out;
   if (library == "core") Append(out, "#define TENON_ABI_VERSION ", catalog.abi_version, "\n\n");

@@ -13,6 +13,9 @@ std::string HeaderStem(const std::string& library);
 // The include guard of a header such as "tenon.h".
 std::string HeaderGuard(const std::string& file);
 
+// Each line of `text`, with `prefix` before it and "\n" after it.
+std::string Indent(std::string_view text, std::string_view prefix);
+
 // One library's constants and prototypes, with their contracts as comments.
 std::string CDeclarations(const Catalog& catalog, const std::string& library);
 

@@ -10,6 +10,7 @@
 #include "codegen/catalog/lowering.h"
 #include "codegen/emit/c_header.h"
 #include "codegen/emit/emitter.h"
+#include "codegen/emit/variants.h"
 #include "codegen/support/text.h"
 
 namespace tenon {
@@ -94,12 +95,6 @@ std::string OperandList(const Function& function, const InlinePtx& body) {
              function.memory ? " : \"memory\"" : "");
 }
 
-std::string Condition(const Case& candidate) {
-  return Join(candidate.tests, " && ", [](const Comparison& test) {
-    return Cat(test.param->name, test.or_more ? " >= " : " == ", test.value);
-  });
-}
-
 std::string CheckCall(const Check& check) {
   return Cat("TENON_CHECK(", check.routine, ", \"", check.subject, "\", ",
              Join(check.operands, ", "), ");\n");
@@ -156,10 +151,7 @@ std::string Print(const GuardedCall& call, const Function&) {
              Join(call.arguments, ", ", &Param::name), ");\n");
 }
 
-std::string Print(const Verbatim& body, const Function&) {
-  return Join(llvm::split(body.text, '\n'), "",
-              [](llvm::StringRef line) { return Cat("  ", line.str(), "\n"); });
-}
+std::string Print(const Verbatim& body, const Function&) { return Indent(body.text, "  "); }
 
 std::string Print(TargetFact fact, const Function&) {
   return Cat("  return TENON_CUDA_", fact == TargetFact::kSm ? "SM" : "SHARED_BYTES", ";\n");
@@ -248,6 +240,7 @@ Files EmitCuda(const Catalog& catalog) {
     for (const Family& family : catalog.families) {
       if (family.library != library) continue;
       AppendSource(out, Cat("intrinsics/device/", family.name, ".h"), seen);
+      out += CompositeVariants(family);
     }
     files["tenon/" + file] = out + "#endif\n#endif\n";
     if (library == "core") in_core = seen;

@@ -48,13 +48,3 @@ TENON_INLINE void StoreAccumulator(tenon_shared_t tile, const float* fragment, u
 }
 
 }  // namespace tenon::detail
-
-TENON_COMPOSITE void tenon_store_accumulator_bf16(tenon_shared_t tile, const float* fragment,
-                                                  uint32_t columns, uint32_t swizzle) {
-  tenon::detail::StoreAccumulator<true>(tile, fragment, columns, swizzle);
-}
-
-TENON_COMPOSITE void tenon_store_accumulator_f16(tenon_shared_t tile, const float* fragment,
-                                                 uint32_t columns, uint32_t swizzle) {
-  tenon::detail::StoreAccumulator<false>(tile, fragment, columns, swizzle);
-}

@@ -17,39 +17,15 @@ TENON_COMPOSITE void tenon_cluster_group_sync() {
   tenon_cluster_group_barrier_wait();
 }
 
-TENON_COMPOSITE uint32_t tenon_cluster_group_block_index_x() { return tenon_cluster_ctaid_x(); }
-TENON_COMPOSITE uint32_t tenon_cluster_group_block_index_y() { return tenon_cluster_ctaid_y(); }
-TENON_COMPOSITE uint32_t tenon_cluster_group_block_index_z() { return tenon_cluster_ctaid_z(); }
 TENON_COMPOSITE uint32_t tenon_cluster_group_block_rank() { return tenon_cluster_ctarank(); }
 
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_blocks_x() { return tenon_cluster_nctaid_x(); }
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_blocks_y() { return tenon_cluster_nctaid_y(); }
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_blocks_z() { return tenon_cluster_nctaid_z(); }
 TENON_COMPOSITE uint32_t tenon_cluster_group_num_blocks() { return tenon_cluster_nctarank(); }
 
-TENON_COMPOSITE uint32_t tenon_cluster_group_thread_index_x() {
-  return tenon_cluster_ctaid_x() * tenon_ntid_x() + tenon_tid_x();
-}
-TENON_COMPOSITE uint32_t tenon_cluster_group_thread_index_y() {
-  return tenon_cluster_ctaid_y() * tenon_ntid_y() + tenon_tid_y();
-}
-TENON_COMPOSITE uint32_t tenon_cluster_group_thread_index_z() {
-  return tenon_cluster_ctaid_z() * tenon_ntid_z() + tenon_tid_z();
-}
 TENON_COMPOSITE uint32_t tenon_cluster_group_thread_rank() {
   return tenon_cluster_ctarank() * tenon::detail::ThreadsInBlock() +
          tenon::detail::ThreadRankInBlock();
 }
 
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_threads_x() {
-  return tenon_cluster_nctaid_x() * tenon_ntid_x();
-}
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_threads_y() {
-  return tenon_cluster_nctaid_y() * tenon_ntid_y();
-}
-TENON_COMPOSITE uint32_t tenon_cluster_group_dim_threads_z() {
-  return tenon_cluster_nctaid_z() * tenon_ntid_z();
-}
 TENON_COMPOSITE uint32_t tenon_cluster_group_num_threads() {
   return tenon_cluster_nctarank() * tenon::detail::ThreadsInBlock();
 }

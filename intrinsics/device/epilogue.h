@@ -149,39 +149,3 @@ TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha,
 }
 
 }  // namespace tenon::detail
-
-#define TENON_DEFINE_SCATTER_EPILOGUE(name, type, Index)                                    \
-  TENON_COMPOSITE void name(const float* fragment, uint32_t fragment_columns, float alpha,  \
-                            float beta, tenon_shared_t scratch, void* matrix, int64_t rows, \
-                            int64_t columns, int64_t pitch_bytes, const Index* indices,     \
-                            int64_t index_count, int64_t column) {                          \
-    using namespace tenon::detail;                                                          \
-    Epilogue<Output::type>(fragment, fragment_columns, alpha, beta, scratch,                \
-                           {matrix, rows, columns, pitch_bytes},                            \
-                           IndexedRows<Index>{indices, index_count}, column);               \
-  }
-#define TENON_DEFINE_EPILOGUES(type, stage, dense, scatter_i32, scatter_i64)                      \
-  TENON_COMPOSITE void stage(tenon_shared_t tile, uint64_t layout, uint32_t tile_row,             \
-                             const float* fragment, uint32_t fragment_columns, float alpha) {     \
-    using namespace tenon::detail;                                                                \
-    StageAccumulators<Output::type>(tile, layout, tile_row, fragment, fragment_columns, alpha);   \
-  }                                                                                               \
-  TENON_COMPOSITE void dense(const float* fragment, uint32_t fragment_columns, float alpha,       \
-                             float beta, tenon_shared_t scratch, void* matrix, int64_t rows,      \
-                             int64_t columns, int64_t pitch_bytes, int64_t row, int64_t column) { \
-    using namespace tenon::detail;                                                                \
-    Epilogue<Output::type>(fragment, fragment_columns, alpha, beta, scratch,                      \
-                           {matrix, rows, columns, pitch_bytes}, DenseRows{row}, column);         \
-  }                                                                                               \
-  TENON_DEFINE_SCATTER_EPILOGUE(scatter_i32, type, int32_t)                                       \
-  TENON_DEFINE_SCATTER_EPILOGUE(scatter_i64, type, int64_t)
-
-TENON_DEFINE_EPILOGUES(kF16, tenon_stage_accumulators_f16, tenon_epilogue_f16,
-                       tenon_epilogue_f16_scatter_i32, tenon_epilogue_f16_scatter_i64)
-TENON_DEFINE_EPILOGUES(kBf16, tenon_stage_accumulators_bf16, tenon_epilogue_bf16,
-                       tenon_epilogue_bf16_scatter_i32, tenon_epilogue_bf16_scatter_i64)
-TENON_DEFINE_EPILOGUES(kF32, tenon_stage_accumulators_f32, tenon_epilogue_f32,
-                       tenon_epilogue_f32_scatter_i32, tenon_epilogue_f32_scatter_i64)
-
-#undef TENON_DEFINE_EPILOGUES
-#undef TENON_DEFINE_SCATTER_EPILOGUE

@@ -82,24 +82,6 @@ TENON_COMPOSITE uint32_t tenon_fragment_b_column(uint32_t thread, uint32_t /*i*/
   return thread % 32 / 4;
 }
 
-TENON_COMPOSITE void tenon_accumulator_to_a_bf16(uint32_t* a, const float* sums) {
-  TENON_UNROLL
-  for (uint32_t i = 0; i < 4; ++i) a[i] = tenon_cvt_rn_bf16x2_f32(sums[2 * i], sums[2 * i + 1]);
-}
-
-TENON_COMPOSITE void tenon_accumulator_to_a_f16(uint32_t* a, const float* sums) {
-  TENON_UNROLL
-  for (uint32_t i = 0; i < 4; ++i) a[i] = tenon_cvt_rn_f16x2_f32(sums[2 * i], sums[2 * i + 1]);
-}
-
-TENON_COMPOSITE void tenon_accumulator_to_a_e4m3(uint32_t* a, const float* sums) {
-  tenon::detail::AccumulatorToBytes<true>(a, sums);
-}
-
-TENON_COMPOSITE void tenon_accumulator_to_a_e5m2(uint32_t* a, const float* sums) {
-  tenon::detail::AccumulatorToBytes<false>(a, sums);
-}
-
 // An accumulator gives a thread columns 2t and 2t + 1; A wants t and t + 4.
 TENON_COMPOSITE void tenon_accumulator_to_a_tf32(uint32_t* a, const float* sums) {
   const bool higher_first = tenon_laneid() % 2 != 0;

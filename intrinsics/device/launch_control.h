@@ -176,15 +176,3 @@ TENON_COMPOSITE int32_t tenon_clc_is_canceled(tenon_shared_t slot) {
   tenon_fence_proxy_async_shared();
   return succeeded;
 }
-
-TENON_COMPOSITE uint32_t tenon_clc_get_first_ctaid_x(tenon_shared_t slot) {
-  return tenon::detail::clc::FirstCtaid(slot, 0);
-}
-
-TENON_COMPOSITE uint32_t tenon_clc_get_first_ctaid_y(tenon_shared_t slot) {
-  return tenon::detail::clc::FirstCtaid(slot, 1);
-}
-
-TENON_COMPOSITE uint32_t tenon_clc_get_first_ctaid_z(tenon_shared_t slot) {
-  return tenon::detail::clc::FirstCtaid(slot, 2);
-}

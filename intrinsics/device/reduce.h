@@ -92,27 +92,3 @@ TENON_COMPOSITE float tenon_reduce_max_warp_f32(float value) {
       tenon_redux_sync_max_s32(~0U, tenon::detail::OrderedBits(is_nan ? -1 : bits));
   return __builtin_bit_cast(float, tenon::detail::OrderedBits(largest));
 }
-
-TENON_COMPOSITE float tenon_reduce_sum_block_f32(float value, tenon_shared_t scratch,
-                                                 uint32_t thread, uint32_t threads,
-                                                 uint32_t barrier_id) {
-  return tenon::detail::ReduceBlock<tenon::detail::ReduceSum>(value, scratch, thread, threads,
-                                                              barrier_id);
-}
-
-TENON_COMPOSITE float tenon_reduce_max_block_f32(float value, tenon_shared_t scratch,
-                                                 uint32_t thread, uint32_t threads,
-                                                 uint32_t barrier_id) {
-  return tenon::detail::ReduceBlock<tenon::detail::ReduceMax>(value, scratch, thread, threads,
-                                                              barrier_id);
-}
-
-TENON_COMPOSITE float tenon_reduce_sum_cluster_f32(float value, tenon_shared_t scratch,
-                                                   uint32_t barrier_id) {
-  return tenon::detail::ReduceCluster<tenon::detail::ReduceSum>(value, scratch, barrier_id);
-}
-
-TENON_COMPOSITE float tenon_reduce_max_cluster_f32(float value, tenon_shared_t scratch,
-                                                   uint32_t barrier_id) {
-  return tenon::detail::ReduceCluster<tenon::detail::ReduceMax>(value, scratch, barrier_id);
-}

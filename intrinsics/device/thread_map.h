@@ -61,21 +61,3 @@ TENON_COMPOSITE int32_t tenon_interleaved_output_tile_thread_map(
                                           warps_contiguous, warps_strided, iterations_contiguous,
                                           iterations_strided, elements_per_access));
 }
-
-TENON_COMPOSITE int32_t tenon_thread_map_accesses(const int32_t* map) {
-  return tenon::detail::ReadMap(map).Accesses();
-}
-
-TENON_COMPOSITE int32_t tenon_thread_map_steps(const int32_t* map) {
-  return tenon::detail::ReadMap(map).Steps();
-}
-
-TENON_COMPOSITE int32_t tenon_thread_map_row(const int32_t* map, int32_t thread, int32_t access,
-                                             int32_t step) {
-  return tenon::detail::ReadMap(map).Offset(thread, access, step).row;
-}
-
-TENON_COMPOSITE int32_t tenon_thread_map_column(const int32_t* map, int32_t thread, int32_t access,
-                                                int32_t step) {
-  return tenon::detail::ReadMap(map).Offset(thread, access, step).column;
-}

@@ -176,42 +176,6 @@ TENON_COMPOSITE void tenon_load_tile_cp_async(tenon_shared_t tile, uint64_t layo
                                     threads);
 }
 
-TENON_COMPOSITE void tenon_gather_tile_i32(tenon_shared_t tile, uint64_t layout, const void* matrix,
-                                           int64_t rows, int64_t columns, int64_t pitch_bytes,
-                                           const int32_t* indices, int64_t index_count,
-                                           int64_t column, uint32_t thread, uint32_t threads) {
-  using namespace tenon::detail;
-  LoadTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes},
-                IndexedRows<int32_t>{indices, index_count}, column, thread, threads));
-}
-
-TENON_COMPOSITE void tenon_gather_tile_i64(tenon_shared_t tile, uint64_t layout, const void* matrix,
-                                           int64_t rows, int64_t columns, int64_t pitch_bytes,
-                                           const int64_t* indices, int64_t index_count,
-                                           int64_t column, uint32_t thread, uint32_t threads) {
-  using namespace tenon::detail;
-  LoadTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes},
-                IndexedRows<int64_t>{indices, index_count}, column, thread, threads));
-}
-
-TENON_COMPOSITE void tenon_gather_offsets_i32(int64_t* offsets, uint64_t layout, int64_t rows,
-                                              int64_t pitch_bytes, const int32_t* indices,
-                                              int64_t index_count, uint32_t thread,
-                                              uint32_t threads) {
-  using namespace tenon::detail;
-  PrepareRows(offsets, Walk(0, layout, {nullptr, rows, 0, pitch_bytes},
-                            IndexedRows<int32_t>{indices, index_count}, 0, thread, threads));
-}
-
-TENON_COMPOSITE void tenon_gather_offsets_i64(int64_t* offsets, uint64_t layout, int64_t rows,
-                                              int64_t pitch_bytes, const int64_t* indices,
-                                              int64_t index_count, uint32_t thread,
-                                              uint32_t threads) {
-  using namespace tenon::detail;
-  PrepareRows(offsets, Walk(0, layout, {nullptr, rows, 0, pitch_bytes},
-                            IndexedRows<int64_t>{indices, index_count}, 0, thread, threads));
-}
-
 TENON_COMPOSITE void tenon_gather_tile_offsets(tenon_shared_t tile, uint64_t layout,
                                                const void* matrix, int64_t rows, int64_t columns,
                                                int64_t pitch_bytes, const int64_t* offsets,

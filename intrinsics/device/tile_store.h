@@ -134,22 +134,4 @@ TENON_COMPOSITE void tenon_store_tile(tenon_shared_t tile, uint64_t layout, void
                  threads));
 }
 
-TENON_COMPOSITE void tenon_scatter_tile_i32(tenon_shared_t tile, uint64_t layout, void* matrix,
-                                            int64_t rows, int64_t columns, int64_t pitch_bytes,
-                                            const int32_t* indices, int64_t index_count,
-                                            int64_t column, uint32_t thread, uint32_t threads) {
-  using namespace tenon::detail;
-  StoreTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes},
-                 IndexedRows<int32_t>{indices, index_count}, column, thread, threads));
-}
-
-TENON_COMPOSITE void tenon_scatter_tile_i64(tenon_shared_t tile, uint64_t layout, void* matrix,
-                                            int64_t rows, int64_t columns, int64_t pitch_bytes,
-                                            const int64_t* indices, int64_t index_count,
-                                            int64_t column, uint32_t thread, uint32_t threads) {
-  using namespace tenon::detail;
-  StoreTile(Walk(tile, layout, {matrix, rows, columns, pitch_bytes},
-                 IndexedRows<int64_t>{indices, index_count}, column, thread, threads));
-}
-
 #endif  // TENON_DEVICE_TILE_STORE_H_

@@ -1,21 +1,6 @@
 #include "intrinsics/device/matrix_descriptor.h"
 #include "tenon/wgmma.h"
 
-TENON_COMPOSITE void tenon_wgmma_fence_f32(float* fragment, uint32_t count) {
-  tenon_wgmma_pin_f32(fragment, count);
-  tenon_wgmma_fence();
-}
-
-TENON_COMPOSITE void tenon_wgmma_fence_u32(uint32_t* fragment, uint32_t count) {
-  tenon_wgmma_pin_u32(fragment, count);
-  tenon_wgmma_fence();
-}
-
-TENON_COMPOSITE void tenon_wgmma_fence_i32(int32_t* fragment, uint32_t count) {
-  tenon_wgmma_pin_i32(fragment, count);
-  tenon_wgmma_fence();
-}
-
 TENON_COMPOSITE uint64_t tenon_wgmma_descriptor(tenon_shared_t address, uint32_t leading_bytes,
                                                 uint32_t stride_bytes, uint32_t swizzle) {
   return tenon::detail::MatrixDescriptor(address, leading_bytes, stride_bytes, swizzle);

@@ -43,12 +43,18 @@ def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> 
         source = Path(f"intrinsics/gemm/device/{Path(defect.kernels).name}.cc")
     in_kernel = defect.file == source.name
     header = source if in_kernel else Path("intrinsics/device") / defect.file
-    composites = f'#include "intrinsics/device/{defect.through or defect.file}"\n'
-    text = (root / header).read_text()
-    if defect.old and text.count(defect.old) != 1:
-        sys.exit(f"{defect.name}: its text is in {header} {text.count(defect.old)} times, not once")
-    (folder / header).parent.mkdir(parents=True)
-    (folder / header).write_text(text.replace(defect.old, defect.new))
+    family = defect.through or defect.file
+    variants = Path("variants") / family
+    composites = f'#include "intrinsics/device/{family}"\n#include "{variants}"\n'
+    texts = {header: (root / header).read_text()}
+    if not in_kernel:
+        texts[variants] = (options.build / "codegen/gen" / variants).read_text()
+    count = sum(text.count(defect.old) for text in texts.values())
+    if defect.old and count != 1:
+        sys.exit(f"{defect.name}: its text is in {header} {count} times, not once")
+    for path, text in texts.items():
+        (folder / path).parent.mkdir(parents=True)
+        (folder / path).write_text(text.replace(defect.old, defect.new))
     (folder / "module.cc").write_text(
         '#include "tenon/tenon.h"\n'
         f"#define tenon_target_sm() {defect.sm}U\n"  # as `tenon link` folds it in the library

@@ -1,4 +1,4 @@
-tenon_add_test(catalog_test SOURCES catalog_test.cc emit_test.cc template_test.cc
+tenon_add_test(catalog_test SOURCES catalog_test.cc emit_test.cc define_test.cc
   LIBRARIES tenon_emit tenon_library)
 tenon_add_test(published_test SOURCES published_test.cc published_host_test.cc LIBRARIES tenon_emit)
 add_dependencies(published_test tenon_raw_layers)

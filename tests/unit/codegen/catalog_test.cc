@@ -21,21 +21,27 @@ std::string ErrorOf(const Body& body) {
 }
 
 TEST(Expression, FollowsC) {
-  const Yaml n{.text = "24"};
-  const Yaml type = Yaml::Parse("{name: f16, registers: '${n / 4}'}");
-  const Yaml none = Yaml::Parse("{name: ''}");
-  const Bindings bindings = {{"n", &n}, {"type", &type}, {"none", &none}};
+  const Axis n = NumberAxis("n", {24});
+  const Yaml file;
+  const Axis type = {"type", {Yaml::Parse("{name: f16, registers: '${n / 4}', no: false}")}, &file};
+  const Axis none = {"none", {Yaml::Parse("{name: ''}")}, &file};
+  const Bindings bindings = {
+      {&n, n.values.data()}, {&type, type.values.data()}, {&none, none.values.data()}};
+  const Documents documents;
+  const Scope scope = {&documents, &file, &bindings};
   const std::pair<const char*, const char*> cases[] = {
       {"${1 + 2 * 3} ${(1 + 2) * 3} ${7 - 2 - 1}", "7 9 4"},
       {"${n >> 3 & 1} ${n % 16 == 8} ${n <= 23} ${1 << 4 | 1}", "1 1 0 17"},
       {"${n & 4 ? -1 : 1} ${!n}", "1 0"},
-      {"x${_type}${.type}${_none}", "x_f16.f16"},
+      {"x${_type}${.type}${_none}${,type}${,none}", "x_f16.f16, f16"},
+      {"${type in 'bf16 f16'} ${type in 'bf16 f16x2'} ${n / 3 in '4 8'} ${!type.no}", "1 0 1 1"},
       {"${type.registers}", "6"},
       {"${type == 'bf16' && type.absent} ${type == 'f16' ? 'yes' : type.absent}", "0 yes"},
   };
-  for (const auto& [text, expected] : cases) EXPECT_EQ(Expand(text, bindings), expected) << text;
-  EXPECT_EQ(ErrorOf([&] { Expand("${m}", bindings); }), "no axis is named 'm'");
-  EXPECT_EQ(ErrorOf([&] { Expand("${n / 0}", bindings); }), "division by zero");
+  for (const auto& [text, expected] : cases) EXPECT_EQ(Expand(text, scope), expected) << text;
+  EXPECT_EQ(ErrorOf([&] { Expand("${m}", scope); }),
+            "no axis, definition or constant is named 'm'");
+  EXPECT_EQ(ErrorOf([&] { Expand("${n / 0}", scope); }), "division by zero");
 }
 
 TEST(Catalog, ExpandsLegalVariantsWithTheirOwnRequirements) {
@@ -80,17 +86,21 @@ TEST(Catalog, RefusesBadEntriesByFileAndName) {
       {"ptx: x $a;, params: 'u32 a, u32 a', contract: c}", "two parameters are named 'a'"},
       {"ptx: x $a;, params: 'in u32[] a', contract: c}", "needs a length"},
       {"ptx: x $result;, result: u32, predicated: true, contract: c}", "has no result"},
-      {"ptx: x;, axes: {n: [1]}, where: n == 2, contract: c}", "has no legal variant"},
-      {"ptx: x;, axes: {n: [{name: a, targets: sm_7}]}, contract: c}",
-       "unknown target or set 'sm_7'"},
+      {"body: x;, composite: true, contract: c}", "needs exactly one of"},
+      {"ptx: x;, where: 1 == 2, contract: c}", "has no legal variant"},
+      {"ptx: x;, axes: {n: [1]}, contract: c}", "axis 'n' is not part of the name"},
   };
   for (const auto& [rest, cause] : cases) {
     const std::string message = ErrorOf([&] { Miniature(head + rest); });
     EXPECT_THAT(message, testing::StartsWith("abi/catalog/toys.yaml: entry 'f': ")) << rest;
     EXPECT_THAT(message, HasSubstr(cause));
   }
-  EXPECT_THAT(ErrorOf([&] { Miniature(head + "ptx: x;, axes: {n: [1, 2]}, contract: c}"); }),
+  EXPECT_THAT(ErrorOf([&] {
+                Miniature(head + "ptx: x;, contract: c}\n" + head + "ptx: y;, contract: c}");
+              }),
               HasSubstr("tenon_f is already defined in abi/catalog/toys.yaml"));
+  EXPECT_THAT(ErrorOf([&] { Miniature("  - {name: f, body: x;, targets: sm_7, contract: c}"); }),
+              HasSubstr("unknown target or set 'sm_7'"));
   EXPECT_THAT(ErrorOf([&] { Miniature("  - {name: f"); }), HasSubstr("toys.yaml: line "));
 }
 

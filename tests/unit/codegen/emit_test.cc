@@ -43,6 +43,31 @@ TENON_API void tenon_swap(float* d, uint32_t mask, int32_t flag) {
 )cu"));
 }
 
+TEST(Emit, DefinesEachVariantOfACompositeFromItsBody) {
+  const Catalog catalog = Miniature(R"(
+  - name: twice_${type}
+    axes: {type: [{name: i32, c: int32_t}, {name: f64, c: double}]}
+    params: ${type} x
+    result: ${type}
+    body: return Twice<${type.c}>(x);
+    targets: all
+    contract: Doubles.
+)");
+  const auto definitions = HasSubstr(R"cu(
+TENON_COMPOSITE int32_t tenon_twice_i32(int32_t x) {
+  using namespace tenon::detail;
+  return Twice<int32_t>(x);
+}
+
+TENON_COMPOSITE double tenon_twice_f64(double x) {
+  using namespace tenon::detail;
+  return Twice<double>(x);
+}
+)cu");
+  EXPECT_THAT(Emitter::All().at("variants")->emit(catalog).at("toys.h"), definitions);
+  EXPECT_THAT(Emitter::All().at("cuda")->emit(catalog).at("tenon/tenon.cuh"), definitions);
+}
+
 TEST(Emit, KeepsAnEarlyOutputApartFromLaterInputs) {
   const Catalog catalog = Miniature(R"(
   - {name: f, params: u32 a, result: u32, ptx: 'mov $result, 1; add $result, $a;', targets: all, contract: c}
