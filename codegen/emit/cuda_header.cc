@@ -17,16 +17,20 @@ namespace tenon {
 namespace {
 
 // Appends a source file with its own includes spelled out, each file once.
-void AppendSource(std::string& out, const std::string& path, std::set<std::string>& seen) {
+void AppendSource(std::string& out, const Catalog& catalog, const std::string& path,
+                  std::set<std::string>& seen) {
   const auto sources = BuiltinSources();
   const auto file = std::ranges::find(sources, path, &EmbeddedFile::name);
   // A generated header is not among the sources, and is already above.
   if (file == sources.end() || !seen.insert(path).second) return;
   for (llvm::StringRef line : llvm::split(llvm::StringRef(file->contents).rtrim(), '\n')) {
-    if (line.consume_front("#include \"")) {
+    if (line.consume_front("#include \"variants/")) {
+      const auto family = std::ranges::find(catalog.families, line.split('.').first, &Family::name);
+      if (family != catalog.families.end()) out += CompositeVariants(*family);
+    } else if (line.consume_front("#include \"")) {
       const llvm::StringRef included = line.split('"').first;
-      AppendSource(out, (included.starts_with("tenon/") ? "abi/include/" : "") + included.str(),
-                   seen);
+      AppendSource(out, catalog,
+                   (included.starts_with("tenon/") ? "abi/include/" : "") + included.str(), seen);
     } else if (line != "#pragma once") {
       Append(out, line.str(), "\n");
     }
@@ -196,9 +200,9 @@ std::string LibraryIncludes(const Catalog& catalog, const std::string& library) 
 }
 
 // nvcc's pass over the host's code must see the variable too.
-std::string CheckSupport(std::set<std::string>& seen) {
+std::string CheckSupport(const Catalog& catalog, std::set<std::string>& seen) {
   std::string out = "#ifdef TENON_CHECKED\n#ifndef __CUDACC_RTC__\n#include <stdio.h>\n#endif\n";
-  AppendSource(out, "abi/include/tenon/check_state.h", seen);
+  AppendSource(out, catalog, "abi/include/tenon/check_state.h", seen);
   out += R"(extern "C" {
 #ifdef __CUDACC_RDC__  // otherwise each file has its own
 inline
@@ -211,8 +215,8 @@ __device__ tenon_check_state tenon_checks = {TENON_CHECK_VERSION, TENON_WAIT_LIM
 #endif
 #ifdef __CUDA_ARCH__
 )";
-  AppendSource(out, "intrinsics/device/composite.h", seen);
-  AppendSource(out, "intrinsics/device/checks.h", seen);
+  AppendSource(out, catalog, "intrinsics/device/composite.h", seen);
+  AppendSource(out, catalog, "intrinsics/device/checks.h", seen);
   return out + "#endif\n";
 }
 
@@ -226,21 +230,20 @@ Files EmitCuda(const Catalog& catalog) {
     std::set<std::string> seen = in_core;
     if (library == "core") {
       out += "#define TENON_INLINE_PTX 1\n\n";
-      AppendSource(out, "abi/include/tenon/kernel.h", seen);
+      AppendSource(out, catalog, "abi/include/tenon/kernel.h", seen);
       Append(out, "\n", TargetSelection(catalog),
              "\n#ifndef TENON_API\n#define TENON_API extern \"C\" __device__ "
              "__forceinline__\n#endif\n");
     }
     Append(out, "\n", CDeclarations(catalog, library), "\n");
-    if (library == "core") out += CheckSupport(seen);
+    if (library == "core") out += CheckSupport(catalog, seen);
     out += "#ifdef __CUDA_ARCH__\n";
     for (const Family& family : catalog.families) {
       if (family.library == library) out += Definitions(catalog, family);
     }
     for (const Family& family : catalog.families) {
       if (family.library != library) continue;
-      AppendSource(out, Cat("intrinsics/device/", family.name, ".h"), seen);
-      out += CompositeVariants(family);
+      AppendSource(out, catalog, Cat("intrinsics/device/", family.name, ".h"), seen);
     }
     files["tenon/" + file] = out + "#endif\n#endif\n";
     if (library == "core") in_core = seen;

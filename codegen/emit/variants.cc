@@ -21,13 +21,13 @@ const Emitter kVariants("variants", Audience::kBuild, EmitVariants);
 }  // namespace
 
 std::string CompositeVariants(const Family& family) {
-  std::string out;
+  std::string out = "namespace tenon::detail {}\n";
   for (const Function& function : family.functions) {
     if (function.body.empty()) continue;
     Append(out, "\nTENON_COMPOSITE ", CSignature(function),
            " {\n  using namespace tenon::detail;\n", Indent(function.body, "  "), "}\n");
   }
-  return out.empty() ? out : "namespace tenon::detail {}\n" + out;
+  return out;
 }
 
 }  // namespace tenon

@@ -7,7 +7,7 @@
 
 namespace tenon {
 
-// Their C++ definitions, which follow the family's file in intrinsics/device.
+// Their C++ definitions, which the family's header includes as "variants/<family>.h".
 std::string CompositeVariants(const Family& family);
 
 }  // namespace tenon

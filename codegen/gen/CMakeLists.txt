@@ -51,7 +51,7 @@ endforeach()
 # The generated files that live in git.
 add_custom_target(tenon_update COMMAND tenon-gen snapshot reference ${PROJECT_SOURCE_DIR} VERBATIM)
 
-# The composites that entries define, a file for each family.
+# The composites that entries define, a file for each family's header to include.
 list(TRANSFORM families REPLACE ".*/(.*)\\.yaml$" "\\1.h" OUTPUT_VARIABLE variants)
 tenon_generate(variants ${CMAKE_CURRENT_BINARY_DIR}/variants OUTPUTS ${variants})
 list(TRANSFORM variants PREPEND ${CMAKE_CURRENT_BINARY_DIR}/variants/)
@@ -61,8 +61,6 @@ add_dependencies(tenon_headers tenon_variants)
 # One translation unit with every composite, for the bitcode.
 file(GLOB composites CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   ${PROJECT_SOURCE_DIR}/intrinsics/device/*.h)
-list(TRANSFORM variants REPLACE ".*/" "variants/")
-list(APPEND composites ${variants})
 list(TRANSFORM composites REPLACE ".+" "#include \"\\0\"\n")
 list(JOIN composites "" includes)
 set(TENON_COMPOSITES_SOURCE ${CMAKE_CURRENT_BINARY_DIR}/composites.cc CACHE INTERNAL "")

@@ -3,7 +3,7 @@ set(folder ${CMAKE_CURRENT_BINARY_DIR})
 set(checked_options -DTENON_CHECKED)
 foreach(build plain checked)
   tenon_device_bitcode(${folder}/clang_${build}.bc ${TENON_COMPOSITES_SOURCE} sm_80
-    -ffp-contract=off -g0 ${${build}_options})
+    -I${PROJECT_BINARY_DIR}/codegen/gen -ffp-contract=off -g0 ${${build}_options})
   add_custom_command(OUTPUT ${folder}/${build}.bc
     COMMAND ${LLVM_TOOLS_BINARY_DIR}/opt "-passes=always-inline,function(sroa),strip-dead-prototypes"
       ${folder}/clang_${build}.bc -o ${folder}/${build}.bc

@@ -104,7 +104,8 @@ std::unique_ptr<llvm::Module> Assemble(std::span<const Function* const> function
   for (const Function* entry : functions) {
     llvm::Function& function = *module->getFunction(entry->name);
     if (function.isDeclaration()) {
-      Fail(entry->name, " is not defined in intrinsics/device/", entry->family, ".h");
+      Fail(entry->name, " is not defined in intrinsics/device/", entry->family, ".h",
+           entry->body.empty() ? "" : ", which must include \"variants/" + entry->family + ".h\"");
     }
     ApplyCatalog(*entry, by_name, function);
     function.setVisibility(llvm::GlobalValue::DefaultVisibility);

@@ -48,3 +48,5 @@ TENON_INLINE void StoreAccumulator(tenon_shared_t tile, const float* fragment, u
 }
 
 }  // namespace tenon::detail
+
+#include "variants/accumulator.h"

@@ -30,3 +30,5 @@ TENON_COMPOSITE uint32_t tenon_cluster_group_num_threads() {
   return tenon_cluster_nctarank() * tenon::detail::ThreadsInBlock();
 }
 TENON_COMPOSITE uint32_t tenon_cluster_group_size() { return tenon_cluster_group_num_threads(); }
+
+#include "variants/cluster_group.h"

@@ -149,3 +149,5 @@ TENON_INLINE void Epilogue(const float* fragment, uint32_t columns, float alpha,
 }
 
 }  // namespace tenon::detail
+
+#include "variants/epilogue.h"

@@ -94,3 +94,5 @@ TENON_COMPOSITE void tenon_accumulator_to_a_tf32(uint32_t* a, const float* sums)
     a[row + 2] = higher_first ? words[0] : words[1];
   }
 }
+
+#include "variants/fragment.h"

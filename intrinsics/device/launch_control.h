@@ -176,3 +176,5 @@ TENON_COMPOSITE int32_t tenon_clc_is_canceled(tenon_shared_t slot) {
   tenon_fence_proxy_async_shared();
   return succeeded;
 }
+
+#include "variants/launch_control.h"

@@ -213,3 +213,5 @@ TENON_INLINE void Apply(uint32_t operation, void* address, const T* values) {
 }
 
 }  // namespace tenon::detail::update
+
+#include "variants/memory_operation.h"

@@ -92,3 +92,5 @@ TENON_COMPOSITE float tenon_reduce_max_warp_f32(float value) {
       tenon_redux_sync_max_s32(~0U, tenon::detail::OrderedBits(is_nan ? -1 : bits));
   return __builtin_bit_cast(float, tenon::detail::OrderedBits(largest));
 }
+
+#include "variants/reduce.h"

@@ -61,3 +61,5 @@ TENON_COMPOSITE int32_t tenon_interleaved_output_tile_thread_map(
                                           warps_contiguous, warps_strided, iterations_contiguous,
                                           iterations_strided, elements_per_access));
 }
+
+#include "variants/thread_map.h"

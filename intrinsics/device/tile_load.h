@@ -176,6 +176,8 @@ TENON_COMPOSITE void tenon_load_tile_cp_async(tenon_shared_t tile, uint64_t layo
                                     threads);
 }
 
+#include "variants/tile_load.h"
+
 TENON_COMPOSITE void tenon_gather_tile_offsets(tenon_shared_t tile, uint64_t layout,
                                                const void* matrix, int64_t rows, int64_t columns,
                                                int64_t pitch_bytes, const int64_t* offsets,

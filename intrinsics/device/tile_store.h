@@ -134,4 +134,6 @@ TENON_COMPOSITE void tenon_store_tile(tenon_shared_t tile, uint64_t layout, void
                  threads));
 }
 
+#include "variants/tile_store.h"
+
 #endif  // TENON_DEVICE_TILE_STORE_H_

@@ -33,3 +33,5 @@ struct UpdateElements {
 };
 
 }  // namespace tenon::detail
+
+#include "variants/tile_update.h"

@@ -18,3 +18,5 @@ TENON_COMPOSITE uint64_t tenon_wgmma_descriptor_mn_major(tenon_shared_t tile, ui
 TENON_COMPOSITE uint64_t tenon_wgmma_descriptor_advance(uint64_t descriptor, uint32_t bytes) {
   return tenon::detail::AdvanceDescriptor(descriptor, bytes);
 }
+
+#include "variants/wgmma.h"

@@ -43,12 +43,11 @@ def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> 
         source = Path(f"intrinsics/gemm/device/{Path(defect.kernels).name}.cc")
     in_kernel = defect.file == source.name
     header = source if in_kernel else Path("intrinsics/device") / defect.file
-    family = defect.through or defect.file
-    variants = Path("variants") / family
-    composites = f'#include "intrinsics/device/{family}"\n#include "{variants}"\n'
+    composites = f'#include "intrinsics/device/{defect.through or defect.file}"\n'
+    generated, variants = options.build / "codegen/gen", Path("variants", defect.file)
     texts = {header: (root / header).read_text()}
-    if not in_kernel:
-        texts[variants] = (options.build / "codegen/gen" / variants).read_text()
+    if (generated / variants).exists():
+        texts[variants] = (generated / variants).read_text()
     count = sum(text.count(defect.old) for text in texts.values())
     if defect.old and count != 1:
         sys.exit(f"{defect.name}: its text is in {header} {count} times, not once")
@@ -70,7 +69,7 @@ def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> 
         "-nocudalib",
     ]
     flags += ["-std=c++20", "-w", "-O2", "-fno-strict-aliasing", "-Xclang", "-disable-llvm-passes"]
-    flags += [f"-I{path}" for path in (folder, root, options.build / "include")]
+    flags += [f"-I{path}" for path in (folder, root, options.build / "include", generated)]
     bitcode, module = folder / "module.bc", folder / "module.ptx"
     compiler = [options.clang, *flags, "-emit-llvm", "-c", folder / "module.cc", "-o", bitcode]
     subprocess.run(compiler, check=True)

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
+#include <llvm/ADT/StringRef.h>
 
+#include "codegen/emit/c_header.h"
 #include "codegen/emit/emitter.h"
 #include "codegen/emit/snapshot.h"
 #include "codegen/library/primitive_ir.h"
@@ -53,7 +55,7 @@ TEST(Emit, DefinesEachVariantOfACompositeFromItsBody) {
     targets: all
     contract: Doubles.
 )");
-  const auto definitions = HasSubstr(R"cu(
+  EXPECT_THAT(Emitter::All().at("variants")->emit(catalog).at("toys.h"), HasSubstr(R"cu(
 TENON_COMPOSITE int32_t tenon_twice_i32(int32_t x) {
   using namespace tenon::detail;
   return Twice<int32_t>(x);
@@ -63,9 +65,16 @@ TENON_COMPOSITE double tenon_twice_f64(double x) {
   using namespace tenon::detail;
   return Twice<double>(x);
 }
-)cu");
-  EXPECT_THAT(Emitter::All().at("variants")->emit(catalog).at("toys.h"), definitions);
-  EXPECT_THAT(Emitter::All().at("cuda")->emit(catalog).at("tenon/tenon.cuh"), definitions);
+)cu"));
+}
+
+TEST(Emit, PutsEveryVariantInItsCudaHeaderOnce) {
+  const Files files = Emitter::All().at("cuda")->emit(BuiltinCatalog());
+  for (const Function* function : BuiltinCatalog().Functions()) {
+    if (function->body.empty()) continue;
+    const llvm::StringRef header = files.at("tenon/" + HeaderStem(function->library) + ".cuh");
+    EXPECT_EQ(header.count("TENON_COMPOSITE " + CSignature(*function)), 1) << function->name;
+  }
 }
 
 TEST(Emit, KeepsAnEarlyOutputApartFromLaterInputs) {

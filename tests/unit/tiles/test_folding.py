@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import sass
-from built import CLANG, CUDA, INCLUDE, SOURCE, TENON, run
+from built import BUILD, CLANG, CUDA, INCLUDE, SOURCE, TENON, run
 
 KERNELS = Path(__file__).with_name("constant_kernels.cu")
 
@@ -54,7 +54,9 @@ def test_constants_leave_no_arithmetic_on_the_layout(route, target, tmp_path):
 
 def test_bitcode_gives_the_sass_of_the_source_compiled_in_place(tmp_path):
     linked = sass.by_bitcode(tmp_path, KERNELS, "sm_90a")
-    in_place = sass.by_bitcode(tmp_path, KERNELS, "sm_90a", "-DTEMPLATES", "-ffp-contract=off")
+    in_place = sass.by_bitcode(
+        tmp_path, KERNELS, "sm_90a", "-DTEMPLATES", f"-I{BUILD}/codegen/gen", "-ffp-contract=off"
+    )
     assert len(linked) == 4
     for name in linked:
         ours, theirs = sass_opcodes(linked[name]), sass_opcodes(in_place[name])
