@@ -65,9 +65,11 @@ class Estimate {
         schedule_(schedule),
         machine_(machine),
         resident_(machine.resident_clusters[plan.ClusterSize()]),
-        rows_(std::min<int64_t>(CeilDiv(problem.m, problem.groups), kTileRows)),
+        groups_m_(problem.groups_along_k ? 1 : problem.groups),
+        groups_k_(problem.groups / groups_m_),
+        rows_(std::min<int64_t>(CeilDiv(problem.m, groups_m_), plan.height)),
         a_(Megabytes(problem.m, problem.k * problem.ElementBytes())),
-        b_(Megabytes(problem.n * problem.groups, problem.k * problem.ElementBytes())) {}
+        b_(Megabytes(problem.n * groups_m_, problem.k * problem.ElementBytes())) {}
 
   double Total() const {
     const double work = Slower(Tiles(), Dram());
@@ -79,7 +81,7 @@ class Estimate {
     const double waves = std::max(1.0, Patches() / resident_);
     const double wave_rows =
         std::max<double>(schedule_.band.value, resident_ / schedule_.patch_columns);
-    const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * kTileRows / problem_.m);
+    const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * plan_.height / problem_.m);
     const double first_b = std::min(1.0, resident_ / wave_rows / schedule_.patch_columns);
     const double first =
         RepacksA(problem_, plan_) * a_ * first_a + RepacksB(problem_, plan_) * b_ * first_b;
@@ -92,14 +94,14 @@ class Estimate {
  private:
   // Groups end in the middle of a patch, on average.
   double Patches() const {
-    if (problem_.groups == 1) return schedule_.whole_patches;
-    const double rows = 1.0 * problem_.m / (kTileRows * plan_.cluster_m) +
+    if (groups_m_ == 1) return schedule_.whole_patches;
+    const double rows = 1.0 * problem_.m / (plan_.height * plan_.cluster_m) +
                         (plan_.cluster_m == 1 ? kLastTile : 0.5) * problem_.groups;
     return std::max<double>(rows, std::min(problem_.groups, problem_.m)) * schedule_.patch_columns;
   }
 
   double Step() const {
-    const bool gathers = problem_.gather && !RepacksA(problem_, plan_);
+    const bool gathers = FusesGather(problem_, plan_);
     const double multiply = kMultiplyColumn * plan_.width * CeilDiv(rows_, 64) + kMultiplyStep +
                             problem_.Promotes() * kPromoteStep + gathers * kGatherStep;
     const double a_row = RequestRow(problem_.StoredA(), RepacksA(problem_, plan_));
@@ -119,18 +121,19 @@ class Estimate {
       const double busy = units * plan_.ClusterSize() / machine_.resident_clusters[1];
       return count * tile + (count + (busy - count) * kPowerShare) * steps * step;
     };
-    return waves(Patches(), schedule_.k_steps) +
-           waves(SplitUnits(), schedule_.part_steps) * (SplitUnits() > 0);
+    const double k_blocks = 1.0 * schedule_.k_blocks / groups_k_ + (groups_k_ > 1 ? 0.5 : 0);
+    return waves(Patches(), k_blocks) +
+           waves(SplitUnits(), schedule_.split_k_blocks) * (SplitUnits() > 0);
   }
 
   double Dram() const {
-    return kDram * (a_ + b_ + RereadB() + Megabytes(problem_.m, 2 * problem_.n));
+    return kDram * (a_ + b_ + RereadB() + Megabytes(problem_.m * groups_k_, 2 * problem_.n));
   }
 
   // A group's last tiles are quicker than the others, so a static schedule's blocks drift apart and
   // each reads B from DRAM for itself.
   double RereadB() const {
-    if (problem_.groups == 1) return 0;
+    if (groups_m_ == 1) return 0;
     const double readers = Patches() / schedule_.patch_columns / problem_.groups;
     const double wave = b_ / problem_.groups / schedule_.patch_columns * resident_ / readers;
     const double lost =
@@ -156,6 +159,7 @@ class Estimate {
   const Schedule& schedule_;
   const Machine& machine_;
   const double resident_;
+  const int64_t groups_m_, groups_k_;
   const int64_t rows_;  // of a tile
   const double a_, b_;  // megabytes
 };

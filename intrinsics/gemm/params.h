@@ -7,18 +7,20 @@ namespace tenon::gemm {
 
 enum class Element : uint32_t { kBf16, kF16, kE4m3 };
 
-constexpr uint32_t kTileRows = 128;  // 64 for each of two consumer warpgroups
+constexpr uint32_t kTileRows = 128;  // unless a variant says otherwise
 constexpr uint32_t kWarpRows = 16;
-constexpr uint32_t kConsumerWarps = kTileRows / kWarpRows;
-constexpr uint32_t kThreads = 128 + 32 * kConsumerWarps;
-// A stage holds this many bytes of K for each row, which is also the span of every swizzle.
-constexpr uint32_t kStepBytes = 128;
+constexpr uint32_t kProducerWarps = 4;
+TENON_HOST_DEVICE constexpr uint32_t Threads(uint32_t tile_rows) {
+  return 32 * (kProducerWarps + tile_rows / kWarpRows);
+}
+// A k-block is this many bytes of K, which is also the span of every swizzle.
+constexpr uint32_t kKBlockBytes = 128;
 // An operand that is contiguous along M or N lies in boxes of 64 by 64 elements.
 constexpr uint32_t kBoxElements = 64;
-constexpr uint32_t kBoxBytes = kBoxElements * kStepBytes;
-// A warp stores its rows in pieces of this many columns.
-constexpr uint32_t kPieceColumns = 64;
-constexpr uint32_t kPieceBytes = kWarpRows * kStepBytes;
+constexpr uint32_t kBoxBytes = kBoxElements * kKBlockBytes;
+// A warp stores its rows by TMA in subtiles of this many columns.
+constexpr uint32_t kSubtileColumns = 64;
+constexpr uint32_t kSubtileBytes = kWarpRows * kKBlockBytes;
 constexpr uint32_t kSharedAlignment = 1024;
 constexpr uint32_t kMostStages = 12;
 constexpr uint32_t kControlBytes = 1024;  // barriers and the scheduler's slots
@@ -43,17 +45,18 @@ struct Divisor {
   }
 };
 
-// How a block loads its share of one operand's tile.
+// How a block loads its slice of one operand's tile.
 struct OperandLoad {
   uint32_t k_major;
-  uint32_t boxes;     // copies for each stage; none for a gathered A
-  uint32_t box_rows;  // of each copy; the blocks that share the tile split the rows
-  uint32_t sharers;   // a bit for each block that shares the first block's tile
+  uint32_t boxes;           // copies for each stage; none for a gathered operand
+  uint32_t box_rows;        // of each copy; the blocks that share the tile split the rows
+  uint32_t multicast_mask;  // a bit for each block that shares the first block's tile
   uint64_t cache_policy;
 };
 
-// The order of the work. A unit is what one cluster does at a time: a patch of tiles, or from
-// `whole_patches` on, one of the `splits` parts of a patch along K.
+// The order of the work. A patch is the tiles of a cluster's blocks. A unit is what one cluster
+// does at a time: a patch, or from `whole_patches` on, one of the `splits` parts of a patch along
+// K.
 struct Schedule {
   uint32_t cluster_m, cluster_n;  // blocks
   uint32_t patch_columns;
@@ -61,16 +64,21 @@ struct Schedule {
   uint32_t whole_patches;
   Divisor splits;
   uint32_t units;  // with groups, an upper bound
-  uint32_t k_steps, part_steps;
+  uint32_t k_blocks, split_k_blocks;
   // Whether every other wave runs backwards along K, to find the last one's rows in L2.
   uint32_t zigzag;
-  int32_t m;
+  int32_t m, k;
   uint32_t groups;
-  const int32_t* group_sizes;  // null for one group of `m` rows
+  const int32_t* group_sizes;  // along M or K; null for one group
 };
 
 struct SharedLayout {
-  uint32_t stages, a_bytes, stage_bytes, pieces_per_warp, control_offset;
+  uint32_t stages, a_bytes, stage_bytes, staging_buffers, control_offset;
+};
+
+// x / (1 + 2^(linear x + cubic x^3)), which can be SiLU, or GELU's tanh form.
+struct Activation {
+  float linear, cubic;
 };
 
 struct Output {
@@ -79,6 +87,10 @@ struct Output {
   float alpha, beta;
   uint32_t f16;
   int32_t tma_columns;  // a tile that ends at or before this column may go by TMA
+  const uint16_t* bias;
+  const float* row_weights;
+  Activation activation;
+  Matrix pre_activation;
 };
 
 // A copy of an operand to an aligned pitch. Columns count bytes.
@@ -102,7 +114,7 @@ struct RepackParams {
 constexpr uint32_t kChunkBytes = 512, kStripRows = 32, kPanelStrips = 4;
 constexpr uint32_t kPanelRows = kPanelStrips * kStripRows;
 
-struct Overlap {
+struct InlineRepack {
   static constexpr uint32_t kPhases = 10;
   static constexpr uint32_t kControlWords = 96;
 
@@ -123,30 +135,37 @@ struct Overlap {
 };
 
 // The start of some rows, which the grid asks L2 for before it knows who needs them.
-struct HeadStart {
+struct L2Prefetch {
   const void* base;
   uint32_t pitch_bytes, rows;
   uint32_t line_bits;  // each row has 1 << line_bits lines of 128 bytes
 };
 
+// The operand whose rows come by cp.async. Its columns count bytes.
+struct Gather {
+  const int32_t* indices;  // null for none
+  Matrix from;
+  uint32_t is_b;
+};
+
 // Arrays of two are for A and B.
 struct Params {
-  tenon_tensor_map maps[2], c_map;
-  HeadStart head_starts[2];
+  tenon_tensor_map maps[2], c_map, pre_activation_map;
+  L2Prefetch prefetches[2];
   Schedule schedule;
   SharedLayout shared;
   Element element;
-  uint32_t step_elements;
-  uint32_t loaded_bytes;  // that TMA brings to each stage
+  uint32_t k_block_elements;
+  uint32_t awaits_only_scatter;  // the kernel before this one writes nothing else
+  uint32_t tma_bytes;            // that TMA brings to each stage
   OperandLoad loads[2];
-  Matrix a;  // in bytes; read only with `gather`
-  const int32_t* gather;
+  Gather gather;
   Output output;
 
   void* work_state;     // null for a static schedule
   float* partial_sums;  // a tile for each block of each split unit
   uint32_t* arrivals;   // a count for each warp of each split tile, zero between launches
-  Overlap overlap;
+  InlineRepack inline_repack;
 };
 
 constexpr uint32_t kMmaThreads = 128;
@@ -159,7 +178,7 @@ struct MmaParams {
   Matrix c;
   float alpha, beta;
   uint32_t tile_rows, tile_columns;
-  int32_t k_steps;
+  int32_t k_blocks;
 };
 
 }  // namespace tenon::gemm

@@ -11,8 +11,9 @@ namespace {
 // A wave of tiles that is about square reads the least.
 constexpr int64_t kBandRows = 2048;
 
-bool FusesGather(const Problem& problem, const Plan& plan) {
-  return problem.gather != nullptr && !RepacksA(problem, plan);
+// Hopper's fused gather copies whole vectors.
+bool HasWholeVectors(const Problem& problem, const Matrix& operand) {
+  return operand.columns * problem.ElementBytes() % 16 == 0;
 }
 
 // Every choice but the split, with no two that do the same thing.
@@ -41,10 +42,9 @@ std::vector<Plan> Arrangements(const Problem& problem) {
     return !RepacksA(problem, plan) && (problem.gather || !IsAligned(problem.StoredA(), 32));
   });
   also_with(&Plan::repack_b, [&](const Plan& plan) {
-    return !RepacksB(problem, plan) && !IsAligned(problem.StoredB(), 32);
+    return !RepacksB(problem, plan) && (problem.gather_b || !IsAligned(problem.StoredB(), 32));
   });
-  also_with(&Plan::dynamic,
-            [&](const Plan& plan) { return problem.groups > 1 && !FusesGather(problem, plan); });
+  also_with(&Plan::dynamic, [&](const Plan&) { return problem.groups > 1; });
   also_with(&Plan::overlap,
             [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
   return plans;
@@ -53,15 +53,20 @@ std::vector<Plan> Arrangements(const Problem& problem) {
 }  // namespace
 
 bool RepacksA(const Problem& problem, const Plan& plan) {
-  // Hopper's fused gather copies whole vectors, and its scheduler has no time for the work loop.
-  // Blackwell's needs only a row to make a tensor map of.
-  const bool fusable = plan.tcgen05 ? problem.a_rows > 0
-                                    : problem.k * problem.ElementBytes() % 16 == 0 && !plan.dynamic;
-  return plan.repack_a || (problem.gather && !fusable) || !IsAligned(problem.StoredA());
+  const Matrix a = problem.StoredA();
+  // Blackwell's gather needs only a row to make a tensor map of.
+  const bool fusable = plan.tcgen05 ? problem.a_rows > 0 : HasWholeVectors(problem, a);
+  return plan.repack_a || (problem.gather && !fusable) || !IsAligned(a);
 }
 
 bool RepacksB(const Problem& problem, const Plan& plan) {
-  return plan.repack_b || !IsAligned(problem.StoredB());
+  const Matrix b = problem.StoredB();
+  return plan.repack_b || (problem.gather_b && !HasWholeVectors(problem, b)) || !IsAligned(b);
+}
+
+bool FusesGather(const Problem& problem, const Plan& plan) {
+  return (problem.gather && !RepacksA(problem, plan)) ||
+         (problem.gather_b && !RepacksB(problem, plan));
 }
 
 std::string Plan::ToString() const {
@@ -78,8 +83,10 @@ std::string Plan::ToString() const {
 }
 
 const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machine& machine) {
-  if (problem.bias || problem.row_weights || problem.Gated() || problem.groups_along_k)
+  if ((plan.tcgen05 || plan.width == 0) &&
+      (problem.bias || problem.row_weights || problem.Gated() || problem.groups_along_k)) {
     return "a bias, row weights, a gate and groups along K need the wgmma kernel, on sm_90";
+  }
   if (plan.tcgen05) {
     if (!machine.has_tcgen05) return "this device is not sm_100";
     return plan == kTcgen05 ? nullptr : "the tcgen05 kernel has one plan, kTcgen05";
@@ -98,14 +105,16 @@ const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machi
   if (size != 1 && size != 2 && size != kLargestCluster) return "a cluster has 1, 2 or 4 blocks";
   if (machine.resident_clusters[size] == 0) return "the cluster does not fit this device";
   if (plan.width % (8 * plan.cluster_m) != 0) return "a block's share of B is not whole swizzles";
-  if (plan.cluster_n > 1 && FusesGather(problem, plan)) return "gathered rows cannot be multicast";
+  if ((problem.gather_b ? plan.cluster_m : plan.cluster_n) > 1 && FusesGather(problem, plan))
+    return "gathered rows cannot be multicast";
   if (plan.splits == 0 || plan.splits > 64) return "splits are from 1 to 64";
-  if (plan.splits > 1 && problem.group_sizes) return "groups cannot be split along K";
+  if (plan.splits > 1 && problem.group_sizes) return "the tiles of groups cannot be split";
   if (plan.overlap) {
     const bool a = RepacksA(problem, plan), b = RepacksB(problem, plan);
     if ((a && !problem.a.k_major) || (b && !problem.b.k_major)) {
       return "only an operand that is contiguous along K is copied inside the GEMM";
     }
+    if (problem.Gated()) return "the gated kernel does not copy operands";
     if (b && problem.groups > 1) return "a grouped B is not copied inside the GEMM";
     if (problem.gather && !(a && IsAligned(problem.StoredA()))) {
       return "copies inside the GEMM gather only aligned rows, and cannot run beside a fused "
@@ -116,14 +125,15 @@ const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machi
 }
 
 Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& machine) {
-  const int64_t patch_height = kTileRows * plan.cluster_m;
+  const int64_t patch_height = plan.height * plan.cluster_m;
   const int64_t columns = CeilDiv(problem.n, plan.width * plan.cluster_n);
   // Each group after the first can start one more row of patches.
-  const int64_t rows = CeilDiv(problem.m, patch_height) + problem.groups - 1;
-  const int64_t steps = CeilDiv(problem.k * problem.ElementBytes(), kStepBytes);
+  const int64_t rows =
+      CeilDiv(problem.m, patch_height) + (problem.groups_along_k ? 0 : problem.groups - 1);
+  const int64_t steps = CeilDiv(problem.k * problem.ElementBytes(), kKBlockBytes);
   // Fewer parts, if some would be empty.
   const int64_t splits = steps == 0 ? 1 : CeilDiv(steps, CeilDiv(steps, plan.splits));
-  const int64_t patches = rows * columns;
+  const int64_t patches = rows * columns * (problem.groups_along_k ? problem.groups : 1);
   const int64_t split_patches =
       splits == 1 ? 0 : patches % machine.resident_clusters[plan.ClusterSize()];
   // Bands of equal height, so that the last is no sliver.
@@ -135,30 +145,30 @@ Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& m
           .whole_patches = static_cast<uint32_t>(patches - split_patches),
           .splits = Divisor::Of(splits),
           .units = static_cast<uint32_t>(patches + split_patches * (splits - 1)),
-          .k_steps = static_cast<uint32_t>(steps),
-          .part_steps = static_cast<uint32_t>(CeilDiv(steps, splits)),
-          .zigzag = !plan.overlap,
+          .k_blocks = static_cast<uint32_t>(steps),
+          .split_k_blocks = static_cast<uint32_t>(CeilDiv(steps, splits)),
+          .zigzag = !plan.overlap && !problem.groups_along_k,
           .m = static_cast<int32_t>(problem.m),
+          .k = static_cast<int32_t>(problem.k),
           .groups = static_cast<uint32_t>(problem.groups),
           .group_sizes = problem.group_sizes};
 }
 
 SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Machine& machine) {
-  const bool one_warpgroup = problem.m <= kTileRows / 2 && !FusesGather(problem, plan);
-  const uint32_t a_bytes = (one_warpgroup ? kTileRows / 2 : kTileRows) * kStepBytes;
+  const bool one_warpgroup = problem.m <= 64 && !FusesGather(problem, plan);
+  const uint32_t a_bytes = (one_warpgroup ? 64 : plan.height) * kKBlockBytes;
   const uint32_t b_rows = problem.b.k_major ? plan.width : RoundUp(plan.width, kBoxElements);
-  const uint32_t stage_bytes = a_bytes + b_rows * kStepBytes;
-  const auto stages_beside = [&](uint32_t pieces_per_warp) {
-    const uint32_t rest =
-        kSharedAlignment + kControlBytes + kConsumerWarps * pieces_per_warp * kPieceBytes;
+  const uint32_t stage_bytes = a_bytes + b_rows * kKBlockBytes;
+  const uint32_t staging_bytes = plan.height / kWarpRows * kSubtileBytes;  // a buffer for each warp
+  const auto stages_beside = [&](uint32_t buffers) {
+    const uint32_t rest = kSharedAlignment + kControlBytes + buffers * staging_bytes;
     return std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
   };
-  // A second piece shortens the last tile's stores, but is not worth one of only a few stages.
+  // A second buffer shortens the last tile's stores, but is not worth one of only a few stages.
   const bool needs_two = !StoresByTma(problem) || UpdatesByTma(problem);
-  const uint32_t pieces = needs_two || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
-  const uint32_t stages = stages_beside(pieces);
-  return {stages, a_bytes, stage_bytes, pieces,
-          stages * stage_bytes + kConsumerWarps * pieces * kPieceBytes};
+  const uint32_t buffers = needs_two || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
+  const uint32_t stages = stages_beside(buffers);
+  return {stages, a_bytes, stage_bytes, buffers, stages * stage_bytes + buffers * staging_bytes};
 }
 
 Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
@@ -168,24 +178,24 @@ Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
   const int64_t rows = last_patch / band_patches * schedule.band.value +
                        std::min<int64_t>(last_patch % band_patches + 1, schedule.band.value);
   const int64_t columns = last_patch / schedule.band.value + 1;
-  return {rows * plan.cluster_m * kTileRows, columns * plan.cluster_n * plan.width};
+  return {rows * plan.cluster_m * plan.height, columns * plan.cluster_n * plan.width};
 }
 
 void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
-                 Overlap& overlap) {
+                 InlineRepack& overlap) {
   const auto strips = [&](int job, int64_t rows) {
     return static_cast<uint32_t>(CeilDiv(std::min(rows, overlap.jobs[job].to.rows), kPanelRows) *
                                  kPanelStrips);
   };
-  const Overlap::Phase all = {strips(0, INT64_MAX), strips(1, INT64_MAX)};
+  const InlineRepack::Phase all = {strips(0, INT64_MAX), strips(1, INT64_MAX)};
   overlap.items = all.Items(overlap.chunks);
   // A phase is what some more waves of tiles need. The copies soon run ahead, so phases lengthen.
   int64_t waves = 1;
-  for (uint32_t phase = 1; phase < Overlap::kPhases; ++phase, waves += (waves + 1) / 2) {
+  for (uint32_t phase = 1; phase < InlineRepack::kPhases; ++phase, waves += (waves + 1) / 2) {
     const Extent extent = ExtentOfWaves(waves, schedule, plan, machine);
     overlap.phases[phase] = {strips(0, extent.rows), strips(1, extent.columns)};
   }
-  overlap.phases[Overlap::kPhases] = all;
+  overlap.phases[InlineRepack::kPhases] = all;
 }
 
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {

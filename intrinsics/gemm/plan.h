@@ -43,6 +43,8 @@ constexpr Plan kTcgen05 = {
 
 bool RepacksA(const Problem& problem, const Plan& plan);
 bool RepacksB(const Problem& problem, const Plan& plan);
+// Whether the kernel's producers gather an operand straight into shared memory.
+bool FusesGather(const Problem& problem, const Plan& plan);
 
 // Why the plan cannot run the problem, or null.
 const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machine& machine);
@@ -61,7 +63,7 @@ Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
 
 // Fills in which strips are copied when, for the jobs that `overlap` already has.
 void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
-                 Overlap& overlap);
+                 InlineRepack& overlap);
 
 // The plans worth considering, with the lowest predicted time first.
 std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine);

@@ -41,6 +41,8 @@ void RequireEpilogue(const Problem& problem) {
   if (!problem.Gated()) return;
   Require(problem.n % 2 == 0, "a gate takes half of the columns, so n must be even");
   Require(problem.a.k_major, "with a gate, A must be contiguous along K");
+  Require(problem.b.k_major || problem.n % 16 == 0,
+          "with a gate, a B that is contiguous along N needs n to be a multiple of 16");
   if (problem.pre_activation) {
     RequireMatrix(problem.StoredPreActivation(), problem.pre_activation_pitch, 2,
                   "the pre-activation");
@@ -55,7 +57,7 @@ void RequireGroupsAlongK(const Problem& problem) {
   Require(!problem.scatter, "with groups along K, C cannot be scattered");
   Require(!problem.gather || !problem.gather_b, "only one of A and B can be gathered");
   RequireRange(problem.groups * problem.m, 0, kLargestSize, "groups times m");
-  RequireRange(problem.groups * CeilDiv(problem.m, kTileRows) * CeilDiv(problem.n, kPieceColumns),
+  RequireRange(problem.groups * CeilDiv(problem.m, kTileRows) * CeilDiv(problem.n, kSubtileColumns),
                0, kMostTiles, "the number of tiles");
 }
 
@@ -97,8 +99,9 @@ void Validate(const Problem& problem) {
   RequireRange(problem.b_rows, 0, INT32_MAX, "b_rows");
   RequireRange(problem.c_rows, 0, INT32_MAX, "c_rows");
   RequireRange(problem.groups, 1, problem.group_sizes ? 1 << 20 : 1, "groups");
-  RequireRange((CeilDiv(problem.m, kTileRows) + problem.groups) * CeilDiv(problem.n, kPieceColumns),
-               0, kMostTiles, "the number of tiles");
+  RequireRange(
+      (CeilDiv(problem.m, kTileRows) + problem.groups) * CeilDiv(problem.n, kSubtileColumns), 0,
+      kMostTiles, "the number of tiles");
   Require(problem.element <= Element::kE4m3, "the element type is unknown");
   Require(problem.element != Element::kE4m3 || (problem.a.k_major && problem.b.k_major),
           "fp8 operands must be contiguous along K");

@@ -5,14 +5,19 @@
 namespace tenon::gemm {
 
 std::string_view KindOf(const Problem& problem) {
+  if (problem.Gated()) return "gated";
+  if (problem.groups_along_k) return "k_groups";
   if (problem.Promotes()) return problem.beta != 0 ? "promote+blend" : "promote";
   if (UpdatesByTma(problem)) return "update";
   return problem.beta != 0 ? "blend" : "plain";
 }
 
 bool StoresByTma(const Problem& problem) {
-  return !problem.scatter && !problem.group_sizes && problem.n % 8 == 0 &&
-         IsAligned(problem.StoredC());
+  const Matrix c = problem.StoredC();
+  const bool whole_rows =
+      problem.groups_along_k ? problem.m % kWarpRows == 0 : !problem.group_sizes;
+  return !problem.scatter && whole_rows && c.columns % 8 == 0 && IsAligned(c) &&
+         (!problem.pre_activation || IsAligned(problem.StoredPreActivation()));
 }
 
 bool UpdatesByTma(const Problem& problem) {

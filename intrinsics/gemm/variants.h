@@ -23,6 +23,8 @@ struct Variants {
 // clang-format off
 inline constexpr Variants kVariants[] = {
     {"plain",         "hopper", 128, {256, 240, 224, 208, 192, 176, 160, 144, 128, 112, 96, 80, 64}},
+    {"gated",         "hopper", 128, {256, 128}},
+    {"k_groups",      "hopper", 128, {256, 128}},
     {"update",        "hopper", 128, {256, 224, 192, 160, 128, 64}},
     {"blend",         "hopper", 128, {128}},
     {"promote",       "hopper", 128, {256, 192, 160, 128, 96, 64}},

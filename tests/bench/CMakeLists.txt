@@ -24,7 +24,7 @@ tenon_embed(tenon-bench BenchKernels BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${cu
 
 # For checked.cc: the widest GEMM kernel as PTX, in both builds.
 set(gemm ${CMAKE_CURRENT_BINARY_DIR}/gemm_256)
-tenon_device_bitcode(${gemm}.bc ${PROJECT_SOURCE_DIR}/intrinsics/gemm/device/hopper.cc sm_90a -DTENON_GEMM_WIDTH=256 -DTENON_GEMM_PLAIN)
+tenon_device_bitcode(${gemm}.bc ${PROJECT_SOURCE_DIR}/intrinsics/gemm/device/hopper.cc sm_90a -DTENON_GEMM_HEIGHT=128 -DTENON_GEMM_WIDTH=256 -DTENON_GEMM_PLAIN)
 add_custom_command(OUTPUT ${gemm}.ptx ${gemm}_checked.ptx
   COMMAND tenon link ${gemm}.bc --arch sm_90a -o ${gemm}.ptx
   COMMAND tenon link ${gemm}.bc --arch sm_90a --checked -o ${gemm}_checked.ptx

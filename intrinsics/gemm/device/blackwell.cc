@@ -35,7 +35,7 @@ struct Format {
   static constexpr uint32_t kType = kElementType;
   static constexpr bool kScaled = kBlockScaled;
   static constexpr bool kFp8 = kType == TENON_TCGEN05_E4M3;
-  static constexpr int32_t kBlockK = kFp8 ? kStepBytes : kStepBytes / 2;
+  static constexpr int32_t kBlockK = kFp8 ? kKBlockBytes : kKBlockBytes / 2;
   static constexpr uint32_t kStageBytes = 3 * kBoxBytes + (kScaled ? 2 * kScaleBytes : 0);
 };
 
@@ -85,13 +85,13 @@ class Tiles {
       if (unit < last_unit_) order_.Rewind();
       last_unit_ = unit;
       tile = order_.TileOf(unit);
-    } while (Uniform(tile.steps == Tile::kNoMore));  // with groups, the last units may be empty
+    } while (Uniform(tile.k_blocks == Tile::kNoMore));  // with groups, the last units may be empty
     return true;
   }
 
  private:
   const tenon_shared_t work_loop_;
-  TileOrder<kTileColumns> order_;
+  TileOrder<kTileRows, kTileColumns> order_;
   uint32_t round_ = 0;
   int32_t last_unit_ = 0;
 };
@@ -108,7 +108,7 @@ TENON_INLINE void Produce(const Block& block) {
   const uint32_t first_gathered = kGather ? 4 * tenon_laneid() : 0;
   const bool gathers = kGather && first_gathered < kBoxElements;
   const bool expects = Elect() && block.rank == block.leader;
-  const int32_t k_end = params.schedule.k_steps * Format::kBlockK;
+  const int32_t k_end = params.schedule.k_blocks * Format::kBlockK;
   uint32_t cursor = 0;
   Tile tile;
   for (Tiles tiles(block); tiles.Next(tile);) {
@@ -124,7 +124,8 @@ TENON_INLINE void Produce(const Block& block) {
     TENON_NO_UNROLL
     for (int32_t k = 0; k < k_end; k += Format::kBlockK) {
       const Stage& stage = block.shared.stages[tenon_pipeline_stage(cursor)];
-      const tenon_shared_t a = tenon_shared_address(stage.a[a_half]) + first_gathered * kStepBytes;
+      const tenon_shared_t a =
+          tenon_shared_address(stage.a[a_half]) + first_gathered * kKBlockBytes;
       const tenon_peer_t full =
           tenon_map_shared_rank(tenon_pipeline_full_barrier(block.stages, cursor), block.leader);
       tenon_pipeline_acquire(block.stages, cursor);
@@ -219,9 +220,9 @@ class Multiplies {
 
   static TENON_INLINE uint64_t Describe(const void* tile, bool k_major, uint32_t multiply) {
     const tenon_shared_t start =
-        tenon_shared_address(tile) + multiply * (k_major ? kStepBytes : kBoxBytes) / kMultiplies;
-    return k_major ? tenon_tcgen05_descriptor_k_major(start, kStepBytes)
-                   : tenon_tcgen05_descriptor_mn_major(start, kStepBytes, kBoxBytes);
+        tenon_shared_address(tile) + multiply * (k_major ? kKBlockBytes : kBoxBytes) / kMultiplies;
+    return k_major ? tenon_tcgen05_descriptor_k_major(start, kKBlockBytes)
+                   : tenon_tcgen05_descriptor_mn_major(start, kKBlockBytes, kBoxBytes);
   }
 
   uint64_t a_[kMultiplies], b_[kMultiplies], scales_[2];
@@ -231,7 +232,7 @@ class Multiplies {
 template <typename Format>
 TENON_INLINE void Multiply(const Block& block, uint32_t tensor_memory) {
   const Multiplies<Format> multiplies(block);
-  const uint32_t k_blocks = block.params.schedule.k_steps;
+  const uint32_t k_blocks = block.params.schedule.k_blocks;
   const uint32_t whole_cluster = (1 << tenon_cluster_nctarank()) - 1, pair = 0b11 << block.leader;
   uint32_t cursor = 0, accumulator = 0;
   Tile tile;
@@ -288,7 +289,7 @@ TENON_INLINE void Store(const Block& block, uint32_t tensor_memory, uint32_t war
     for (uint32_t half = 0; half < 2; ++half) {
       const uint32_t row = 32 * warp + kWarpRows * half;
       uint32_t sums[kSums] = {};
-      if (block.params.schedule.k_steps != 0) {  // or nothing has written the accumulator
+      if (block.params.schedule.k_blocks != 0) {  // or nothing has written the accumulator
         tenon_tcgen05_ld_16x256b_x16(sums, d + (row << 16));
         tenon_tcgen05_wait_ld(sums, kSums);
       }
@@ -330,8 +331,8 @@ TENON_INLINE void Gemm(const Params& params) {
   } else if (tenon_tid_x() == 32 * kProducerWarp) {
     tenon_pipeline_init(block.stages, kStages, /*commits=*/1, /*releases=*/2);
     tenon_pipeline_init(block.accumulators, kAccumulators, 1, 2 * kEpilogueWarps);
-    tenon_prefetch_tensormap_if(params.schedule.k_steps != 0, &params.maps[0]);
-    tenon_prefetch_tensormap_if(params.schedule.k_steps != 0, &params.maps[1]);
+    tenon_prefetch_tensormap_if(params.schedule.k_blocks != 0, &params.maps[0]);
+    tenon_prefetch_tensormap_if(params.schedule.k_blocks != 0, &params.maps[1]);
   }
   // The pair allocates together, so each block must know that the other has started.
   SyncCluster();

@@ -16,7 +16,7 @@ constexpr uint32_t kBand = 8;
 using Sums = float[4][32];
 
 TENON_INLINE uint64_t BoxLayout() {
-  return tenon_tile_layout(kBoxElements, kBoxElements, 2, kStepBytes);
+  return tenon_tile_layout(kBoxElements, kBoxElements, 2, kKBlockBytes);
 }
 
 // A stage is four boxes: two of A, then two of B. Each warp copies one.
@@ -42,7 +42,7 @@ struct Copier {
     for (uint32_t i = 0; i < 8; ++i) rows[i] = row + down + 8 * i;
     tenon_gather_vectors(
         Box(stage, tenon_tid_x() / 32) + tenon_tile_address(0, BoxLayout(), down, across),
-        8 * kStepBytes, static_cast<const uint16_t*>(matrix.base) + first,
+        8 * kKBlockBytes, static_cast<const uint16_t*>(matrix.base) + first,
         first < static_cast<uint32_t>(matrix.columns) ? matrix.rows : 0, matrix.pitch_bytes, rows,
         8);
   }
@@ -82,9 +82,10 @@ struct Slice {
     TENON_UNROLL
     for (uint32_t i = 0; i < 4; ++i) {
       if (k_major) {
-        tenon_ldmatrix_m8n8_x4_b16(fragments[i], (first ^ 32 * slice) + 16 * kStepBytes * i);
+        tenon_ldmatrix_m8n8_x4_b16(fragments[i], (first ^ 32 * slice) + 16 * kKBlockBytes * i);
       } else {
-        tenon_ldmatrix_m8n8_x4_trans_b16(fragments[i], (first ^ 32 * i) + 16 * kStepBytes * slice);
+        tenon_ldmatrix_m8n8_x4_trans_b16(fragments[i],
+                                         (first ^ 32 * i) + 16 * kKBlockBytes * slice);
       }
     }
   }
@@ -168,11 +169,11 @@ TENON_INLINE void Multiply(const MmaParams& params) {
 
   Sums sums = {};
   if (params.k_major[0]) {
-    params.k_major[1] ? Accumulate<kF16, true, true>(sums, copier, params.k_steps)
-                      : Accumulate<kF16, true, false>(sums, copier, params.k_steps);
+    params.k_major[1] ? Accumulate<kF16, true, true>(sums, copier, params.k_blocks)
+                      : Accumulate<kF16, true, false>(sums, copier, params.k_blocks);
   } else {
-    params.k_major[1] ? Accumulate<kF16, false, true>(sums, copier, params.k_steps)
-                      : Accumulate<kF16, false, false>(sums, copier, params.k_steps);
+    params.k_major[1] ? Accumulate<kF16, false, true>(sums, copier, params.k_blocks)
+                      : Accumulate<kF16, false, false>(sums, copier, params.k_blocks);
   }
   tenon_tile_wait(0, kMmaThreads);
   Store<kF16>(sums, params, row + warp / 2 * kBoxElements, column + warp % 2 * kBoxElements);

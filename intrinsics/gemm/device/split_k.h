@@ -11,9 +11,9 @@ struct alignas(16) Quad {
 };
 
 // Each warp publishes its part, and the last to do so adds them all: nobody waits, so the parts
-// need not be resident together. Returns whether `sums` is now the whole result.
-TENON_INLINE bool CombineParts(const Block& block, uint32_t split_unit, uint32_t warp,
-                               float* sums) {
+// need not be resident together. Returns whether `accumulators` is now the whole result.
+TENON_INLINE bool ReduceSplits(const Block& block, uint32_t split_unit, uint32_t warp,
+                               float* accumulators) {
   constexpr uint32_t kQuads = kAccumulators / 4;
   constexpr uint32_t kPartQuads = 32 * kQuads;
   const Params& params = block.params;
@@ -28,14 +28,15 @@ TENON_INLINE bool CombineParts(const Block& block, uint32_t split_unit, uint32_t
   Quad* mine = parts + own * kPartQuads;
   TENON_UNROLL
   for (uint32_t i = 0; i < kQuads; ++i) {
-    mine[32 * i] = {{sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]}};
+    mine[32 * i] = {{accumulators[4 * i], accumulators[4 * i + 1], accumulators[4 * i + 2],
+                     accumulators[4 * i + 3]}};
   }
   if (!tenon_warp_arrive_last(params.arrivals + slot, splits)) return false;
 
   // The order is fixed, so the result repeats. The first two parts commute, which saves a read.
   const bool keep = own < 2;
   TENON_UNROLL
-  for (uint32_t i = 0; i < kAccumulators; ++i) sums[i] = keep ? sums[i] : 0;
+  for (uint32_t i = 0; i < kAccumulators; ++i) accumulators[i] = keep ? accumulators[i] : 0;
   TENON_NO_UNROLL
   for (uint32_t part = 0; part < splits; ++part) {
     if (keep && part == own) continue;
@@ -44,7 +45,7 @@ TENON_INLINE bool CombineParts(const Block& block, uint32_t split_unit, uint32_t
     for (uint32_t i = 0; i < kQuads; ++i) {
       const Quad quad = other[32 * i];
       TENON_UNROLL
-      for (uint32_t j = 0; j < 4; ++j) sums[4 * i + j] += quad.values[j];
+      for (uint32_t j = 0; j < 4; ++j) accumulators[4 * i + j] += quad.values[j];
     }
   }
   return true;

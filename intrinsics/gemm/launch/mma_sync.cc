@@ -11,7 +11,7 @@ void LaunchMmaSync(Call& call, Problem problem) {
                       .beta = problem.beta,
                       .tile_rows = static_cast<uint32_t>(CeilDiv(problem.m, kMmaTile)),
                       .tile_columns = static_cast<uint32_t>(CeilDiv(problem.n, kMmaTile)),
-                      .k_steps = static_cast<int32_t>(CeilDiv(problem.k, kBoxElements))};
+                      .k_blocks = static_cast<int32_t>(CeilDiv(problem.k, kBoxElements))};
   if (problem.k > 0) {
     // The kernel reads whole vectors, and a copy has zeros after each row.
     const Plan ragged = {.repack_a = problem.StoredA().columns % 8 != 0,

@@ -21,11 +21,13 @@ void Redirect(Call& call, Problem& problem, const Plan& plan, RepackJob (&jobs)[
     operand.pitch = pitch / problem.ElementBytes();
   };
   if (const Matrix a = problem.StoredA(); RepacksA(problem, plan)) {
-    redirect(0, a, problem.gather ? problem.m : a.rows, problem.a);
+    redirect(0, a, !problem.gather ? a.rows : problem.a.k_major ? problem.m : problem.k, problem.a);
     jobs[0].gather = std::exchange(problem.gather, nullptr);
   }
-  if (const Matrix b = problem.StoredB(); RepacksB(problem, plan))
-    redirect(1, b, b.rows, problem.b);
+  if (const Matrix b = problem.StoredB(); RepacksB(problem, plan)) {
+    redirect(1, b, problem.gather_b ? problem.k : b.rows, problem.b);
+    jobs[1].gather = std::exchange(problem.gather_b, nullptr);
+  }
 }
 
 bool LaunchRepack(Call& call, const RepackJob (&jobs)[2]) {

@@ -16,8 +16,8 @@ inline tenon_tensor_map_desc Describe(const Matrix& matrix, int64_t layers, int6
           .base = matrix.base,
           .sizes = {static_cast<uint64_t>(matrix.columns), rows, static_cast<uint64_t>(layers)},
           .pitches = {pitch, layers == 1 ? pitch : rows * pitch},
-          .box = {static_cast<uint32_t>(kStepBytes / element_bytes), box_rows, 1},
-          .swizzle_bytes = kStepBytes};
+          .box = {static_cast<uint32_t>(kKBlockBytes / element_bytes), box_rows, 1},
+          .swizzle_bytes = kKBlockBytes};
 }
 
 }  // namespace tenon::gemm

@@ -179,6 +179,13 @@ TENON_CASE(gemm, gemm_groups, kGemmConvention) {
   runner.Run({.problem = shape, .gather = RandomRows(c, 2770, 3000), .group_sizes = sizes},
              {{96}, {96, 2, 1}});
   runner.Run({.problem = shape, .group_sizes = {0, 0, 0}});
+  // More groups than a warp looks at in one go, and the work loop beside a fused gather.
+  std::vector<int32_t> many = c.RandomVector<int32_t>(110, 0, 3);
+  std::fill(many.begin() + 20, many.begin() + 90, 0);
+  runner.Run({.problem = {.m = 120, .n = 8, .k = 328, .a_rows = 150},
+              .gather = RandomRows(c, 120, 150),
+              .group_sizes = many},
+             {{64}, {.width = 64, .cluster_m = 2, .dynamic = true}});
   // Sizes that are negative or reach past M, rows that no group has, and the other layout of B.
   runner.Run({.problem = {.m = 200, .n = 136, .k = 72}, .group_sizes = {70, -5, 500, 9}},
              {{64, 1, 2}});

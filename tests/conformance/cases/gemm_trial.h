@@ -1,6 +1,8 @@
 // Runs the GEMMs of intrinsics/gemm on small integers, so that every element compares exactly.
 #pragma once
 
+#include <optional>
+
 #include "intrinsics/gemm/gemm.h"
 #include "tests/conformance/case.h"
 
@@ -14,12 +16,16 @@ struct Padding {
   int64_t offset = 0, gap = 0;
 };
 
-// A problem's sizes, and how to lay it out in memory.
+// A problem's sizes, and how to lay it out in memory. A gate's result is exact where the activation
+// saturates, as it does with an alpha of 128. With less it may be one unit in the last place off.
 struct GemmTrial {
   gemm::Problem problem;
   Padding a, b, c;
   std::vector<int32_t> gather, scatter, group_sizes;
   bool scaled = false;
+  std::vector<int32_t> gather_b;
+  bool bias = false, row_weights = false;
+  std::optional<Padding> pre_activation;
 };
 
 class GemmRunner {
@@ -30,6 +36,7 @@ class GemmRunner {
   void Run(const GemmTrial& trial, const std::vector<gemm::Plan>& plans = {});
 
  private:
+  void RequireDevice(const GemmTrial& trial, const std::vector<gemm::Plan>& plans);
   const int32_t* Upload(const std::vector<int32_t>& values);
   // Puts random values on the device with NaNs all around them, and returns them.
   std::vector<float> Place(gemm::Element element, const gemm::Matrix& shape, Padding padding,

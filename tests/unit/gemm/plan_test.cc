@@ -112,7 +112,7 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
                     CeilDiv(problem.n, plan.width * plan.cluster_n));
       ASSERT_LE(schedule.band.value, 32U);  // or its Divisor would not reach every tile
       // No part of a split is empty.
-      ASSERT_LT((schedule.splits.value - 1) * schedule.part_steps, schedule.k_steps);
+      ASSERT_LT((schedule.splits.value - 1) * schedule.split_k_blocks, schedule.k_blocks);
     }
   }
 }

@@ -11,16 +11,20 @@
 
 namespace tenon::gemm {
 
-// The first words of Overlap::words, a cache line apart.
+// The first words of InlineRepack::words, a cache line apart.
 constexpr uint32_t kTicketWord = 0, kCopiedWord = 32, kFinishedWord = 64;
 
+TENON_INLINE bool RepacksInline(const InlineRepack& repack) {
+  return kRepacksInline && repack.items > 0;
+}
+
 // Every warp that uses the words calls this last. The last of all clears them for the next launch.
-TENON_INLINE void LeaveOverlap(const Overlap& overlap) {
-  if (!tenon_warp_arrive_last(overlap.words + kFinishedWord, overlap.users)) return;
+TENON_INLINE void LeaveRepack(const InlineRepack& repack) {
+  if (!tenon_warp_arrive_last(repack.words + kFinishedWord, repack.users)) return;
   const uint32_t zeros[4] = {};
   TENON_NO_UNROLL
-  for (uint32_t i = 4 * tenon_laneid_here(); i < overlap.word_count; i += 4 * 32) {
-    tenon_st_global_v4_u32(overlap.words + i, zeros);
+  for (uint32_t i = 4 * tenon_laneid_here(); i < repack.word_count; i += 4 * 32) {
+    tenon_st_global_v4_u32(repack.words + i, zeros);
   }
 }
 
@@ -107,76 +111,77 @@ TENON_INLINE void CopyItem(const RepackJob& job, uint32_t strip, uint32_t chunk)
 }
 
 // Within a phase, all rows advance along K together, as the tiles of a wave do.
-TENON_INLINE void CopyOperands(const Params& params, StaticScheduler& scheduler) {
-  const Overlap& overlap = params.overlap;
+TENON_INLINE void Repack(const InlineRepack& repack, StaticScheduler& scheduler) {
   const bool leads = tenon_laneid_here() == 0;
   const auto take_ticket = [&] {
-    return leads ? tenon_atom_global_add_u32(overlap.words + kTicketWord, 1) : 0;
+    return leads ? tenon_atom_global_add_u32(repack.words + kTicketWord, 1) : 0;
   };
   uint32_t phase = 0, copied = 0;
-  for (uint32_t ticket = Uniform(take_ticket()); ticket < overlap.items; ++copied) {
+  for (uint32_t ticket = Uniform(take_ticket()); ticket < repack.items; ++copied) {
     // Asking early hides the wait, but makes the updating kernels spill.
     const uint32_t next = kUpdate ? 0 : take_ticket();
     while (scheduler.Active() && scheduler.HasRoom()) scheduler.Publish();
-    while (ticket >= overlap.phases[phase + 1].Items(overlap.chunks)) ++phase;
-    const Overlap::Phase &start = overlap.phases[phase], &end = overlap.phases[phase + 1];
+    while (ticket >= repack.phases[phase + 1].Items(repack.chunks)) ++phase;
+    const InlineRepack::Phase &start = repack.phases[phase], &end = repack.phases[phase + 1];
     const uint32_t a_strips = end.a_strips - start.a_strips;
     const uint32_t strips = a_strips + end.b_strips - start.b_strips;
-    const uint32_t item = ticket - start.Items(overlap.chunks);
+    const uint32_t item = ticket - start.Items(repack.chunks);
     const uint32_t chunk = item / strips;
     const bool is_b = item % strips >= a_strips;
     const uint32_t strip = item % strips + (is_b ? start.b_strips - a_strips : start.a_strips);
-    const RepackJob& job = overlap.jobs[is_b];
+    const RepackJob& job = repack.jobs[is_b];
     CopyItem(job, strip, chunk);
     if (leads) {
       tenon_fence_acq_rel_gpu();
-      tenon_red_global_add_u32(job.counts + strip / kPanelStrips * overlap.chunks + chunk, 1);
+      tenon_red_global_add_u32(job.counts + strip / kPanelStrips * repack.chunks + chunk, 1);
     }
     ticket = Uniform(kUpdate ? take_ticket() : next);
   }
-  if (leads) tenon_red_global_add_u32(overlap.words + kCopiedWord, copied);
-  LeaveOverlap(overlap);
+  if (leads) tenon_red_global_add_u32(repack.words + kCopiedWord, copied);
+  LeaveRepack(repack);
 }
 
 // The loading warp's view of the copies.
-class CopyProgress {
+class RepackProgress {
  public:
-  TENON_INLINE explicit CopyProgress(const Overlap& overlap)
-      : overlap_(overlap), complete_(overlap.items == 0) {}
+  TENON_INLINE explicit RepackProgress(const InlineRepack& repack)
+      : repack_(repack), complete_(!RepacksInline(repack)) {}
 
-  // Waits until TMA may read `step` of a tile, and gives how many steps it may, up to `steps`.
-  TENON_INLINE int32_t ReadySteps(uint32_t row, uint32_t column, uint32_t step, int32_t steps) {
-    if (complete_) return steps;
+  // Waits until TMA may read `k_block` of a tile, and gives how many k-blocks it may, up to
+  // `k_blocks`.
+  TENON_INLINE int32_t WaitForKBlocks(uint32_t row, uint32_t column, uint32_t k_block,
+                                      int32_t k_blocks) {
+    if (complete_) return k_blocks;
     // Each of the next five chunks has six lanes: three for A's panels and three for B's. The last
     // two lanes look at the total.
-    constexpr uint32_t kChunkSteps = kChunkBytes / kStepBytes, kChunkLanes = 6, kTotalLane = 30;
+    constexpr uint32_t kChunkKBlocks = kChunkBytes / kKBlockBytes, kChunkLanes = 6, kTotalLane = 30;
     const uint32_t lane = tenon_laneid_here();
     const bool is_b = lane % kChunkLanes >= 3, total = lane >= kTotalLane;
-    const RepackJob& job = overlap_.jobs[is_b];
+    const RepackJob& job = repack_.jobs[is_b];
     const uint32_t panel = (is_b ? column : row) / kPanelRows + lane % 3;
-    const uint32_t end_row = Min<uint32_t>(is_b ? column + kWidth : row + kTileRows, job.to.rows);
-    const uint32_t chunk = step / kChunkSteps + lane / kChunkLanes;
-    const bool needed = total || (chunk < overlap_.chunks && panel * kPanelRows < end_row);
+    const uint32_t end_row = Min<uint32_t>(is_b ? column + kWidth : row + kHeight, job.to.rows);
+    const uint32_t chunk = k_block / kChunkKBlocks + lane / kChunkLanes;
+    const bool needed = total || (chunk < repack_.chunks && panel * kPanelRows < end_row);
     const uint32_t* word =
-        total ? overlap_.words + kCopiedWord : job.counts + (panel * overlap_.chunks + chunk);
-    const uint32_t goal = total ? overlap_.items : kPanelStrips;
-    int32_t end = step / kChunkSteps * kChunkSteps;
+        total ? repack_.words + kCopiedWord : job.counts + (panel * repack_.chunks + chunk);
+    const uint32_t goal = total ? repack_.items : kPanelStrips;
+    int32_t end = k_block / kChunkKBlocks * kChunkKBlocks;
     for (;; tenon_nanosleep(100)) {
       uint32_t waiting = tenon_vote_sync_ballot(
           kAllLanes, needed && tenon_ld_acquire_gpu_global_u32(word) != goal);
       complete_ = waiting >> kTotalLane == 0;
       if (complete_) break;
       TENON_NO_UNROLL
-      for (; waiting % (1 << kChunkLanes) == 0; waiting >>= kChunkLanes) end += kChunkSteps;
-      if (end > static_cast<int32_t>(step)) break;
+      for (; waiting % (1 << kChunkLanes) == 0; waiting >>= kChunkLanes) end += kChunkKBlocks;
+      if (end > static_cast<int32_t>(k_block)) break;
     }
     tenon_bar_warp_sync(kAllLanes);
     tenon_fence_proxy_async_global();
-    return complete_ ? steps : Min<int32_t>(steps, end - step);
+    return complete_ ? k_blocks : Min<int32_t>(k_blocks, end - k_block);
   }
 
  private:
-  const Overlap& overlap_;
+  const InlineRepack& repack_;
   bool complete_;
 };
 
