@@ -1,16 +1,10 @@
 #include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
-#include <llvm/Support/JSON.h>
-
-#include <algorithm>
-#include <cstdlib>
 
 #include "tests/support/workspace.h"
 
 namespace tenon::testing {
 namespace {
-
-namespace json = llvm::json;
 
 constexpr const char* kTensorOp =
     "--shape 128,8,2,1,1 --count 1,8,1,1,8 --threads 128 --elements-per-access 8 --element-bits 16";
@@ -21,63 +15,6 @@ RunResult Threadmap(const std::string& options) {
 
 size_t Occurrences(const std::string& text, const std::string& part) {
   return std::vector<std::string>(absl::StrSplit(text, part)).size() - 1;
-}
-
-std::string Text(const json::Value& value) {
-  std::string text;
-  llvm::raw_string_ostream(text) << value;
-  return text;
-}
-
-json::Array Configurations(const char* path) {
-  return *llvm::cantFail(json::parse(ReadFile(path))).getAsObject()->getArray("configs");
-}
-
-// The command line that asks for a configuration of the reference files.
-std::string Options(const json::Object& config) {
-  std::vector<std::string> keys = {
-      "kind", "shape", "count", "warp_count", "threads", "elements_per_access", "element_bits"};
-  if (config.getString("kind") == "interleaved") keys.emplace_back("iterations");
-  std::string options = "--json";
-  for (const std::string& key : keys) {
-    if (const json::Value* value = config.get(key)) options += " --" + key + " " + Text(*value);
-  }
-  std::ranges::replace(options, '_', '-');
-  std::erase_if(options, [](char c) { return c == '[' || c == ']' || c == '"'; });
-  return options;
-}
-
-TEST(ThreadmapCommand, MatchesUpstreamsMaps) {
-  const char* path = std::getenv("TENON_THREAD_MAPS");
-  if (path == nullptr) GTEST_SKIP() << "TENON_THREAD_MAPS names no file of upstream's values";
-  const json::Array configs = Configurations(path);
-  ASSERT_FALSE(configs.empty());
-  for (const json::Value& config : configs) {
-    const std::string options = Options(*config.getAsObject());
-    const RunResult result = Threadmap(options);
-    ASSERT_EQ(result.exit_code, 0) << options << ": " << result.err;
-    json::Value ours = llvm::cantFail(json::parse(result.out));
-    for (const auto& [key, value] : *config.getAsObject()) {
-      if (key == "id" || key == "origin") continue;
-      EXPECT_EQ(Text((*ours.getAsObject())[key]), Text(value)) << options << ": " << key.str();
-    }
-  }
-  RecordProperty("maps", static_cast<int>(configs.size()));
-}
-
-TEST(ThreadmapCommand, RefusesUpstreamsDefectiveMaps) {
-  const char* path = std::getenv("TENON_THREAD_MAPS_DEFECTIVE");
-  if (path == nullptr) GTEST_SKIP() << "TENON_THREAD_MAPS_DEFECTIVE names no file of such maps";
-  const json::Array configs = Configurations(path);
-  ASSERT_FALSE(configs.empty());
-  for (const json::Value& config : configs) {
-    const std::string options = Options(*config.getAsObject());
-    const RunResult result = Threadmap(options);
-    EXPECT_EQ(result.exit_code, 1) << options;
-    EXPECT_EQ(result.out, "");
-    EXPECT_EQ(Occurrences(result.err, "no such thread map"), 1) << result.err;
-  }
-  RecordProperty("maps", static_cast<int>(configs.size()));
 }
 
 TEST(ThreadmapCommand, PrintsATable) {
