@@ -51,8 +51,8 @@ void ValidateCluster(const tenon_kernel& kernel, const tenon_launch_config& conf
 
 void ValidateArgs(std::span<const tenon_arg> args) {
   for (size_t i = 0; i < args.size(); ++i) {
-    const auto& [value, size, kind, alignment] = args[i];
-    Require(value != nullptr, "args[", i, "].value is null; it must point to the argument");
+    const auto& [size, kind, alignment] = std::tie(args[i].size, args[i].kind, args[i].alignment);
+    Require(args[i].value != nullptr, "args[", i, "].value is null; it must point to the argument");
     if (kind == TENON_ARG_STRUCT) {
       Require(size != 0 && std::has_single_bit(alignment) && size % alignment == 0, "args[", i,
               "] has size ", size, " and alignment ", alignment,

@@ -111,7 +111,8 @@ uint64_t ValidateBox(const Desc& desc) {
 }
 
 uint64_t ValidateIm2col(const Desc& desc) {
-  const auto& [channels, pixels, lower, upper] = desc.im2col;
+  const uint32_t channels = desc.im2col.channels, pixels = desc.im2col.pixels;
+  const int32_t *lower = desc.im2col.lower_corner, *upper = desc.im2col.upper_corner;
   Require(desc.rank >= 3, "desc.rank is ", desc.rank, "; an im2col map has at least 3 dimensions");
   Require(desc.box[0] == 0, "desc.box and desc.im2col are both set; a map has one of them");
   Require(channels >= 1 && channels <= 256, "desc.im2col.channels is ", channels,
