@@ -80,7 +80,7 @@ unsafe fn kernel(memory: *mut u32) {
 }
 """
     illegal = "#[tenon::kernel]\nunsafe fn k() { unsafe { tenon::setmaxnreg_inc::<233>() } }"
-    bitcode = "target/tenon/nvptx64*/release/deps/kernels-*.bc"
+    bitcode = "target/tenon/*/nvptx64*/release/deps/kernels-*.bc"
 
     def build(self, project, source, target, *options):
         (project / "scratch/src/lib.rs").write_text(source)
@@ -89,6 +89,10 @@ unsafe fn kernel(memory: *mut u32) {
     def calls(self, kernel, functions):
         body = "".join(map(call, functions))
         return f"#[tenon::kernel]\nunsafe fn {kernel}(memory: *mut u8) {{ unsafe {{\n{body}}} }}\n"
+
+    def test_packages_of_one_name_keep_their_own_kernels_in_one_target_folder(self, project):
+        assert ".entry locked" in self.ptx(project, self.prelude + self.locked, "sm_90a")
+        assert ".entry scatter_rows" in succeeded(tenon_build(project, "kernels", "sm_90a"))
 
     def build_example(self, project, backend):
         run("cargo", "build", *["--features=simulator"] * (backend == "sim"), cwd=project)

@@ -3,6 +3,7 @@
 //! It needs the toolchain's `rust-src`, and the `tenon` program on the path or in `$TENON`.
 
 use std::ffi::OsStr;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Error, Result};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, Stdio};
@@ -48,6 +49,10 @@ impl Kernels {
         let manifest = absolute(package)?.join("Cargo.toml");
         let work = absolute(work)?;
         let sysroot = format!("--sysroot={}", build_core(&work)?.display());
+        // In one folder, Cargo would take a package for any other of the same name and version.
+        let mut hasher = DefaultHasher::new();
+        manifest.hash(&mut hasher);
+        let work = work.join(format!("{:016x}", hasher.finish()));
         let own_flags = [&sysroot, "--emit=llvm-bc", "-Zcrate-attr=feature(abi_ptx)"];
         let flags = [&FLAGS[..], &own_flags, &["-Aunused-features"]].concat();
         let messages = run(tool("CARGO", "cargo")
