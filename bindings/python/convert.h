@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -122,8 +122,9 @@ size_t Integers(nb::handle sequence, const char* name, std::span<T> values) {
 }
 
 // A file's name need not be UTF-8.
-inline nb::object Text(std::string_view text) {
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+inline nb::object Text(const char* text) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace"));
 }
 
 // The memory of a bytes-like object, which lasts as long as the object stays as it is.

@@ -172,6 +172,15 @@ class Kernel {
   uint32_t count_ = 0;
 };
 
+// For a call that Kernel::Launch does not match, where nanobind would only print its signature.
+void RefuseLaunch(const Kernel& /*kernel*/, const nb::args& /*arguments*/,
+                  const nb::kwargs& options) {
+  Raise(PyExc_TypeError,
+        "a launch needs grid and block, and may have cluster, shared_bytes, stream, programmatic "
+        "and cooperative; this one has %R",
+        nb::list(options).ptr());
+}
+
 void Fill(const Device& device, nb::handle buffer, uint8_t byte, size_t nbytes, nb::handle stream) {
   Streams streams(device, stream);
   void* start = DevicePointer(buffer, "the buffer", false, streams);
@@ -190,9 +199,10 @@ void BindLaunches(nb::module_& module, nb::class_<Device>& device) {
   nb::class_<Kernel>(module, "Kernel")
       .def(nb::init<const Device&, nb::handle, const nb::list&>(), "device"_a, "kernel"_a,
            "types"_a)
-      .def("__call__", &Kernel::Launch, "arguments"_a, "grid"_a, "block"_a, "cluster"_a = 0,
-           "shared_bytes"_a = 0, "stream"_a = nb::none(), "programmatic"_a.none() = false,
-           "cooperative"_a.none() = false)
+      .def("__call__", &Kernel::Launch, "arguments"_a, "grid"_a.none(), "block"_a.none(),
+           "cluster"_a.none() = 0, "shared_bytes"_a.none() = 0, "stream"_a = nb::none(),
+           "programmatic"_a.none() = false, "cooperative"_a.none() = false)
+      .def("__call__", RefuseLaunch, "arguments"_a, "options"_a)
       .def("work_grid", &Kernel::WorkGrid, "pieces"_a, nb::kw_only(), "block"_a, "cluster"_a = 0,
            "shared_bytes"_a = 0, "cooperative"_a.none() = false,
            "The fastest grid for a work loop over `pieces`, from `tenon_work_set_grid`.")

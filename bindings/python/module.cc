@@ -8,7 +8,8 @@ void Translate(const std::exception_ptr& exception, void* /*payload*/) try {
 } catch (const Failed& failed) {
   if (PyErr_Occurred() != nullptr) return;  // from a handler of the simulator's
   const nb::object status = Imported<"tenon.errors", "Status">()(+failed.status);
-  const nb::object error = Imported<"tenon.errors", "Error">()(Text(failed.message), status);
+  const nb::object error =
+      Imported<"tenon.errors", "Error">()(Text(failed.message.c_str()), status);
   PyErr_SetObject(error.type().ptr(), error.ptr());
 }
 

@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include <string_view>
+
 #include "bindings/python/module.h"
 
 namespace tenon::python {
@@ -36,7 +38,7 @@ struct Names : std::vector<std::string> {
 
 nb::object Results(const Names& names) {
   nb::list list;
-  for (const std::string& name : names) list.append(Text(name));
+  for (const std::string& name : names) list.append(Text(name.c_str()));
   return list;
 }
 

@@ -88,9 +88,7 @@ class Reader {
       size_t count = 0;
       Read(nb::isinstance<nb::dict>(object) ? nb::make_tuple(object) : object, name, pointer,
            count);
-    } else if constexpr (std::is_function_v<T>) {
-      pointer = Handle<T>(object, name);
-    } else if (nb::isinstance<nb::int_>(object)) {
+    } else if (std::is_function_v<T> || nb::isinstance<nb::int_>(object)) {
       pointer = Handle<T>(object, name);
     } else {
       pointer = reinterpret_cast<T*>(Bytes(object, name, !std::is_const_v<T>).data());

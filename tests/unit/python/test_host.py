@@ -62,6 +62,14 @@ def test_an_argument_that_does_not_fit_is_refused(module, index, value, error, c
         module.kernel("echo", ECHO)(*arguments, grid=1, block=1)
 
 
+def test_a_wrong_launch_option_is_named(module):
+    kernel = module.kernel("shape", "ptr")
+    with pytest.raises(TypeError, match=r"needs grid and block.* has \['grid', 'blocks'\]"):
+        kernel(None, grid=1, blocks=1)
+    with pytest.raises(TypeError, match="cluster is None, not an integer"):
+        kernel(None, grid=1, block=1, cluster=None)
+
+
 def test_dimensions_reach_the_kernel_and_an_empty_grid_runs_nothing(device, module):
     kernel, out = module.kernel("shape", "ptr"), device.upload(bytes(28))
     kernel(out, grid=(4, 0), block=1)
