@@ -44,6 +44,9 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS tenon/*.py tenon/*.pyi tenon/py.typed)
 list(APPEND sources ${raw_layer}/python/raw.py)
 set(commands COMMAND ${CMAKE_COMMAND} -E copy_if_different ${sources} ${package})
+file(GLOB operators CONFIGURE_DEPENDS tenon/torch/*.py)
+list(APPEND sources ${operators})
+list(APPEND commands COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tenon/torch ${package}/torch)
 foreach(frontend IN ITEMS triton numba)
   list(APPEND commands
     COMMAND tenon bindings --lang ${frontend} -o .
@@ -55,7 +58,7 @@ add_custom_command(OUTPUT package.stamp ${commands}
   DEPENDS ${sources} tenon
   VERBATIM)
 add_custom_target(tenon_python ALL DEPENDS package.stamp)
-add_dependencies(tenon_python tenon_native tenon_sim_shared tenon_link)
+add_dependencies(tenon_python tenon_native tenon_sim_shared tenon_link tenon_gemm_shared)
 
 install(DIRECTORY ${package} DESTINATION lib/python PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${package}/ DESTINATION . COMPONENT wheel EXCLUDE_FROM_ALL

@@ -1,0 +1,41 @@
+"""When a call may skip PyTorch's dispatcher, which takes longer than a small GEMM."""
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+# These are private to PyTorch, which has no public way to ask.
+_transformed = torch._C._are_functorch_transforms_active
+_dispatch_modes = torch._C._len_torch_dispatch_stack
+_function_modes = torch._C._is_torch_function_mode_enabled
+_jit_tracing = torch._C._is_tracing
+_compiling = torch.compiler.is_compiling
+_PLAIN = Tensor, torch.nn.Parameter
+
+
+def is_watched() -> bool:
+    """Whether a compiler, a tracer or a mode must see each operator."""
+    return bool(_compiling() or _dispatch_modes() or _function_modes() or _jit_tracing())
+
+
+def is_transformed() -> bool:
+    """Whether `torch.func` or forward-mode autograd is at work, for which there are no rules."""
+    return bool(_transformed() or forward_ad._current_level >= 0)
+
+
+def is_plain(tensor: Tensor | None) -> bool:
+    """Whether its values are simply those in its memory."""
+    return tensor is None or (
+        type(tensor) in _PLAIN and tensor.layout is torch.strided and not tensor.is_neg()
+    )
+
+
+def is_direct(*tensors: Tensor | None) -> bool:
+    """Whether nothing but the result is wanted of a call."""
+    if is_watched() or is_transformed() or not all(map(is_plain, tensors)):
+        return False
+    return not needs_gradient(*tensors)
+
+
+def needs_gradient(*tensors: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and any(t is not None and t.requires_grad for t in tensors)

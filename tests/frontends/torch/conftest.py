@@ -1,0 +1,49 @@
+"""Puts the pinned CPU PyTorch on Python's path, after any other, and gives each way to run."""
+
+import os
+import site
+import sys
+import warnings
+
+import pytest
+from built import BUILD, SOURCE
+
+for packages in BUILD.glob("tools/torch/lib/python3.11/site-packages"):
+    site.addsitedir(str(packages))
+sys.path.append(str(SOURCE / "bindings" / "torch" / "example"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def empty_compiler_cache(tmp_path_factory):
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path_factory.mktemp("inductor"))
+
+
+@pytest.fixture(scope="session")
+def simulation():
+    import tenon.torch
+    import torch
+
+    with tenon.torch.simulate() as simulator:
+        yield simulator, tenon.torch.backends.backends.pop(torch.device("cpu"))
+
+
+@pytest.fixture(params=["simulator", "gpu", "cpu fallback", "gpu fallback"])
+def device(request, simulation, monkeypatch):
+    """Checks that a test in the simulator ran a kernel there, with no warning."""
+    import tenon.torch
+    import torch
+
+    on_gpu, (simulator, simulated) = request.param.startswith("gpu"), simulation
+    if on_gpu and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    place = torch.device("cuda", 0) if on_gpu else torch.device("cpu")
+    if request.param != "gpu":
+        backend = simulated if request.param == "simulator" else None
+        monkeypatch.setitem(tenon.torch.backends.backends, place, backend)
+    torch.manual_seed(1)
+    torch.compiler.reset()
+    before = simulator.instructions
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", tenon.SimulatorWarning)
+        yield place
+    assert (simulator.instructions > before) == (request.param == "simulator")
