@@ -32,7 +32,7 @@ def one_expert_at_a_time(
     for expert, (first, second) in enumerate(zip(w_in.float(), w_out.float(), strict=True)):
         tokens, ranks = torch.where(choices == expert)
         gate, up = (x.float()[tokens] @ first.T).chunk(2, 1)
-        inner = torch.nn.functional.silu(gate) * up * weights[tokens, ranks, None]
+        inner = torch.nn.functional.silu(gate) * up * weights.float()[tokens, ranks, None]
         result = result.index_add(0, tokens, inner @ second.T)
     return result
 
