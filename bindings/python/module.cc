@@ -19,6 +19,7 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // a graph or a daemon thread may hold a kernel to the end
   nb::register_exception_translator(Translate);
   BindRaw(module);
+  BindGemm(module);
   nb::class_<Device> device(module, "Device");
   device.def(nb::init<nb::handle>(), "address"_a);
   BindLaunches(module, device);

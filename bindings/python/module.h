@@ -5,6 +5,7 @@
 
 namespace tenon::python {
 
+void BindGemm(nb::module_& module);
 void BindLaunches(nb::module_& module, nb::class_<Device>& device);
 void BindRaw(nb::module_& module);
 void BindTensorMaps(nb::module_& module, nb::class_<Device>& device);

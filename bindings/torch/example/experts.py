@@ -9,7 +9,9 @@ from torch import Tensor
 import tenon.torch as tt
 
 
-def expert_layer(x: Tensor, w_in: Tensor, w_out: Tensor, choices: Tensor, weights: Tensor) -> Tensor:
+def expert_layer(
+    x: Tensor, w_in: Tensor, w_out: Tensor, choices: Tensor, weights: Tensor
+) -> Tensor:
     """Each token's weighted sum of the experts that it chose.
 
     x: tokens, hidden          w_in: experts, 2 * inner, hidden (the gate's rows first)

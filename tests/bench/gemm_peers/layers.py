@@ -34,9 +34,7 @@ def pytorch_layer(
     return torch._grouped_mm(inner, w_out.mT, offs=ends)[rows.view(choices.shape)].sum(1)
 
 
-def experts(
-    shape: tuple[int, ...], skewed: bool, backward: bool
-) -> dict[str, list[Launch]]:
+def experts(shape: tuple[int, ...], skewed: bool, backward: bool) -> dict[str, list[Launch]]:
     tokens, hidden, inner, count, top_k = shape
     ranks = torch.arange(1.0, count + 1, device="cuda")
     choices = torch.multinomial((1 / ranks if skewed else ranks / ranks).expand(tokens, -1), top_k)

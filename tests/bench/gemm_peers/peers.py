@@ -48,12 +48,17 @@ def from_python(options: argparse.Namespace) -> Iterator[tuple[str, dict[str, fl
     torch.manual_seed(options.seed)
     if options.only.search("gemm/call/"):
         yield from calls.timings()
-    every = [*products.cases(options.seed, options.shapes), *layers.cases(options.seed, options.layers)]
+    every = [
+        *products.cases(options.seed, options.shapes),
+        *layers.cases(options.seed, options.layers),
+    ]
     for case in every:
         if options.only.search(case.name):
             times = time_case(case)
             if "pad, then cuBLAS" in times:
-                times["better of Triton and padding"] = min(times["Triton"], times["pad, then cuBLAS"])
+                times["better of Triton and padding"] = min(
+                    times["Triton"], times["pad, then cuBLAS"]
+                )
             yield case.name, times
 
 

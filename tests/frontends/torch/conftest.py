@@ -10,6 +10,9 @@ from built import BUILD, SOURCE
 
 for packages in BUILD.glob("tools/torch/lib/python3.11/site-packages"):
     site.addsitedir(str(packages))
+    # Where conda has the headers and libraries that Inductor compiles with.
+    os.environ["CPLUS_INCLUDE_PATH"] = str(BUILD / "tools/torch/include")
+    os.environ["LIBRARY_PATH"] = str(BUILD / "tools/torch/lib")
 sys.path.append(str(SOURCE / "bindings" / "torch" / "example"))
 
 

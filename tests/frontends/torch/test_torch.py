@@ -5,10 +5,11 @@ from functools import partial
 
 import pytest
 
-torch = pytest.importorskip("torch")
+pytest.importorskip("torch.nn")  # this folder itself would import as `torch`
 
 import experts
 import tenon.torch as tt
+import torch
 from torch.nn import functional
 from torch_reference import assert_agrees, assert_near, grouped, normal
 

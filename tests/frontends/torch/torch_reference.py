@@ -27,7 +27,9 @@ def grouped(
         row = row if bias is None else row + bias[group]
         if gate:
             x, up = row.chunk(2)
-            row = up * (x * x.sigmoid() if gate == "silu" else functional.gelu(x, approximate="tanh"))
+            row = up * (
+                x * x.sigmoid() if gate == "silu" else functional.gelu(x, approximate="tanh")
+            )
         target = i if scatter is None else int(scatter[i])
         if 0 <= target < len(result):
             result[target] = row if row_weights is None else row * row_weights[i]

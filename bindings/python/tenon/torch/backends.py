@@ -2,29 +2,23 @@
 
 import contextlib
 import ctypes
-import struct
 import threading
-from ctypes import byref, c_char_p, c_size_t, c_void_p
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
 
-from ..errors import Error, Status
+from .. import raw
+from ..errors import Error
 from ..host import Device
-from ..prefix import PREFIX
 from ..simulator import Simulation, Simulator
 
-# As tenon_gemm_type numbers them.
-TYPES = {torch.bfloat16: 1, torch.float16: 2}
+TYPES = {torch.bfloat16: raw.GemmType.BF16, torch.float16: raw.GemmType.F16}
 _ALIGNMENT = 256
+_Allocator = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
 
-library = ctypes.CDLL(f"{PREFIX}/lib/libtenon_gemm.so")
-library.tenon_last_error.restype = c_char_p
-
-
-def _fail(status: int) -> None:
-    raise Error(library.tenon_last_error().decode(errors="replace"), Status(status))
+Tensors = tuple[Tensor | None, ...]
 
 
 class _Allocations(threading.local):
@@ -38,29 +32,24 @@ class _Allocations(threading.local):
 class Backend:
     """The library on one GPU."""
 
-    def __init__(self, device: Device, place: torch.device) -> None:
-        self._device, self._place, self._index = device, place, place.index
-        self._gemm = c_void_p()
-        if status := library.tenon_gemm_create(c_void_p(device._handle.address), byref(self._gemm)):
-            _fail(status)
+    def __init__(self, device: Device, place: torch.device, stream: Callable[[], int]) -> None:
+        self._device, self._place, self._stream = device, place, stream
+        self._gemm = raw.gemm_create(device._handle.address)
         self._allocations = _Allocations()
-        self._callback = ctypes.CFUNCTYPE(c_void_p, c_size_t, c_void_p)(self._try_to_allocate)
-        self.workspace = struct.pack("PNPP", 0, 0, ctypes.cast(self._callback, c_void_p).value, 0)
+        self._allocator = _Allocator(self._try_to_allocate)
+        self.allocate = ctypes.cast(self._allocator, ctypes.c_void_p).value
+        self.workspace = {"allocate": self.allocate}
 
-    def call(self, function: Any, tensors: tuple[Tensor | None, ...], *arguments: bytes) -> None:
+    def call(self, function: Callable[..., None], tensors: Tensors, *arguments: object) -> None:
         """Calls `function(gemm, *arguments, stream)`, whose kernels use the tensors."""
-        status = function(self._gemm, *arguments, c_void_p(self._stream()))
-        # PyTorch gives this memory only to later work on the same stream.
-        self._allocations.tensors.clear()
-        if status:
+        try:
+            function(self._gemm, *arguments, self._stream())
+        except Error as error:
             failure, self._allocations.failure = self._allocations.failure, None
-            if failure is not None:
-                raise failure
-            _fail(status)
-
-    def _stream(self) -> int:
-        stream: int = torch._C._cuda_getCurrentRawStream(self._index)
-        return stream
+            raise failure or error from None
+        finally:
+            # PyTorch gives this memory only to later work on the same stream.
+            self._allocations.tensors.clear()
 
     def _allocate(self, size: int) -> Tensor:
         return torch.empty(size + _ALIGNMENT, dtype=torch.uint8, device=self._place)
@@ -78,14 +67,14 @@ class Backend:
 
 class _SimulatedBackend(Backend):
     def __init__(self, simulator: Simulator) -> None:
-        super().__init__(simulator, torch.device("cpu"))
+        super().__init__(simulator, torch.device("cpu"), lambda: 0)
         self._simulator = simulator
         self._registered = contextlib.ExitStack()
 
     def close(self) -> None:
-        library.tenon_gemm_destroy(self._gemm)
+        raw.gemm_destroy(self._gemm)
 
-    def call(self, function: Any, tensors: tuple[Tensor | None, ...], *arguments: bytes) -> None:
+    def call(self, function: Callable[..., None], tensors: Tensors, *arguments: object) -> None:
         with self._simulator._lock, self._simulator._watcher.launch(), self._registered:
             for tensor in tensors:
                 if tensor is not None:
@@ -93,18 +82,14 @@ class _SimulatedBackend(Backend):
             super().call(function, tensors, *arguments)
             self._simulator._give_warnings()
 
-    def _stream(self) -> int:
-        return 0
-
     def _allocate(self, size: int) -> Tensor:
         return self._register(super()._allocate(size))
 
     def _register(self, tensor: Tensor) -> Tensor:
-        storage, device = tensor.untyped_storage(), c_void_p(self._simulator._handle.address)
+        storage, device = tensor.untyped_storage(), self._simulator._handle.address
         if storage.nbytes():
-            start = c_void_p(storage.data_ptr())
-            library.tenon_sim_register_memory(device, start, c_size_t(storage.nbytes()))
-            self._registered.callback(library.tenon_sim_unregister_memory, device, start)
+            raw.sim_register_memory(device, storage.data_ptr(), storage.nbytes())
+            self._registered.callback(raw.sim_unregister_memory, device, storage.data_ptr())
         return tensor
 
 
@@ -113,8 +98,11 @@ class _Backends(dict[torch.device, Backend | None]):
 
     def __missing__(self, place: torch.device) -> Backend | None:
         is_nvidia = place.type == "cuda" and torch.version.cuda is not None
-        is_hopper = is_nvidia and torch.cuda.get_device_capability(place) == (9, 0)
-        return self.setdefault(place, Backend(Device(place.index), place) if is_hopper else None)
+        if not is_nvidia or torch.cuda.get_device_capability(place) != (9, 0):
+            return self.setdefault(place, None)
+        # What Triton and torch.compile call. The public function takes longer than a launch.
+        stream = partial(torch._C._cuda_getCurrentRawStream, place.index)
+        return self.setdefault(place, Backend(Device(place.index), place, stream))
 
 
 backends = _Backends()

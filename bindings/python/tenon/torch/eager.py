@@ -23,10 +23,15 @@ def is_transformed() -> bool:
     return bool(_transformed() or forward_ad._current_level >= 0)
 
 
+def is_dense(tensor: Tensor) -> bool:
+    """Whether it is no subclass, such as a distributed tensor, and neither sparse nor nested."""
+    return type(tensor) in _PLAIN and tensor.layout == torch.strided and not tensor.is_nested
+
+
 def is_plain(tensor: Tensor | None) -> bool:
     """Whether its values are simply those in its memory."""
     return tensor is None or (
-        type(tensor) in _PLAIN and tensor.layout is torch.strided and not tensor.is_neg()
+        is_dense(tensor) and not tensor.is_neg() and not tensor._is_zerotensor()
     )
 
 

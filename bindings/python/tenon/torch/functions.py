@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from .._native import dense_shape
 from . import eager, fallback, kernels, operators
 from .backends import TYPES, backends
-from .gradients import eager_mm
+from .gradients import dense_with_autograd
 
 Gate = Literal["silu", "gelu_tanh"]
 
@@ -42,34 +43,31 @@ def _dense(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tenso
     """None leaves it to PyTorch, which also has the messages for bad arguments."""
     if _any_autocast():
         a, b, bias = _autocast(a), _autocast(b), None if bias is None else _autocast(bias)
-    watched = eager.is_watched()
-    if eager.is_transformed() or not (
-        torch.compiler.is_dynamo_compiling()
-        or (eager.is_plain(a) and eager.is_plain(b) and eager.is_plain(bias) and not a.is_nested)
-    ):
+    if eager.is_transformed():
         return None
-    dtype, place, a_shape, b_shape = a.dtype, a.device, a.shape, b.shape
-    if dtype not in TYPES or b.dtype != dtype or b.device != place:
+    if eager.is_watched() or not (shape := dense_shape(a, b, bias, transposed)):
+        return _dispatch_dense(a, b, bias, transposed)
+    if not (backend := backends[a.device]):
         return None
-    if len(b_shape) != 2 or len(a_shape) == 0 or a_shape[-1] != b_shape[1 if transposed else 0]:
-        return None
-    n = b_shape[0 if transposed else 1]
-    if bias is not None and (bias.dtype != dtype or bias.device != place or bias.shape != (n,)):
-        return None
-    rows = a if len(a_shape) == 2 else a.reshape(math.prod(a_shape[:-1]), a_shape[-1])
-    if watched:
-        if not _has_kernels(place):
-            return None
-        c = operators.mm(rows, b, bias, transposed, PAD_OUTPUT and n % 8 != 0).contiguous()
-    elif (backend := backends[place]) is None:
-        return None
-    elif torch.is_grad_enabled() and (
+    if torch.is_grad_enabled() and (
         a.requires_grad or b.requires_grad or (bias is not None and bias.requires_grad)
     ):
-        c = eager_mm(rows, b, bias, transposed)
-    else:
-        c = kernels.mm(backend, rows, b, bias, transposed, rows.new_empty((rows.shape[0], n)))
-    return c if rows is a else c.view(*a_shape[:-1], n)
+        return dense_with_autograd(backend, a, b, bias, transposed, shape)
+    return kernels.dense(backend, a, b, bias, transposed, shape)
+
+
+def _dispatch_dense(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor | None:
+    tensors = (a, b) if bias is None else (a, b, bias)
+    if not all(eager.is_dense(t) and t.dtype == a.dtype and t.device == a.device for t in tensors):
+        return None
+    if a.dtype not in TYPES or a.dim() == 0 or b.dim() != 2 or not _has_kernels(a.device):
+        return None
+    k, n = b.shape[::-1] if transposed else b.shape
+    if a.shape[-1] != k or (bias is not None and bias.shape != (n,)):
+        return None
+    rows = a.reshape(math.prod(a.shape[:-1]), k)
+    c = operators.mm(rows, b, bias, transposed, PAD_OUTPUT and n % 8 != 0)
+    return c.contiguous().view(*a.shape[:-1], n)
 
 
 PAD_OUTPUT = False
@@ -184,7 +182,9 @@ def _require_like(name: str, tensor: Tensor, a: Tensor, shape: tuple[int, ...]) 
 
 def _operands(a: Tensor, b: Tensor, b_axes: int) -> tuple[Tensor, Tensor]:
     if eager.is_transformed():
-        raise NotImplementedError("this operator has no rule for torch.func or forward-mode autograd")
+        raise NotImplementedError(
+            "this operator has no rule for torch.func or forward-mode autograd"
+        )
     if a.dim() != 2 or b.dim() != b_axes:
         raise ValueError(f"a and b have {a.dim()} and {b.dim()} axes, and must have 2 and {b_axes}")
     if not a.is_floating_point():

@@ -6,25 +6,31 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from . import eager, fallback, operators
+from . import eager, fallback, kernels, operators
+from .backends import Backend
 
 
-class EagerMm(torch.autograd.Function):  # type: ignore[misc]
-    """The operator `mm` with its autograd, and without the dispatcher."""
+class _Dense(torch.autograd.Function):  # type: ignore[misc]
+    """`kernels.dense` with autograd, and without the dispatcher."""
 
     @staticmethod
-    def forward(ctx: Any, a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
+    def forward(
+        ctx: Any, backend: Backend, a: Tensor, b: Tensor, bias: Tensor | None, *others: Any
+    ) -> Tensor:
         ctx.save_for_backward(a, b)
-        ctx.transposed = transposed
-        return operators.run_mm(a, b, bias, transposed, False)
+        ctx.transposed = others[0]
+        return kernels.dense(backend, a, b, bias, *others)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return _mm_backward(ctx, gradient)[:4]
+        (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad[1:4]
+        rows, gradient = a.reshape(-1, a.shape[-1]), gradient.reshape(-1, gradient.shape[-1])
+        of_a, of_b, of_bias = _mm_gradients(gradient, rows, b, ctx.transposed, *needs)
+        return None, None if of_a is None else of_a.view(a.shape), of_b, of_bias, None, None
 
 
 # `Function.apply` spends microseconds on `torch.func`, which callers have ruled out.
-eager_mm = super(torch.autograd.Function, EagerMm).apply
+dense_with_autograd = super(torch.autograd.Function, _Dense).apply
 
 
 def _mm(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
@@ -43,18 +49,25 @@ def _save_mm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 
 def _mm_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    (a, b), (needs_a, needs_b, needs_bias, *_) = ctx.saved_tensors, ctx.needs_input_grad
+    (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad[:3]
+    return *_mm_gradients(gradient, a, b, ctx.transposed, *needs), None, None
+
+
+def _mm_gradients(
+    gradient: Tensor, a: Tensor, b: Tensor, transposed: bool, *needs: bool
+) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
+    needs_a, needs_b, needs_bias = needs
     of_bias = gradient.sum(0) if needs_bias else None
     n = gradient.shape[1]
     if not eager.is_plain(gradient) and n % 8 != 0:
         # The compiler has the gradient's producer write this pitch, so nothing is repacked.
         gradient = functional.pad(gradient, (0, -n % 64))[:, :n]
-    of_a = _mm(gradient, b, not ctx.transposed) if needs_a else None
+    of_a = _mm(gradient, b, not transposed) if needs_a else None
     of_b = None
     if needs_b:
-        left, right = (gradient, a) if ctx.transposed else (a, gradient)
+        left, right = (gradient, a) if transposed else (a, gradient)
         of_b = _mm(right.T, left).T if _is_by_columns(b) else _mm(left.T, right)
-    return of_a, of_b, of_bias, None, None
+    return of_a, of_b, of_bias
 
 
 def _take(matrix: Tensor, indices: Tensor | None) -> Tensor:

@@ -1,37 +1,25 @@
 """The operators on Tenon's kernels, for checked arguments. fallback.py has the same functions."""
 
-import struct
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from .backends import TYPES, Backend, library
+from .. import _native, raw
+from .backends import TYPES, Backend
 
-GATES = {"": 0, "silu": 1, "gelu_tanh": 2}
+GATES = {"": raw.GemmGate.NO_GATE, "silu": raw.GemmGate.SILU, "gelu_tanh": raw.GemmGate.GELU_TANH}
 MOST_EXPERTS = 8191
-_DISTINCT_SCATTER, _CLEAR_TAIL, _GROUPS_ALONG_K = 1, 2, 4
 _LARGEST_PITCH = 2**31 - 1
-
-# The structs of tenon/gemm.h. A dense product fills in only the start, and the bias.
-GEMM = struct.Struct("II3q Pqq Pqq Pqq ff Pq Pq Pq Pq PP I Pqq 16x")
-DENSE = struct.Struct("II3q Pqq Pqq Pqq ff 64x P 56x")
-ROUTE = struct.Struct("P3q4P")
-SUM_ROWS = struct.Struct("I4q Pqq Pqq P")
-GATE_BACKWARD = struct.Struct("II2q Pqq Pqq Pqq PP")
-
-_run = library.tenon_gemm_run
 
 
 def _address(tensor: Tensor | None) -> int:
     return 0 if tensor is None else tensor.data_ptr()
 
 
-def _matrix(tensor: Tensor) -> tuple[int, int, int]:
-    return tensor.data_ptr(), tensor.stride(-2), tensor.stride(-1)
-
-
-def _packed(tensor: Tensor | None) -> Tensor | None:
-    return None if tensor is None else tensor.contiguous()
+def _matrix(tensor: Tensor) -> dict[str, int]:
+    down, across = tensor.stride()[-2:]
+    return {"base": tensor.data_ptr(), "row_stride": down, "column_stride": across}
 
 
 def has_rows(matrix: Tensor) -> bool:
@@ -60,34 +48,26 @@ def _by_vectors(matrix: Tensor) -> Tensor:
     return matrix if aligned else _copy(matrix)
 
 
-def mm(
-    backend: Backend, a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, c: Tensor
+def _run(
+    backend: Backend,
+    numbers: dict[str, Any],
+    matrices: dict[str, Tensor],
+    arrays: dict[str, Tensor | None],
+) -> None:
+    """The dictionaries hold fields of a tenon_gemm_desc."""
+    packed = {name: array.contiguous() for name, array in arrays.items() if array is not None}
+    desc = numbers | {"type": TYPES[matrices["a"].dtype], "alpha": 1.0}
+    desc |= {name: _matrix(matrix) for name, matrix in matrices.items()}
+    desc |= {name: array.data_ptr() for name, array in packed.items()}
+    backend.call(raw.gemm_run, (*matrices.values(), *packed.values()), desc, backend.workspace)
+
+
+def dense(
+    backend: Backend, a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, shape: list[int]
 ) -> Tensor:
-    """`c = a @ b + bias`, or with `b.T`. Each line of this shows in a small call's time."""
-    m, k = a.shape
-    n = c.shape[1]
-    a_down, a_across = a.stride()
-    if not (a_across == 1 and k <= a_down <= _LARGEST_PITCH):
-        a = _either_way(a)
-        a_down, a_across = a.stride()
-    b_down, b_across = b.stride()
-    if not (b_across == 1 and (k if transposed else n) <= b_down <= _LARGEST_PITCH) and not (
-        b_down == 1 and (n if transposed else k) <= b_across <= _LARGEST_PITCH
-    ):
-        b = _copy(b)
-        b_down, b_across = b.stride()
-    if transposed:
-        b_down, b_across = b_across, b_down
-    if bias is not None:
-        bias = bias.contiguous()
-    desc = DENSE.pack(
-        TYPES[a.dtype], 0, m, n, k,
-        a.data_ptr(), a_down, a_across,
-        b.data_ptr(), b_down, b_across,
-        c.data_ptr(), c.stride(0), 1,
-        1.0, 0.0, 0 if bias is None else bias.data_ptr(),
-    )  # fmt: skip
-    backend.call(_run, (a, b, bias, c), desc, backend.workspace)
+    """`a @ b + bias`, or with `b.T`, where `_native.dense_shape` has given the result's shape."""
+    c = a.new_empty(shape)
+    backend.call(_native.run_dense, (a, b, bias, c), a, b, bias, transposed, c, backend.allocate)
     return c
 
 
@@ -108,20 +88,15 @@ def multiply(
     """Writes all rows of `c` and of the pre-activation `z`, or with a scatter those that it names."""
     plain_a = gather is None and group_sizes is None and not gate
     a, b = _either_way(a) if plain_a else _by_rows(a), _either_way(b)
-    arrays = bias, row_weights, group_sizes, gather, scatter = tuple(
-        map(_packed, (bias, row_weights, group_sizes, gather, scatter))
-    )
     m, (k, n) = len(a if gather is None else gather), b.shape[-2:]
     if m == 0 or len(c) == 0:  # an empty array's null address would turn its feature off
         return
-    flags = _CLEAR_TAIL if scatter is None else _DISTINCT_SCATTER if distinct else 0
-    desc = GEMM.pack(
-        TYPES[a.dtype], flags, m, n, k, *_matrix(a), *_matrix(b), *_matrix(c), 1.0, 0.0,
-        _address(gather), len(a), _address(scatter), len(c),
-        _address(group_sizes), 0 if group_sizes is None else len(b), 0, 0,
-        _address(bias), _address(row_weights), GATES[gate], *((0, 0, 0) if z is None else _matrix(z)),
-    )  # fmt: skip
-    backend.call(_run, (a, b, c, z, *arrays), desc, backend.workspace)
+    flags = raw.GEMM_CLEAR_TAIL if scatter is None else raw.GEMM_DISTINCT_SCATTER * distinct
+    desc = {"flags": flags, "m": m, "n": n, "k": k, "a_rows": len(a), "c_rows": len(c)}
+    desc |= {"groups": 1 if group_sizes is None else len(b), "gate": GATES[gate]}
+    matrices = {"a": a, "b": b, "c": c} | ({} if z is None else {"pre_activation": z})
+    arrays = {"bias": bias, "row_weights": row_weights, "gather": gather, "scatter": scatter}
+    _run(backend, desc, matrices, arrays | {"group_sizes": group_sizes})
 
 
 def multiply_along_k(
@@ -135,45 +110,49 @@ def multiply_along_k(
 ) -> None:
     """`c[g] = a[rows].T @ b[rows]` for each group's rows. At most one operand is gathered."""
     a, b = _by_rows(a), _by_rows(b)
-    arrays = group_sizes.contiguous(), _packed(gather_a), _packed(gather_b)
-    groups, m, n = c.shape
-    desc = GEMM.pack(
-        TYPES[a.dtype], _GROUPS_ALONG_K, m, n, len(a if gather_a is None else gather_a),
-        *_matrix(a.T), *_matrix(b), *_matrix(c), 1.0, 0.0,
-        _address(arrays[1]), len(a), 0, 0, _address(arrays[0]), groups, _address(arrays[2]), len(b),
-        0, 0, 0, 0, 0, 0,
-    )  # fmt: skip
-    backend.call(_run, (a, b, c, *arrays), desc, backend.workspace)
+    (groups, m, n), k = c.shape, len(a if gather_a is None else gather_a)
+    desc = {"flags": raw.GEMM_GROUPS_ALONG_K, "groups": groups, "m": m, "n": n, "k": k}
+    arrays = {"group_sizes": group_sizes, "gather": gather_a, "gather_b": gather_b}
+    _run(backend, desc | {"a_rows": len(a), "b_rows": len(b)}, {"a": a.T, "b": b, "c": c}, arrays)
 
 
-def route(backend: Backend, choices: Tensor, experts: int) -> tuple[Tensor, ...]:
-    choices = choices.contiguous()
-    shapes = (experts,), (choices.numel(),), (choices.numel(),), choices.shape
-    results = tuple(choices.new_empty(shape, dtype=torch.int32) for shape in shapes)
-    desc = ROUTE.pack(choices.data_ptr(), *choices.shape, experts, *map(_address, results))
-    backend.call(library.tenon_gemm_route, (choices, *results), desc, backend.workspace)
-    return results
+def route(backend: Backend, choices: Tensor, experts: int, results: tuple[Tensor, ...]) -> None:
+    tensors = choices.contiguous(), *results
+    names = "choices", "group_sizes", "row_tokens", "row_slots", "slot_rows"
+    desc = {"tokens": len(choices), "top_k": choices.shape[1], "experts": experts}
+    desc |= zip(names, map(_address, tensors), strict=True)
+    backend.call(raw.gemm_route, tensors, desc, backend.workspace)
 
 
 def sum_rows(backend: Backend, source: Tensor, indices: Tensor) -> Tensor:
     source, indices = _by_vectors(source), indices.contiguous()
-    sums = source.new_empty((len(indices), source.shape[1]))
-    sizes = *sums.shape, indices.shape[1], len(source)
-    matrices = *_matrix(source), *_matrix(sums)
-    desc = SUM_ROWS.pack(TYPES[source.dtype], *sizes, *matrices, indices.data_ptr())
-    backend.call(library.tenon_gemm_sum_rows, (source, sums, indices), desc)
+    (rows, terms), (source_rows, columns) = indices.shape, source.shape
+    sums = source.new_empty((rows, columns))
+    desc = {
+        "type": TYPES[source.dtype],
+        **{"rows": rows, "columns": columns, "terms": terms, "source_rows": source_rows},
+        **{"source": _matrix(source), "sums": _matrix(sums), "indices": indices.data_ptr()},
+    }
+    backend.call(raw.gemm_sum_rows, (source, sums, indices), desc)
     return sums
 
 
 def gate_backward(
     backend: Backend, gradient: Tensor, z: Tensor, row_weights: Tensor | None, gate: str
 ) -> tuple[Tensor, Tensor]:
-    gradient, z, row_weights = _by_vectors(gradient), _by_vectors(z), _packed(row_weights)
+    gradient, z = _by_vectors(gradient), _by_vectors(z)
+    row_weights = None if row_weights is None else row_weights.contiguous()
     of_z, of_weights = z.new_empty(z.shape), z.new_empty(len(z), dtype=torch.float32)
-    desc = GATE_BACKWARD.pack(
-        TYPES[z.dtype], GATES[gate], *gradient.shape,
-        *_matrix(gradient), *_matrix(z), *_matrix(of_z), _address(row_weights), _address(of_weights),
-    )  # fmt: skip
-    tensors = gradient, z, row_weights, of_z, of_weights
-    backend.call(library.tenon_gemm_gate_backward, tensors, desc)
+    desc = {
+        "type": TYPES[z.dtype],
+        "gate": GATES[gate],
+        "rows": len(gradient),
+        "columns": gradient.shape[1],
+        "c_gradient": _matrix(gradient),
+        "pre_activation": _matrix(z),
+        "pre_activation_gradient": _matrix(of_z),
+        "row_weights": _address(row_weights),
+        "row_weights_gradient": _address(of_weights),
+    }
+    backend.call(raw.gemm_gate_backward, (gradient, z, row_weights, of_z, of_weights), desc)
     return of_z, of_weights

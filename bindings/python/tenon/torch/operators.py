@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _native
 from . import fallback, kernels
 from .backends import Backend, backend_for, backends
 
@@ -26,10 +27,11 @@ def _new_product(
 
 def run_mm(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, padded: bool) -> Tensor:
     """`a @ b + bias`, or with `b.T`. Rows of a `padded` result start at multiples of 128 bytes."""
+    backend = backend_for(a)
+    if backend and not padded and (shape := _native.dense_shape(a, b, bias, transposed)):
+        return kernels.dense(backend, a, b, bias, transposed, shape)
     c = _new_product(a, b, bias, transposed, padded)
-    if backend := backend_for(a):
-        return kernels.mm(backend, a, b, bias, transposed, c)
-    fallback.multiply(c, None, a, b.T if transposed else b, bias, None, None, None, None, "")
+    _fill(c, None, a, b.T if transposed else b, bias, None, None, None, None, False, "")
     return c
 
 
@@ -113,12 +115,18 @@ def run_multiply_along_k(
     return c
 
 
+def _new_routing(choices: Tensor, experts: int) -> tuple[Tensor, ...]:
+    shapes = (experts,), (choices.numel(),), (choices.numel(),), choices.shape
+    return tuple(choices.new_empty(shape, dtype=torch.int32) for shape in shapes)
+
+
 def run_route(choices: Tensor, experts: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    backend = backends[choices.device] if experts <= kernels.MOST_EXPERTS else None
-    sizes, row_tokens, row_slots, slot_rows = (
-        kernels.route(backend, choices, experts) if backend else fallback.route(choices, experts)
-    )
-    return sizes, row_tokens, row_slots, slot_rows
+    if experts <= kernels.MOST_EXPERTS and (backend := backends[choices.device]):
+        kernels.route(backend, choices, experts, results := _new_routing(choices, experts))
+    else:
+        results = fallback.route(choices, experts)
+    group_sizes, row_tokens, row_slots, slot_rows = results
+    return group_sizes, row_tokens, row_slots, slot_rows
 
 
 def run_sum_rows(source: Tensor, indices: Tensor) -> Tensor:
@@ -154,11 +162,6 @@ def _multiply_shapes(a: Tensor, b: Tensor, *others: Any) -> tuple[Tensor, Tensor
     return a.new_empty((rows, n // 2 if gate else n)), a.new_empty((z_rows, n) if keep_z else 0)
 
 
-def _route_shapes(choices: Tensor, experts: int) -> tuple[Tensor, ...]:
-    shapes = (experts,), (choices.numel(),), (choices.numel(),), choices.shape
-    return tuple(choices.new_empty(shape, dtype=torch.int32) for shape in shapes)
-
-
 def _gate_backward_shapes(_gradient: Tensor, z: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     return z.new_empty(z.shape), z.new_empty(z.shape[0], dtype=fallback.sum_type(z))
 
@@ -166,6 +169,6 @@ def _gate_backward_shapes(_gradient: Tensor, z: Tensor, *_: Any) -> tuple[Tensor
 mm.register_fake(_new_product)
 multiply.register_fake(_multiply_shapes)
 multiply_along_k.register_fake(_new_group_products)
-route.register_fake(_route_shapes)
+route.register_fake(_new_routing)
 sum_rows.register_fake(lambda source, indices: source.new_empty(indices.shape[0], source.shape[1]))
 gate_backward.register_fake(_gate_backward_shapes)
