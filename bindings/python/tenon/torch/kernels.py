@@ -89,6 +89,8 @@ def multiply(
     plain_a = gather is None and group_sizes is None and not gate
     a, b = _either_way(a) if plain_a else _by_rows(a), _either_way(b)
     m, (k, n) = len(a if gather is None else gather), b.shape[-2:]
+    if gate and n % 16 != 0:
+        b = _by_rows(b.mT).mT  # each half must start at an aligned address
     if m == 0 or len(c) == 0:  # an empty array's null address would turn its feature off
         return
     flags = raw.GEMM_CLEAR_TAIL if scatter is None else raw.GEMM_DISTINCT_SCATTER * distinct
