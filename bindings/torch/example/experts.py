@@ -3,10 +3,9 @@
 Without a GPU, it runs a small layer's kernels in the simulator.
 """
 
+import tenon.torch as tt
 import torch
 from torch import Tensor
-
-import tenon.torch as tt
 
 
 def expert_layer(

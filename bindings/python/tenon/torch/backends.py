@@ -113,7 +113,7 @@ def backend_for(tensor: Tensor) -> Backend | None:
 
 
 def simulate(device: Simulator | None = None) -> Simulation:
-    """Runs the operators' kernels for CPU tensors in the simulator, until `close` or a `with` ends."""
+    """Runs the kernels for CPU tensors in the simulator, until `close` or the end of a `with`."""
     simulation, cpu = Simulation(device), torch.device("cpu")
     if simulation.device.target != "sm_90a":
         raise ValueError(f"the operators are for sm_90a, not {simulation.device.target}")

@@ -18,7 +18,7 @@ _any_autocast = torch._C._is_any_autocast_enabled
 
 
 class Routing(NamedTuple):
-    """Tokens' choices, sorted by expert into rows. Slot `token * top_k + j` is a token's jth choice."""
+    """Tokens' choices, sorted by expert into rows. Slot `t * top_k + j` is token t's jth."""
 
     group_sizes: Tensor  # each expert's number of rows
     row_tokens: Tensor  # each row's token
@@ -82,7 +82,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
 def linear(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, *, gate: Gate | None = None
 ) -> Tensor:
-    """`torch.nn.functional.linear`. With a gate, `gate(first half) * second half` of its columns."""
+    """`torch.nn.functional.linear`. A gate gives `gate(first half) * second half` of that."""
     if gate is None:
         c = _dense(x, weight, bias, True)
         return functional.linear(x, weight, bias) if c is None else c

@@ -85,7 +85,7 @@ def multiply(
     distinct: bool,
     gate: str,
 ) -> None:
-    """Writes all rows of `c` and of the pre-activation `z`, or with a scatter those that it names."""
+    """Writes all rows of `c` and of the pre-activation `z`, or those that `scatter` names."""
     plain_a = gather is None and group_sizes is None and not gate
     a, b = _either_way(a) if plain_a else _by_rows(a), _either_way(b)
     m, (k, n) = len(a if gather is None else gather), b.shape[-2:]
