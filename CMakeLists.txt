@@ -25,7 +25,7 @@ set(TENON_SHARE_DIR ${PROJECT_BINARY_DIR}/share/tenon CACHE INTERNAL "Bitcode an
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 # Programs run when copied to another machine.
-add_link_options(-static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
+add_link_options($<$<LINK_LANGUAGE:CXX>:-static-libstdc++> -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/abi/include)
 
 include(codegen/cmake/Dependencies.cmake)

@@ -1,4 +1,24 @@
 find_package(GTest REQUIRED)
+# conda-forge's GoogleTest is shared. Its programs share its C++ library, and take both along.
+get_target_property(gtest_type GTest::gtest TYPE)
+if(gtest_type STREQUAL SHARED_LIBRARY)
+  get_target_property(gtest GTest::gtest LOCATION)
+  cmake_path(GET gtest PARENT_PATH folder)
+  target_link_libraries(GTest::gtest INTERFACE ${folder}/libstdc++.so.6 ${folder}/libgcc_s.so.1)
+  foreach(library IN ITEMS ${gtest} ${folder}/libstdc++.so.6 ${folder}/libgcc_s.so.1)
+    cmake_path(GET library FILENAME name)
+    file(REAL_PATH ${library} file)
+    install(FILES ${file} DESTINATION lib/tenon-conform RENAME ${name})
+  endforeach()
+  set(TENON_CONFORM_RPATH $ORIGIN/../lib/tenon-conform)
+endif()
+
+# Abseil's own CMake package names only its shared libraries.
+find_library(TENON_ABSL_BASE libabsl_base.a REQUIRED)
+cmake_path(GET TENON_ABSL_BASE PARENT_PATH absl_dir)
+file(GLOB absl_archives ${absl_dir}/libabsl_*.a)
+add_library(tenon_absl INTERFACE)
+target_link_libraries(tenon_absl INTERFACE -Wl,--start-group ${absl_archives} -Wl,--end-group)
 
 # tenon_add_test(<name> SOURCES ... [LIBRARIES ...])
 # One GoogleTest program, run as one CTest test.

@@ -1,10 +1,22 @@
+# The commands are in libtenon_link.so, so that an installation has one copy of LLVM.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_executable(tenon ${sources})
-target_link_libraries(tenon PRIVATE tenon_bindings tenon_emit tenon_library tenon_threadmap tenon_linker)
-target_include_directories(tenon SYSTEM PRIVATE ${TENON_CUDA_DIR}/include)
-# Relocating LLVM would take longer than linking a small kernel.
-target_link_options(tenon PRIVATE -no-pie)
+add_library(tenon_commands OBJECT ${sources})
+target_link_libraries(tenon_commands PRIVATE tenon_bindings tenon_emit tenon_library tenon_threadmap tenon_linker)
+target_include_directories(tenon_commands SYSTEM PRIVATE ${TENON_CUDA_DIR}/include)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
+
+# It exports only its own functions, so that its LLVM cannot meet the caller's.
+add_library(tenon_link SHARED ../link/c_api.cc)
+target_link_libraries(tenon_link PRIVATE
+  tenon_commands tenon_bindings tenon_emit tenon_library tenon_threadmap tenon_linker)
+target_link_options(tenon_link PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)
+
+add_executable(tenon program.c)
+target_link_libraries(tenon PRIVATE tenon_link)
+set_target_properties(tenon PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
+# An RPATH, unlike a RUNPATH, wins over another installation on LD_LIBRARY_PATH.
+target_link_options(tenon PRIVATE LINKER:--disable-new-dtags)
 
 # The installed bitcode and LTO-IR, a folder for each target.
 file(STRINGS ${PROJECT_SOURCE_DIR}/abi/targets.yaml targets REGEX "^  sm_[0-9]+[af]?:")

@@ -101,7 +101,7 @@ void Run(std::span<const char*> arguments) {
 }  // namespace
 }  // namespace tenon
 
-int main(int argc, const char** argv) {
+extern "C" int tenon_program_main(int argc, const char** argv) {
   // A file size limit then fails the write, as a full disk does.
   sigset_t signals;
   sigemptyset(&signals);

@@ -4,12 +4,14 @@
 #include <llvm/Support/Path.h>
 
 #include <filesystem>
+#include <set>
 
 #include "codegen/catalog/load.h"
 #include "codegen/cli/command.h"
 #include "codegen/library/library.h"
 #include "codegen/library/portable.h"
 #include "codegen/support/error.h"
+#include "codegen/support/installation.h"
 #include "codegen/support/output.h"
 #include "codegen/support/text.h"
 
@@ -21,7 +23,7 @@ namespace fs = std::filesystem;
 
 void Run();
 
-Command command("path", "Print where the installed bitcode is",
+Command command("path", "Print where the bitcode is",
                 "  tenon path --arch sm_90a\n"
                 "  tenon path --arch sm_90a --library core\n",
                 Run);
@@ -31,39 +33,42 @@ cl::opt<std::string> library("library", cl::desc("One library, such as core, ins
                              cl::value_desc("name"), cl::sub(command));
 cl::opt<bool> checked("checked", cl::desc(kCheckedHelp), cl::sub(command));
 
-// Few need it, so it is not installed. Each build of this program has a folder in the user's cache.
-fs::path CheckedTwin(const fs::path& program, const std::string& target, const fs::path& plain) {
+// A wheel has only the core libraries, and no installation has the checked build. The rest is made
+// on first use, in a folder of the user's cache for this very build of Tenon.
+fs::path Cached(const std::string& target, const std::string& name) {
   llvm::SmallString<128> cache;
   if (!llvm::sys::path::cache_directory(cache))
     Fail("there is no cache folder: set XDG_CACHE_HOME");
-  const std::string build = Cat(program.string(), ":", fs::file_size(program), ":",
-                                fs::last_write_time(program).time_since_epoch().count());
-  const fs::path folder =
-      fs::path(cache.c_str()) / "tenon" / Cat("checked-", std::hash<std::string>()(build)) / target;
-  if (fs::exists(folder / plain.filename())) return folder / plain.filename();
+  const fs::path code = Installation() / "lib/libtenon_link.so";
+  const std::string build = Cat(code.string(), ":", fs::file_size(code), ":",
+                                fs::last_write_time(code).time_since_epoch().count());
+  const fs::path folder = fs::path(cache.c_str()) / "tenon" /
+                          Cat(checked ? "checked-" : "plain-", std::hash<std::string>()(build)) /
+                          target;
+  if (fs::exists(folder / name)) return folder / name;
 
+  std::set<std::string> libraries;
   std::vector<std::string> names;
   for (const Function* function :
        BuiltinCatalog().Functions(&BuiltinCatalog().FindTarget(target))) {
+    libraries.insert(function->library);
     if (library.empty() || function->library == library) names.push_back(function->name);
   }
+  if (names.empty()) {
+    Fail(target, " has no library '", library.getValue(), "'; it has ", Join(libraries, ", "));
+  }
   llvm::LLVMContext context;
-  Library built = BuildLibrary(context, target, names, Build::kChecked);
-  WriteFiles(folder.string(), {{plain.filename().string(),
-                                WritePortable(std::move(built.module), IrFormat::kBitcode)}});
-  return folder / plain.filename();
+  Library built = BuildLibrary(context, target, names, checked ? Build::kChecked : Build::kPlain);
+  WriteFiles(folder.string(), {{name, WritePortable(std::move(built.module), IrFormat::kBitcode)}});
+  return folder / name;
 }
 
 void Run() {
   const std::string target = LoadCatalog(BuiltinSources(), {}).FindTarget(arch.getValue()).name;
-  const fs::path program = fs::read_symlink("/proc/self/exe");
-  const fs::path prefix = program.parent_path().parent_path();
-  const fs::path file = prefix / "share/tenon" / target /
-                        (library.empty() ? "tenon.bc" : "tenon-" + library.getValue() + ".bc");
-  if (!fs::exists(file)) {
-    Fail(file.string(), " is not installed; `tenon emit` writes any library that ", target, " has");
-  }
-  WriteOutput("-", (checked ? CheckedTwin(program, target, file) : file).string() + "\n");
+  const std::string name = library.empty() ? "tenon.bc" : "tenon-" + library.getValue() + ".bc";
+  const fs::path installed = Installation() / "share/tenon" / target / name;
+  const fs::path file = !checked && fs::exists(installed) ? installed : Cached(target, name);
+  WriteOutput("-", file.string() + "\n");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "codegen/support/error.h"
+#include "codegen/support/installation.h"
 #include "tenon/launch_control.h"
 #include "tenon/sim.h"
 
@@ -15,13 +16,10 @@
 
 namespace tenon::run {
 
-inline std::filesystem::path ThisProgram() {
-  return std::filesystem::read_symlink("/proc/self/exe");
-}
+inline std::filesystem::path ThisProgram() { return Installation() / "bin/tenon"; }
 
 inline void* HostSymbol(const char* name) {
-  static void* const library = dlopen(
-      (ThisProgram().parent_path().parent_path() / "lib/libtenon_sim.so").c_str(), RTLD_LAZY);
+  static void* const library = dlopen((Installation() / "lib/libtenon_sim.so").c_str(), RTLD_LAZY);
   void* symbol = library == nullptr ? nullptr : dlsym(library, name);
   if (symbol == nullptr) Fail("the installation is incomplete: ", dlerror());
   return symbol;

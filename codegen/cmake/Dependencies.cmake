@@ -1,11 +1,14 @@
 # Third-party libraries and tools. Libraries are linked statically, so that programs travel.
 
+# Before glibc 2.34, threads are in a library of their own.
+add_link_options(-pthread)
+
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
-# Debian's LLVM names the shared zlib and zstd.
+# LLVM's packages name the shared zlib and zstd.
 find_library(TENON_ZLIB libz.a REQUIRED)
 find_library(TENON_ZSTD libzstd.a REQUIRED)
 set_property(TARGET LLVMSupport PROPERTY INTERFACE_LINK_LIBRARIES
-  LLVMDemangle ${TENON_ZLIB} ${TENON_ZSTD} ${CMAKE_DL_LIBS})
+  LLVMDemangle ${TENON_ZLIB} ${TENON_ZSTD} ${CMAKE_DL_LIBS} rt)
 find_program(TENON_CLANG clang REQUIRED HINTS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_PATH)
 
 # tenon_link_llvm(<target> <component>...)
@@ -26,10 +29,3 @@ file(REAL_PATH ${TENON_NVCC} nvcc)
 cmake_path(GET nvcc PARENT_PATH cuda_bin)
 cmake_path(GET cuda_bin PARENT_PATH cuda_dir)
 set(TENON_CUDA_DIR ${cuda_dir} CACHE INTERNAL "The CUDA Toolkit")
-
-# Abseil's own CMake package names only its shared libraries.
-find_library(TENON_ABSL_BASE libabsl_base.a REQUIRED)
-cmake_path(GET TENON_ABSL_BASE PARENT_PATH absl_dir)
-file(GLOB absl_archives ${absl_dir}/libabsl_*.a)
-add_library(tenon_absl INTERFACE)
-target_link_libraries(tenon_absl INTERFACE -Wl,--start-group ${absl_archives} -Wl,--end-group)

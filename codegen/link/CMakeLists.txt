@@ -17,10 +17,3 @@ tenon_embed(tenon_linker CLibrary BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${c_lib
 target_link_libraries(tenon_linker PUBLIC tenon_library tenon_catalog tenon_support)
 tenon_link_llvm(tenon_linker asmparser bitreader bitwriter linker passes
   nvptxcodegen nvptxdesc nvptxinfo)
-
-# It exports only its own functions, so that its LLVM cannot meet the caller's.
-add_library(tenon_link SHARED c_api.cc)
-target_link_libraries(tenon_link PRIVATE tenon_linker)
-target_link_options(tenon_link PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs)
-add_dependencies(tenon_link tenon)  # which links bitcode for it

@@ -1,9 +1,6 @@
 // The implementation of tenon/link.h.
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <exception>
-#include <filesystem>
 #include <memory>
 #include <new>
 
@@ -11,19 +8,11 @@
 #include "codegen/link/read.h"
 #include "codegen/link/worker.h"
 #include "codegen/support/error.h"
+#include "codegen/support/installation.h"
 #include "tenon/link.h"
 
 namespace tenon {
 namespace {
-
-// bin/tenon of this library's installation. Found on loading, before the caller changes folder.
-const std::string kProgram = [] {
-  Dl_info library = {};
-  dladdr(&kProgram, &library);
-  std::error_code ignored;
-  return std::filesystem::canonical(library.dli_fname, ignored).parent_path().parent_path() /
-         "bin/tenon";
-}();
 
 struct Result : tenon_link_result {
   std::string data_or_error;
@@ -52,7 +41,7 @@ std::string LinkFromC(const tenon_link_input* inputs, size_t count,
                                 .checked = checked};
   // LLVM checks text as it parses, but trusts bitcode.
   if (std::ranges::none_of(converted, IsBitcode)) return Link(converted, settings, warnings);
-  return LinkInWorker(kProgram, converted, settings, warnings);
+  return LinkInWorker(Installation() / "bin/tenon", converted, settings, warnings);
 }
 
 const tenon_link_result* LinkToResult(const tenon_link_input* inputs, size_t input_count,

@@ -1,3 +1,2 @@
-add_library(tenon_support STATIC output.cc text.cc)
-target_link_libraries(tenon_support PUBLIC tenon_absl)
+add_library(tenon_support STATIC installation.cc output.cc text.cc)
 tenon_link_llvm(tenon_support support)

@@ -1,4 +1,4 @@
-// String building for emitters. Debian's Abseil does not take std::string_view.
+// String building for emitters. Debian's static Abseil cannot go into a shared library.
 #pragma once
 
 #include <functional>

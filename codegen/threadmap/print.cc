@@ -1,12 +1,13 @@
 #include "codegen/threadmap/print.h"
 
-#include <absl/strings/str_format.h>
-#include <absl/strings/str_join.h>
+#include <llvm/Support/FormatVariadic.h>
 #include <llvm/Support/JSON.h>
 
 #include <algorithm>
 #include <variant>
 #include <vector>
+
+#include "codegen/support/text.h"
 
 namespace tenon {
 namespace {
@@ -89,13 +90,13 @@ std::vector<Field> Fields(const ThreadMap& map) {
 
 std::string Cell(int value) { return std::to_string(value); }
 std::string Cell(const std::string& value) { return value; }
-std::string Cell(const Numbers& values) { return absl::StrJoin(values, ","); }
+std::string Cell(const Numbers& values) { return Join(values, ","); }
 std::string Cell(const Offsets& offsets) {
   constexpr size_t kPerLine = 8;
   std::string text;
   for (size_t i = 0; i < offsets.size(); ++i) {
-    if (i % kPerLine == 0) absl::StrAppendFormat(&text, "\n%6d:", i);
-    absl::StrAppendFormat(&text, " %9s", Cell(offsets[i]));
+    if (i % kPerLine == 0) text += llvm::formatv("\n{0,6}:", i);
+    text += llvm::formatv(" {0,9}", Cell(offsets[i]));
   }
   return text;
 }
@@ -104,17 +105,17 @@ std::string Cell(const Offsets& offsets) {
 
 std::string ThreadMapTable(const ThreadMap& map) {
   const bool interleaved = map.kind == ThreadMapKind::kInterleaved;
-  std::string figures = absl::StrFormat("%-22s%d rows of %d elements, each covered once\n", "tile",
-                                        map.Rows(), map.Columns());
+  std::string figures = llvm::formatv("{0,-22}{1} rows of {2} elements, each covered once\n",
+                                      "tile", map.Rows(), map.Columns());
   std::string lists;
   for (const auto& [key, value] : Fields(map)) {
     const std::string text = std::visit([](const auto& v) { return Cell(v); }, value);
     if (std::holds_alternative<Offsets>(value)) {
       const bool pitch_linear = interleaved || key == "base_offset";
-      absl::StrAppendFormat(&lists, "\n%s (%s)%s\n", key,
-                            pitch_linear ? "contiguous,strided" : "row,column", text);
+      Append(lists, "\n", key, " (", pitch_linear ? "contiguous,strided" : "row,column", ")", text,
+             "\n");
     } else {
-      absl::StrAppendFormat(&figures, "%-22s%s\n", key, text);
+      figures += llvm::formatv("{0,-22}{1}\n", key, text);
     }
   }
   return figures + lists;
@@ -135,16 +136,17 @@ std::string ThreadMapSvg(const ThreadMap& map) {
   const int vectors = map.Columns() / map.elements_per_access;
   const int width = std::max(kLeft + vectors * kCellWidth + 8, kMinWidth);
   const int height = kTop + map.Rows() * kCellHeight + 8;
-  std::string svg = absl::StrFormat(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" width="%1$d" height="%2$d" viewBox="0 0 %1$d %2$d" )"
+  std::string svg = llvm::formatv(
+      R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
       R"(font-family="sans-serif" font-size="9" text-anchor="middle">
-<rect width="%1$d" height="%2$d" fill="white"/>
-<text x="%3$d" y="18" font-size="12" text-anchor="start">%4$d x %5$d elements, %6$d a cell. )"
+<rect width="{0}" height="{1}" fill="white"/>
+<text x="{2}" y="18" font-size="12" text-anchor="start">{3} x {4} elements, {5} a cell. )"
       "Number: thread. Colour: warp. Darker: step 0.</text>\n",
       width, height, kLeft, map.Rows(), map.Columns(), map.elements_per_access);
   const auto label = [&](int x, int y, int number) {
-    return absl::StrFormat(R"(<text x="%d" y="%d">%d</text>)", x + kCellWidth / 2,
-                           y + kCellHeight - 4, number);
+    return llvm::formatv(R"(<text x="{0}" y="{1}">{2}</text>)", x + kCellWidth / 2,
+                         y + kCellHeight - 4, number)
+        .str();
   };
   for (int vector = 0; vector < vectors; ++vector) {
     svg += label(kLeft + vector * kCellWidth, kTop - kCellHeight, vector * map.elements_per_access);
@@ -160,10 +162,9 @@ std::string ThreadMapSvg(const ThreadMap& map) {
         const int y = kTop + at.row * kCellHeight;
         // The golden angle keeps neighbouring warps' hues apart, however many there are.
         const int hue = thread / 32 * 137 % 360;
-        absl::StrAppendFormat(
-            &svg,
-            "\n<g><title>row %d, column %d: thread %d, access %d, step %d</title>"
-            R"svg(<rect x="%d" y="%d" width="%d" height="%d" fill="hsl(%d,70%%,%d%%)"/>%s</g>)svg",
+        svg += llvm::formatv(
+            "\n<g><title>row {0}, column {1}: thread {2}, access {3}, step {4}</title>"
+            R"svg(<rect x="{5}" y="{6}" width="{7}" height="{8}" fill="hsl({9},70%,{10}%)"/>{11}</g>)svg",
             at.row, at.column, thread, access, step, x, y, kCellWidth - 1, kCellHeight - 1, hue,
             step == 0 ? 68 : 87, label(x, y, thread));
       }

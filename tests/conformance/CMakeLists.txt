@@ -4,6 +4,7 @@ set(kernel_files "")
 set(modules "")  # a line for each, from which test_routes.py builds it again
 
 add_executable(tenon-conform)
+set_target_properties(tenon-conform PROPERTIES INSTALL_RPATH "${TENON_CONFORM_RPATH}")
 
 # A target for each kind of GPU.
 set(blackwell_cards sm_100a sm_103a sm_110a sm_120a sm_121a)

@@ -15,6 +15,7 @@ from .prefix import PREFIX
 
 _SHARE = Path(PREFIX, "share", "tenon")
 _PROGRAM = Path(PREFIX, "bin", "tenon")
+_made: dict[tuple[str, str | None, bool], Path] = {}
 
 
 def _folder(arch: str) -> Path:
@@ -42,6 +43,8 @@ def include_dir() -> Path:
 def _run(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
+        if " has no library " in done.stderr:
+            raise Error(done.stderr.strip().removeprefix("tenon: error: "), Status.NOT_FOUND)
         raise Error(done.stderr.strip())
     return done.stdout
 
@@ -49,27 +52,26 @@ def _run(*command: str | Path) -> str:
 def bitcode_path(arch: str, library: str | None = None, *, checked: bool = False) -> Path:
     """The target's bitcode: every function, or one library such as "core".
 
-    The checked build's is made once, in the user's cache folder.
+    What is not installed is made once, in the user's cache folder.
     """
     folder = _folder(arch)
-    if checked:
-        selection = [f"--library={library}"] if library else []
-        command = "path", "--checked", f"--arch={folder.name}", *selection
-        return Path(_run(_PROGRAM, *command).removesuffix("\n"))
-    if library is None:
-        return folder / "tenon.bc"
-    libraries = {path.stem.removeprefix("tenon-"): path for path in folder.glob("tenon-*.bc")}
-    if library not in libraries:
-        known = ", ".join(sorted(libraries))
-        raise Error(f"{folder.name} has no library {library!r}; it has {known}", Status.NOT_FOUND)
-    return libraries[library]
+    installed = folder / ("tenon.bc" if library is None else f"tenon-{library}.bc")
+    if not checked and installed.is_file():
+        return installed
+    key = folder.name, library, checked
+    if key not in _made or not _made[key].is_file():
+        options = [f"--library={library}"] if library is not None else []
+        options += ["--checked"] if checked else []
+        _made[key] = Path(_run(_PROGRAM, "path", f"--arch={folder.name}", *options)[:-1])
+    return _made[key]
 
 
 @functools.cache
 def fingerprint() -> str:
     """Changes with the installation. It belongs in the key of whatever is cached from it."""
-    status = _PROGRAM.stat()
-    return f"{_PROGRAM}:{status.st_size}:{status.st_mtime_ns}"
+    library = Path(PREFIX, "lib", "libtenon_link.so")
+    status = library.stat()
+    return f"{library}:{status.st_size}:{status.st_mtime_ns}"
 
 
 def ltoir_path(
@@ -103,7 +105,11 @@ def ltoir_path(
 
 def manifest(arch: str) -> list[dict[str, Any]]:
     """The target's functions, as `tenon list --json` gives them."""
-    functions: list[dict[str, Any]] = json.loads((_folder(arch) / "manifest.json").read_bytes())
+    file = _folder(arch) / "manifest.json"
+    command = _PROGRAM, "list", "--json", f"--arch={file.parent.name}"
+    functions: list[dict[str, Any]] = json.loads(
+        file.read_bytes() if file.is_file() else _run(*command)
+    )
     return functions
 
 
