@@ -1,0 +1,1 @@
+tenon_add_pytest(folder_order)
