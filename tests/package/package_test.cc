@@ -76,7 +76,7 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
                 .out,
             "");
   EXPECT_THAT(Tool({"sh", "-c", R"(readelf -d "$0"/bin/* "$0"/lib/*.so)", prefix}),
-              ::testing::Not(::testing::ContainsRegex("PATH\\)|libLLVM")));
+              ::testing::Not(::testing::ContainsRegex("path: \\[[^$]|:/|libLLVM")));
   for (const char* file : {"lib/libtenon_sim.so", "include/tenon/tenon.cuh", "include/tenon/host.h",
                            "share/tenon/sm_121a/tenon-core.bc", "share/tenon/sm_90a/manifest.json",
                            "share/tenon/sm_90a/tenon-core.ltoir", "share/tenon/bindings/mojo",

@@ -13,6 +13,7 @@ import pathlib, tenon, tenon.installation
 assert tenon.link(pathlib.Path("k.ll"), arch="sm_90a", format="cubin").startswith(b"\\x7fELF")
 assert tenon.Simulator().upload(b"abc").read() == b"abc"
 assert (tenon.include_dir() / "tenon/tenon.cuh").is_file() and tenon.ltoir_path("sm_121a").is_file()
+assert tenon.manifest("sm_90a")[0]["name"].startswith("tenon_")
 for frontend in ("triton", "numba"):
     assert (pathlib.Path(tenon.__file__).parent / frontend / "abi/cluster.py").is_file()
 print(tenon.bitcode_path("sm_90a"))
@@ -27,7 +28,10 @@ def install_and_use(folder, *requirement):
     run(*pip, *requirement, cwd=folder, env=os.environ | {"TENON_BUILD_DIR": str(BUILD)})
 
     (folder / "k.ll").write_text(IR)
-    outside = {"cwd": folder, "env": {"CUDA_HOME": str(CUDA)}}
+    outside = {
+        "cwd": folder,
+        "env": {"CUDA_HOME": str(CUDA), "XDG_CACHE_HOME": str(folder / "cache")},
+    }
     assert run(tenon, "--version", **outside) == run(TENON, "--version")
     run(tenon, "link", "k.ll", "--arch", "sm_90a", "-o", "k.cubin", **outside)
     assert ".text.rank" in run("readelf", "-S", folder / "k.cubin")
@@ -35,8 +39,13 @@ def install_and_use(folder, *requirement):
 
     bitcode = run(python, "-c", USE, **outside)
     assert bitcode == run(tenon, "path", "--arch", "sm_90a", **outside)
-    assert Path(bitcode).is_relative_to(environment)
+    assert Path(bitcode).is_relative_to(folder / "cache")
     assert Path(bitcode.strip()).read_bytes() == (SHARE / "sm_90a/tenon.bc").read_bytes()
+    core = run(tenon, "path", "--arch=sm_90a", "--library=core", **outside)
+    assert Path(core).is_relative_to(environment)
+    assert (
+        sum(file.stat().st_size for file in environment.rglob("*") if not file.is_symlink()) < 1e8
+    )
     for library in environment.rglob("*.so"):
         assert "PATH)" not in run("readelf", "-d", library)
 

@@ -101,3 +101,18 @@ def lto(source, target, folder, *options, calls=None):
     ptx = ctypes.create_string_buffer(size.value)
     library.nvJitLinkGetLinkedPtx(linker, ptx)
     return ptx.value.decode()
+
+
+def caller(function):
+    """A kernel that passes its own parameters on, and stores the result."""
+    params = function["params"]
+    lengths = {param.get("length_param") for param in params}
+    arguments = ", ".join(
+        str(p["immediates"][0]) if "immediates" in p else "4" if p["name"] in lengths else p["name"]
+        for p in params
+    )
+    result = function["result"]["c"] if function["result"] else "void"
+    signature = ", ".join([f"{result}* stored", *(f"{p['c']} {p['name']}" for p in params)])
+    store = "*stored = " * (result != "void")
+    name = function["name"]
+    return f"TENON_KERNEL void call_{name}({signature}) {{ {store}{name}({arguments}); }}\n"

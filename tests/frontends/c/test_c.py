@@ -16,7 +16,7 @@ from frontend import (
     assert_takes_work_on_blackwell,
     home,
 )
-from routes import CLANG_C, UNOPTIMISED, clang_c, clang_cuda, lto, nvcc, nvrtc
+from routes import CLANG_C, UNOPTIMISED, caller, clang_c, clang_cuda, lto, nvcc, nvrtc
 
 ROUTES = pytest.mark.parametrize("route", [clang_c, clang_cuda, nvcc, nvrtc, lto])
 CUPY_EXAMPLE = SOURCE / "bindings/c/example/cupy_ranks.py"
@@ -94,21 +94,6 @@ def test_ptxas_keeps_a_read_through_restrict_after_the_grid_wait(route, tmp_path
     ptx = route(tmp_path / "kernel.c", "sm_90a", tmp_path)
     sass = run("cuobjdump", "-sass", assemble(ptx, "sm_90a", f"{route.__name__}_grid_wait"))
     assert re.findall("ACQBULK|LDG", sass) == ["ACQBULK", "LDG"]
-
-
-def caller(function):
-    """A kernel that passes its own parameters on, and stores the result."""
-    params = function["params"]
-    lengths = {param.get("length_param") for param in params}
-    arguments = ", ".join(
-        str(p["immediates"][0]) if "immediates" in p else "4" if p["name"] in lengths else p["name"]
-        for p in params
-    )
-    result = function["result"]["c"] if function["result"] else "void"
-    signature = ", ".join([f"{result}* stored", *(f"{p['c']} {p['name']}" for p in params)])
-    store = "*stored = " * (result != "void")
-    name = function["name"]
-    return f"TENON_KERNEL void call_{name}({signature}) {{ {store}{name}({arguments}); }}\n"
 
 
 @pytest.mark.parametrize("target", ["sm_90a", "sm_100a", "sm_120a"])

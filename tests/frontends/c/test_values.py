@@ -9,8 +9,7 @@ import pytest
 from built import CUDA, INCLUDE, attempt, chosen, run, targets
 from devices import open_device
 from frontend import home
-from routes import lto, nvcc, nvrtc, nvrtc_compile
-from test_c import caller
+from routes import caller, lto, nvcc, nvrtc, nvrtc_compile
 
 TARGET = "sm_90a"
 ROUTES = {"nvcc": nvcc, "nvrtc": nvrtc, "lto": lto}

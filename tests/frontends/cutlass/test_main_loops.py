@@ -9,7 +9,7 @@ import re
 
 import pytest
 from built import BUILD, CUDA, run
-from test_cutlass import GEMMS, compile_ptx
+from cutlass_gemms import GEMMS, compile_ptx
 
 BF16 = GEMMS["blackwell_two_blocks"]  # 256 by 128 in clusters of 2 by 2, as Tenon's
 E4M3 = dataclasses.replace(
