@@ -36,4 +36,6 @@ add_custom_command(OUTPUT ${gemm}.ptx ${gemm}_checked.ptx
   VERBATIM)
 tenon_embed(tenon-bench CheckedGemm BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${gemm}.ptx ${gemm}_checked.ptx)
 
-tenon_add_subdirectories()
+if(TENON_BUILD_TESTS)
+  tenon_add_subdirectories()
+endif()

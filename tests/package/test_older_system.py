@@ -74,7 +74,7 @@ def test_the_archive(root):
     run("tar", "xf", archive, "-C", root.folder / "tenon", "--strip-components=1")
     root.assert_does_the_demo("/tenon/bin/tenon")
     conform = ["/tenon/bin/tenon-conform", "--backend=sim", "--filter=cluster.*"]
-    assert "PASSED" in root.run(*conform)
+    assert re.search(r"total +[1-9]\d* +0 +0", root.run(*conform))
     assert root.run("/tenon/bin/tenon-bench", "--version").startswith("tenon-bench")
 
 

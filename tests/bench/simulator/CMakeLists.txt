@@ -1,7 +1,7 @@
 # tenon-bench-sim: every source here, and each kernels/NAME.cc or NAME.cu as the module NAME.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tenon-bench-sim ${sources})
-target_link_libraries(tenon-bench-sim PRIVATE tenon_gemm tenon_gemm_sim tenon_sim zstd)
+target_link_libraries(tenon-bench-sim PRIVATE tenon_gemm tenon_gemm_sim tenon_sim ${TENON_ZSTD})
 
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cc kernels/*.cu)
 foreach(kernel IN LISTS kernels)
