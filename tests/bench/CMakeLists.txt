@@ -22,7 +22,8 @@ tenon_kernel(${cubin} SOURCE ../conformance/frontend_gemm/kernel.cc ARCH sm_90a)
 list(APPEND cubins ${cubin})
 # The widest GEMM kernel again, built by nvcc with the inline-PTX header.
 set(cubin ${CMAKE_CURRENT_BINARY_DIR}/gemm_nvcc.cubin)
-tenon_nvcc_kernel(${cubin} ${PROJECT_SOURCE_DIR}/intrinsics/gemm/device/hopper.cc sm_90a -x cu -DTENON_GEMM_WIDTH=256)
+tenon_nvcc_kernel(${cubin} ${PROJECT_SOURCE_DIR}/intrinsics/gemm/device/hopper.cc sm_90a -x cu
+  -DTENON_GEMM_HEIGHT=128 -DTENON_GEMM_WIDTH=256)
 list(APPEND cubins ${cubin})
 tenon_embed(tenon-bench BenchKernels BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${cubins})
 
