@@ -1,4 +1,4 @@
-#include <absl/strings/ascii.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 
 #include "codegen/host_abi/emit.h"
@@ -11,7 +11,7 @@ std::string CamelCase(std::string_view name) {
   std::string out;
   char before = '_';
   for (const char letter : rest) {
-    if (letter != '_') out += (before == '_' ? absl::ascii_toupper : absl::ascii_tolower)(letter);
+    if (letter != '_') out += (before == '_' ? llvm::toUpper : llvm::toLower)(letter);
     before = letter;
   }
   return out;
