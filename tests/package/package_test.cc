@@ -15,7 +15,10 @@ using Strings = std::vector<std::string>;
 
 class Package : public ::testing::Test {
  protected:
-  Package() { fs::copy(SourceDir() / "tests/package/consumer", dir.Path("my project")); }
+  Package() {
+    fs::copy(SourceDir() / "tests/package/consumer", dir.Path("my project"));
+    fs::copy(SourceDir() / "bindings/c/example/gemm.c", dir.Path("my project"));
+  }
 
   std::string Tool(Strings command, const std::string& input = "") const {
     const std::string program = command.front();
@@ -95,13 +98,18 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
               HasSubstr("from tests/bench/bench.cc"));
 
   BuildConsumer({"-DCMAKE_PREFIX_PATH=" + prefix.string()});
+  const std::string product = "4200 4000\n4400 3c00\n";  // 3, 2, 4 and 1 in fp16
+  EXPECT_EQ(Tool({dir.Path("out/gemm")}), product);
 
   // A shell would split pkg-config's output at the space.
   fs::rename(prefix, dir.Path("moved"));
   Tool({"sh", "-c", R"(export PKG_CONFIG_PATH="$PWD/moved/lib/pkgconfig"
     cc -std=c99 -pedantic-errors "my project/jit.c" $(pkg-config --cflags --libs tenon-sim tenon-link) \
-      -Wl,-rpath,"$PWD/moved/lib" -o jit)"});
+      -Wl,-rpath,"$PWD/moved/lib" -o jit
+    cc -std=c99 -pedantic-errors "my project/gemm.c" $(pkg-config --cflags --libs tenon-gemm) \
+      -Wl,-rpath,"$PWD/moved/lib" -o gemm)"});
   ExpectJitLinks("jit");
+  EXPECT_EQ(Tool({dir.Path("gemm")}), product);
   if (!is_hidden) GTEST_SKIP() << "checked with the build tree in reach, since unshare is refused";
 }
 

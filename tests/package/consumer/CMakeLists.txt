@@ -18,3 +18,9 @@ tenon_add_kernel(simulated_clang SOURCE rank.cc ARCH sm_100a FORMAT ptx)
 
 add_executable(jit jit.c)
 target_link_libraries(jit PRIVATE tenon::link tenon::host)
+
+# From git, its kernels would take minutes to build.
+if(NOT TENON_GIT)
+  add_executable(gemm gemm.c)
+  target_link_libraries(gemm PRIVATE tenon::gemm)
+endif()
