@@ -31,10 +31,7 @@ def from_bench(program: Path, wanted: re.Pattern[str], options: list[str]) -> Ti
     timings: Timings = {}
     for comparison in report["comparisons"]:
         times = {who["name"]: who["microseconds"] for who in comparison["contestants"]}
-        timings[comparison["name"]] = {
-            "tenon": times["tenon untuned"],
-            "cuBLASLt": times["cuBLASLt"],
-        }
+        timings[comparison["name"]] = times
     return timings
 
 

@@ -1,32 +1,50 @@
-"""Launches beside PyTorch. They need a Hopper or later GPU, and PyTorch on the path."""
+"""Launches beside PyTorch, in the simulator and on a Hopper or later GPU."""
 # ruff: noqa: E402
 
 import runpy
 
 import pytest
+from frontend import toolchain
 
-torch = pytest.importorskip("torch")
-if not torch.cuda.is_available():
-    pytest.skip("needs a GPU", allow_module_level=True)
+toolchain("torch")
 
+import matmul
 import own_compiler
 import tenon
 import tenon.triton as tn
+import torch
 import triton
 import triton.language as tl
 import triton_cases
 
-PIECES = 20011
+PIECES = 20011 if torch.cuda.is_available() else 211
+
+
+@pytest.fixture(params=["cpu", "cuda"], autouse=True)
+def device(request):
+    """Tensors are made where the kernels run."""
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    with torch.device(request.param):
+        if request.param == "cuda":
+            yield tenon.Device()
+            return
+        with tn.simulate() as simulator:
+            yield simulator
+
+
+on_gpu = pytest.mark.parametrize("device", ["cuda"], indirect=True)
 
 
 def zeros(count):
-    return torch.zeros(count, dtype=torch.int32, device="cuda")
+    return torch.zeros(count, dtype=torch.int32)
 
 
 def count_pieces(counts, **options):
     triton_cases.work_loop[tn.work_grid(PIECES)](counts, pieces=PIECES, **options)
 
 
+@on_gpu
 def test_concurrent_streams_and_graphs_lose_no_piece():
     counts = [zeros(PIECES) for _ in range(4)]
     streams = [torch.cuda.Stream() for _ in counts]
@@ -44,6 +62,7 @@ def test_concurrent_streams_and_graphs_lose_no_piece():
     assert torch.cat(counts).unique().tolist() == [300 * 128]
 
 
+@on_gpu
 def test_collecting_garbage_does_not_end_a_capture():
     gpu, graph, out = tenon.Device(), torch.cuda.CUDAGraph(), zeros(1)
     module = gpu.load(own_compiler.tma_multicast_load(gpu.target).compile())
@@ -57,7 +76,11 @@ def test_collecting_garbage_does_not_end_a_capture():
 
 
 def test_example_multiplies():
-    runpy.run_module("matmul", run_name="__main__")
+    if torch.get_default_device().type == "cuda":
+        runpy.run_module("matmul", run_name="__main__")
+    a, b = (torch.randint(-2, 3, (rows, 200)).half() for rows in (150, 301))
+    matmul.matmul(a, b, c := torch.empty(150, 301, dtype=torch.half))
+    assert torch.equal(c, a @ b.T)
 
 
 @pytest.mark.parametrize("size", [1, 3, 16])
@@ -106,13 +129,23 @@ def reverse_rows(words, rows, state: tn.State, WORDS: tl.constexpr):
 
 
 def test_autotuning_skips_what_does_not_fit_and_scratch_is_apart_from_tritons():
-    words = zeros(5000 * 128)
-    reverse_rows[lambda meta: tn.work_grid(meta["rows"])](words, 5000)
-    expected = torch.arange(5000).view(-1, 1) * (1 + 127 * 64) + torch.arange(127, -1, -1)
-    assert torch.equal(words.cpu(), expected.flatten().int())
+    words = zeros(PIECES * 128)
+    reverse_rows[lambda meta: tn.work_grid(meta["rows"])](words, PIECES)
+    expected = torch.arange(PIECES).view(-1, 1) * (1 + 127 * 64) + torch.arange(127, -1, -1)
+    assert torch.equal(words, expected.flatten().int())
 
 
-def test_host_api_takes_tensors_views_and_streams():
+def test_host_api_takes_tensors_and_views(device):
+    ptx = own_compiler.tma_multicast_load(device.target).compile()
+    kernel = device.load(ptx).kernel("tma_multicast_load", "ptr, ptr")
+    view = torch.arange(8 * 48, dtype=torch.int32).view(8, 48)[:, 4:36]
+    tensor_map, out = device.upload(device.tensor_map(view, (4, 32))), zeros(512)
+    kernel(tensor_map, out, grid=4, block=128, cluster=2, shared_bytes=1024)
+    assert torch.equal(out.view(2, 2, 4, 32), view.reshape(2, 1, 4, 32).expand(2, 2, 4, 32))
+
+
+@on_gpu
+def test_host_api_takes_streams_and_cupy_arrays():
     gpu = tenon.Device()
     ptx = own_compiler.tma_multicast_load(gpu.target).compile()
     kernel = gpu.load(ptx).kernel("tma_multicast_load", "ptr, ptr")

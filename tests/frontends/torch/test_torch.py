@@ -4,8 +4,9 @@
 from functools import partial
 
 import pytest
+from frontend import toolchain
 
-pytest.importorskip("torch.nn")  # this folder itself would import as `torch`
+toolchain("torch")
 
 import experts
 import tenon.torch as tt
