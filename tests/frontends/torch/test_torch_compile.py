@@ -36,7 +36,7 @@ def test_opcheck(device):
     routed = sizes, tokens, inverse, tokens, inverse
     scattered = None, None, None, slots[:5], None
     samples = [
-        ("mm", a, normal(device, 13, 8), normal(device, 13), True, True),
+        ("mm", a, normal(device, 13, 8), normal(device, 13), True),
         ("multiply", a, b, bias, weights.requires_grad_(), *routed, 5, False, "silu", True),
         ("multiply", a, normal(device, 8, 3), None, None, *scattered, 7, False, "", False),
         ("multiply_into", z.clone(), fixed, b[0].detach(), tokens, slots, False),
@@ -68,18 +68,25 @@ def test_out_compiles(device):
 
 
 @pytest.mark.parametrize("device", ["simulator", "gpu"], indirect=True)
-def test_inductor_compiles_a_head_with_an_odd_number_of_classes(device):
+def test_inductor_gives_an_odd_heads_gradient_an_aligned_pitch(device, monkeypatch):
     def head(linear, x, weight):
         with torch.autocast(device.type, torch.bfloat16):
-            return linear(x, weight).view(-1, 67).float().log_softmax(1)
+            return linear(x, weight).view(-1, 1031).float().log_softmax(1)
 
-    x, weight = (normal(device, *shape, dtype=torch.float32) for shape in [(2, 9, 16), (67, 16)])
-    compiled = torch.compile(head, fullgraph=True)
+    def spy(backend, a, *others, run=tt.kernels.dense):
+        pitches.append(max(a.stride()))
+        return run(backend, a, *others)
+
+    pitches = []
+    monkeypatch.setattr(tt.kernels, "dense", spy)
+    x, weight = (normal(device, *shape, dtype=torch.float32) for shape in [(2, 9, 16), (1031, 16)])
+    compiled = torch.compile(head, fullgraph=True, options={"disable_padding_cpu": False})
     assert_agrees(
         lambda *t: compiled(tt.linear, t[0] / 4, t[1]),
-        lambda *t: functional.linear(t[0] / 4, t[1]).view(-1, 67).log_softmax(1),
+        lambda *t: functional.linear(t[0] / 4, t[1]).view(-1, 1031).log_softmax(1),
         *(x, weight),
     )
+    assert pitches == [16, 1088, 1088]
 
 
 def test_fake_tensors_get_shapes_and_no_kernel_runs():

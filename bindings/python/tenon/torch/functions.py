@@ -66,11 +66,7 @@ def _dispatch_dense(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool)
     if a.shape[-1] != k or (bias is not None and bias.shape != (n,)):
         return None
     rows = a.reshape(math.prod(a.shape[:-1]), k)
-    c = operators.mm(rows, b, bias, transposed, PAD_OUTPUT and n % 8 != 0)
-    return c.contiguous().view(*a.shape[:-1], n)
-
-
-PAD_OUTPUT = False
+    return operators.mm(rows, b, bias, transposed).view(*a.shape[:-1], n)
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ dense_with_autograd = super(torch.autograd.Function, _Dense).apply
 
 def _mm(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
     run = operators.run_mm if eager.is_direct(a, b) else operators.mm
-    return run(a, b, None, transposed, False)
+    return run(a, b, None, transposed)
 
 
 def _is_by_columns(matrix: Tensor) -> bool:
@@ -50,7 +50,7 @@ def _save_mm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
 
 def _mm_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad[:3]
-    return *_mm_gradients(gradient, a, b, ctx.transposed, *needs), None, None
+    return *_mm_gradients(gradient, a, b, ctx.transposed, *needs), None
 
 
 def _mm_gradients(
@@ -58,10 +58,6 @@ def _mm_gradients(
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
     needs_a, needs_b, needs_bias = needs
     of_bias = gradient.sum(0) if needs_bias else None
-    n = gradient.shape[1]
-    if not eager.is_plain(gradient) and n % 8 != 0:
-        # The compiler has the gradient's producer write this pitch, so nothing is repacked.
-        gradient = functional.pad(gradient, (0, -n % 64))[:, :n]
     of_a = _mm(gradient, b, not transposed) if needs_a else None
     of_b = None
     if needs_b:

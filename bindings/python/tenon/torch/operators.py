@@ -18,19 +18,16 @@ def _for_vectors(matrix: Tensor) -> Backend | None:
     return backend_for(matrix) if columns % 8 == 0 and columns > 0 else None
 
 
-def _new_product(
-    a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, padded: bool
-) -> Tensor:
-    m, n = a.shape[0], b.shape[0 if transposed else 1]
-    return a.new_empty_strided((m, n), (n + -n % 64, 1)) if padded else a.new_empty((m, n))
+def _new_product(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
+    return a.new_empty((a.shape[0], b.shape[0 if transposed else 1]))
 
 
-def run_mm(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, padded: bool) -> Tensor:
-    """`a @ b + bias`, or with `b.T`. Rows of a `padded` result start at multiples of 128 bytes."""
+def run_mm(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
+    """`a @ b + bias`, or with `b.T`."""
     backend = backend_for(a)
-    if backend and not padded and (shape := _native.dense_shape(a, b, bias, transposed)):
+    if backend and (shape := _native.dense_shape(a, b, bias, transposed)):
         return kernels.dense(backend, a, b, bias, transposed, shape)
-    c = _new_product(a, b, bias, transposed, padded)
+    c = _new_product(a, b, bias, transposed)
     _fill(c, None, a, b.T if transposed else b, bias, None, None, None, None, False, "")
     return c
 
@@ -146,7 +143,8 @@ def run_gate_backward(
 
 
 _define = torch.library.custom_op
-mm = _define("tenon::mm", run_mm, mutates_args=())
+# The tag lets Inductor give an operand that it computes an aligned pitch, which needs no copy.
+mm = _define("tenon::mm", run_mm, mutates_args=(), tags=(torch.Tag.flexible_layout,))
 multiply = _define("tenon::multiply", run_multiply, mutates_args=())
 multiply_into = _define("tenon::multiply_into", run_multiply_into, mutates_args=("out",))
 multiply_along_k = _define("tenon::multiply_along_k", run_multiply_along_k, mutates_args=())
