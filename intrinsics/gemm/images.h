@@ -7,7 +7,7 @@
 namespace tenon::gemm {
 
 struct Image {
-  std::string_view name;      // such as "plain_256.cubin"
+  std::string_view name;      // such as "plain_256.cubin.zst"
   std::string_view contents;  // followed by a zero byte
 };
 
@@ -15,5 +15,5 @@ struct Image {
 
 namespace tenon::embedded {
 std::span<const gemm::Image> GemmForGpu();        // in the library tenon_gemm
-std::span<const gemm::Image> GemmForSimulator();  // in tenon_gemm_sim, compressed
+std::span<const gemm::Image> GemmForSimulator();  // in tenon_gemm_sim
 }  // namespace tenon::embedded

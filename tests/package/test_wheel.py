@@ -47,7 +47,7 @@ def install_and_use(folder, *requirement):
         sum(file.stat().st_size for file in environment.rglob("*") if not file.is_symlink()) < 1e8
     )
     for library in environment.rglob("*.so"):
-        assert "PATH)" not in run("readelf", "-d", library)
+        assert "path: [" not in run("readelf", "-d", library).replace("path: [$ORIGIN]", "")
 
 
 def test_wheel_of_this_build(tmp_path):
