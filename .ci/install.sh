@@ -51,7 +51,7 @@ install_python() {
 create_conda() {
   command -v micromamba >/dev/null || { echo "dev: installing $1 needs micromamba on the path" >&2; exit 1; }
   echo "Installing $1 from conda-forge"
-  micromamba create -q -y -p "$tools/$1" --override-channels -c conda-forge "${@:2}"
+  micromamba create -y -p "$tools/$1" --override-channels -c conda-forge "${@:2}" >/dev/null
 }
 
 # install_conda NAME PACKAGES
