@@ -6,22 +6,21 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-# Our kernel against itself.
-OWN_PEERS = {"tenon untuned", "nvcc", "static"}
-# Parts of another row, and a peer that reads one expert's weights where we read them all.
-LEFT_OUT = {
-    ("odd", "Triton"),
-    ("odd", "pad, then cuBLAS"),
-    ("experts", "cuBLASLt dense"),
-    ("experts-random", "cuBLASLt dense"),
-}
+# Our kernel against itself, and peers that a stronger one makes beside the point.
+OWN_PEERS = {"tenon distinct", "nvcc", "static"}
+WEAKER_PEERS = {"unfused PyTorch", "pad, then cuBLAS", "torch.mm", "eager PyTorch"}
+
+
+def is_shown(group: str, peer: str) -> bool:
+    is_part = group.startswith("odd") and peer == "Triton"
+    return not (is_part or group.startswith("call") or peer in OWN_PEERS | WEAKER_PEERS)
 
 
 def draw(ratios: dict[tuple[str, str], list[float]], device: str, path: Path) -> None:
     rows = {
         f"{group}: {peer}": values
         for (group, peer), values in ratios.items()
-        if peer not in OWN_PEERS and (group, peer) not in LEFT_OUT
+        if is_shown(group, peer)
     }
     figure = Figure(figsize=(9, 1 + 0.28 * len(rows)), layout="constrained")
     axes = figure.subplots()
@@ -32,7 +31,7 @@ def draw(ratios: dict[tuple[str, str], list[float]], device: str, path: Path) ->
         axes.text(1.01, row, f"{mean:.2f}x", va="center", transform=axes.get_yaxis_transform())
     axes.axvline(1, color="#999999", linewidth=0.8)
     axes.set_xscale("log")
-    ticks = [0.3, 0.5, 0.7, 1, 1.5, 2, 3, 4, 6]
+    ticks = [0.5, 0.7, 1, 1.5, 2, 3]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.minorticks_off()
     axes.set_yticks(range(len(rows)), list(rows))

@@ -19,7 +19,11 @@ sys.path += [str(ROOT / "build/lib/python"), str(ROOT / "bindings/torch/example"
 Timings = dict[str, dict[str, float]]  # microseconds, by case and contestant
 
 # The rest of tenon-bench's classes have better peers here, or are in no table.
-BENCH_CLASSES = ["dense", "dense-random", "small", "small-random"]
+BENCH_CLASSES = [
+    *("dense", "dense-random", "medium-random", "small", "small-random", "small-m-random"),
+    *("small-ragged-random", "fp8", "fp8-fast", "layouts", "beta", "mma-sync"),
+    *("nvcc", "work-loop-idle", "work-loop-busy"),
+]
 
 
 def from_bench(program: Path, wanted: re.Pattern[str], options: list[str]) -> Timings:
@@ -30,8 +34,9 @@ def from_bench(program: Path, wanted: re.Pattern[str], options: list[str]) -> Ti
     report = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
     timings: Timings = {}
     for comparison in report["comparisons"]:
-        times = {who["name"]: who["microseconds"] for who in comparison["contestants"]}
-        timings[comparison["name"]] = times
+        ours, *peers = comparison["contestants"]
+        times = {peer["name"]: peer["microseconds"] for peer in peers}
+        timings[comparison["name"]] = {"tenon": ours["microseconds"], **times}
     return timings
 
 
