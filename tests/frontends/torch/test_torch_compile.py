@@ -1,7 +1,9 @@
 """tenon.torch under PyTorch's own checks of an operator, its compiler, and CUDA graphs."""
 # ruff: noqa: E402
 
+import re
 import threading
+from functools import partial
 
 import pytest
 from frontend import toolchain
@@ -11,6 +13,7 @@ toolchain("torch")
 import experts
 import tenon.torch as tt
 import torch
+from torch._inductor.utils import run_and_get_code
 from torch.nn import functional
 from torch_reference import assert_agrees, normal
 
@@ -36,7 +39,8 @@ def test_opcheck(device):
     routed = sizes, tokens, inverse, tokens, inverse
     scattered = None, None, None, slots[:5], None
     samples = [
-        ("mm", a, normal(device, 13, 8), normal(device, 13), True),
+        ("mm", a, normal(device, 13, 8), normal(device, 13), True, True),
+        ("mm_gradients", z, fixed, b[0].detach().T, True),
         ("multiply", a, b, bias, weights.requires_grad_(), *routed, 5, False, "silu", True),
         ("multiply", a, normal(device, 8, 3), None, None, *scattered, 7, False, "", False),
         ("multiply_into", z.clone(), fixed, b[0].detach(), tokens, slots, False),
@@ -68,25 +72,25 @@ def test_out_compiles(device):
 
 
 @pytest.mark.parametrize("device", ["simulator", "gpu"], indirect=True)
-def test_inductor_gives_an_odd_heads_gradient_an_aligned_pitch(device, monkeypatch):
+def test_inductor_keeps_an_odd_heads_logits_and_gradient_aligned_with_no_copy(device):
     def head(linear, x, weight):
         with torch.autocast(device.type, torch.bfloat16):
-            return linear(x, weight).view(-1, 1031).float().log_softmax(1)
+            return linear(x, weight).view(-1, 1031).float().logsumexp(1)
 
-    def spy(backend, a, *others, run=tt.kernels.dense):
-        pitches.append(max(a.stride()))
-        return run(backend, a, *others)
-
-    pitches = []
-    monkeypatch.setattr(tt.kernels, "dense", spy)
-    x, weight = (normal(device, *shape, dtype=torch.float32) for shape in [(2, 9, 16), (1031, 16)])
-    compiled = torch.compile(head, fullgraph=True, options={"disable_padding_cpu": False})
-    assert_agrees(
-        lambda *t: compiled(tt.linear, t[0] / 4, t[1]),
-        lambda *t: functional.linear(t[0] / 4, t[1]).view(-1, 1031).log_softmax(1),
-        *(x, weight),
+    x, weight = (normal(device, *shape) for shape in [(2, 9, 16), (1031, 16)])
+    compiled = partial(torch.compile(head, fullgraph=True), tt.linear)
+    reference = partial(head, functional.linear)
+    _, codes = run_and_get_code(
+        assert_agrees, compiled, lambda *t: reference(*t).double(), x / 4, weight
     )
-    assert pitches == [16, 1088, 1088]
+    code = "\n".join(codes)
+    assert re.findall(r"= torch.ops.tenon.(\w+)", code) == ["mm", "mm_gradients"]
+    # The gradient may also take the place of the logits.
+    assert re.findall(r"= empty_strided\w+\((.*1031.*), torch", code) in (
+        [],
+        ["(18, 1031), (1088, 1)"],
+    )
+    assert "(18, 1031), (1088, 1)" in codes[0]
 
 
 def test_fake_tensors_get_shapes_and_no_kernel_runs():

@@ -66,7 +66,9 @@ def _dispatch_dense(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool)
     if a.shape[-1] != k or (bias is not None and bias.shape != (n,)):
         return None
     rows = a.reshape(math.prod(a.shape[:-1]), k)
-    return operators.mm(rows, b, bias, transposed).view(*a.shape[:-1], n)
+    padded = torch.compiler.is_compiling() and operators.gains_from_padding(n)
+    # Inductor drops this copy where its own kernels read the result.
+    return operators.mm(rows, b, bias, transposed, padded).contiguous().view(*a.shape[:-1], n)
 
 
 def matmul(a: Tensor, b: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """The operators' backward passes, written in the operators themselves."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -25,7 +26,7 @@ class _Dense(torch.autograd.Function):  # type: ignore[misc]
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad[1:4]
         rows, gradient = a.reshape(-1, a.shape[-1]), gradient.reshape(-1, gradient.shape[-1])
-        of_a, of_b, of_bias = _mm_gradients(gradient, rows, b, ctx.transposed, *needs)
+        of_a, of_b, of_bias = _mm_gradients(gradient, rows, b, ctx.transposed, False, needs)
         return None, None if of_a is None else of_a.view(a.shape), of_b, of_bias, None, None
 
 
@@ -35,7 +36,7 @@ dense_with_autograd = super(torch.autograd.Function, _Dense).apply
 
 def _mm(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
     run = operators.run_mm if eager.is_direct(a, b) else operators.mm
-    return run(a, b, None, transposed)
+    return run(a, b, None, transposed, False)
 
 
 def _is_by_columns(matrix: Tensor) -> bool:
@@ -43,27 +44,42 @@ def _is_by_columns(matrix: Tensor) -> bool:
     return bool(matrix.stride(-2) == 1 and matrix.stride(-1) != 1)
 
 
-def _save_mm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:2])
-    ctx.transposed = inputs[3]
+def _mm_gradient_of_b(gradient: Tensor, a: Tensor, b: Tensor, transposed: bool) -> Tensor:
+    left, right = (gradient, a) if transposed else (a, gradient)
+    return _mm(right.T, left).T if _is_by_columns(b) else _mm(left.T, right)
 
 
-def _mm_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad[:3]
-    return *_mm_gradients(gradient, a, b, ctx.transposed, *needs), None
+def _run_both(gradient: Tensor, a: Tensor, b: Tensor, transposed: bool) -> tuple[Tensor, Tensor]:
+    return _mm(gradient, b, not transposed), _mm_gradient_of_b(gradient, a, b, transposed)
+
+
+# Inductor would write a gradient out twice for two operators.
+_both = torch.library.custom_op("tenon::mm_gradients", _run_both, mutates_args=())
+_both.register_fake(_run_both)
 
 
 def _mm_gradients(
-    gradient: Tensor, a: Tensor, b: Tensor, transposed: bool, *needs: bool
+    gradient: Tensor, a: Tensor, b: Tensor, transposed: bool, padded: bool, needs: Sequence[bool]
 ) -> tuple[Tensor | None, Tensor | None, Tensor | None]:
-    needs_a, needs_b, needs_bias = needs
-    of_bias = gradient.sum(0) if needs_bias else None
-    of_a = _mm(gradient, b, not transposed) if needs_a else None
-    of_b = None
-    if needs_b:
-        left, right = (gradient, a) if transposed else (a, gradient)
-        of_b = _mm(right.T, left).T if _is_by_columns(b) else _mm(left.T, right)
-    return of_a, of_b, of_bias
+    of_bias = gradient.sum(0) if needs[2] else None
+    if padded:
+        # Inductor has the gradient's producer write this pitch, instead of copying.
+        gradient = operators.new_padded(gradient, *gradient.shape).copy_(gradient)
+        if needs[0] and needs[1] and not torch.is_grad_enabled():
+            of_a, of_b = _both(gradient, a, b, transposed)
+            return of_a, of_b, of_bias
+    of_a = _mm(gradient, b, not transposed) if needs[0] else None
+    return of_a, _mm_gradient_of_b(gradient, a, b, transposed) if needs[1] else None, of_bias
+
+
+def _save_mm(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs[:2])
+    ctx.transposed, ctx.padded = inputs[3:]
+
+
+def _mm_backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+    (a, b), needs = ctx.saved_tensors, ctx.needs_input_grad
+    return *_mm_gradients(gradient, a, b, ctx.transposed, ctx.padded, needs), None, None
 
 
 def _take(matrix: Tensor, indices: Tensor | None) -> Tensor:

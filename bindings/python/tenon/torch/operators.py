@@ -18,16 +18,28 @@ def _for_vectors(matrix: Tensor) -> Backend | None:
     return backend_for(matrix) if columns % 8 == 0 and columns > 0 else None
 
 
-def _new_product(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
-    return a.new_empty((a.shape[0], b.shape[0 if transposed else 1]))
+def gains_from_padding(columns: int) -> bool:
+    """Whether a matrix that a compiled graph keeps to itself should get a longer, aligned pitch."""
+    return bool(columns % 8 != 0 and columns > 1024)
 
 
-def run_mm(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool) -> Tensor:
+def new_padded(like: Tensor, rows: int, columns: int) -> Tensor:
+    return like.new_empty_strided((rows, columns), ((columns + 63) // 64 * 64, 1))
+
+
+def _new_product(
+    a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, padded: bool
+) -> Tensor:
+    shape = a.shape[0], b.shape[0 if transposed else 1]
+    return new_padded(a, *shape) if padded else a.new_empty(shape)
+
+
+def run_mm(a: Tensor, b: Tensor, bias: Tensor | None, transposed: bool, padded: bool) -> Tensor:
     """`a @ b + bias`, or with `b.T`."""
     backend = backend_for(a)
-    if backend and (shape := _native.dense_shape(a, b, bias, transposed)):
+    if backend and not padded and (shape := _native.dense_shape(a, b, bias, transposed)):
         return kernels.dense(backend, a, b, bias, transposed, shape)
-    c = _new_product(a, b, bias, transposed)
+    c = _new_product(a, b, bias, transposed, padded)
     _fill(c, None, a, b.T if transposed else b, bias, None, None, None, None, False, "")
     return c
 
@@ -143,8 +155,7 @@ def run_gate_backward(
 
 
 _define = torch.library.custom_op
-# The tag lets Inductor give an operand that it computes an aligned pitch, which needs no copy.
-mm = _define("tenon::mm", run_mm, mutates_args=(), tags=(torch.Tag.flexible_layout,))
+mm = _define("tenon::mm", run_mm, mutates_args=())
 multiply = _define("tenon::multiply", run_multiply, mutates_args=())
 multiply_into = _define("tenon::multiply_into", run_multiply_into, mutates_args=("out",))
 multiply_along_k = _define("tenon::multiply_along_k", run_multiply_along_k, mutates_args=())
