@@ -11,6 +11,7 @@
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include "codegen/catalog/model.h"
+#include "codegen/link/reach.h"
 #include "codegen/support/text.h"
 
 namespace tenon {
@@ -131,6 +132,42 @@ void KeepSubnormals(Update& update) {
   result->addIncoming(old, swap);
 }
 
+// In another block, ptxas 13.0 does these by a load and a store that are not atomic.
+bool WouldLoseUpdates(const Update& update, bool maps_peer_memory) {
+  const unsigned where = update.getPointerAddressSpace();
+  return (where == space::ADDRESS_SPACE_SHARED_CLUSTER ||
+          (where == space::ADDRESS_SPACE_GENERIC && maps_peer_memory)) &&
+         update.getType()->isIntegerTy(64) &&
+         llvm::is_contained({Update::And, Update::Or, Update::Xor, Update::Min, Update::Max,
+                             Update::UMin, Update::UMax},
+                            update.getOperation());
+}
+
+void ReplaceByLoop(Update& update) {
+  llvm::BasicBlock* start = update.getParent();
+  llvm::BasicBlock* loop = start->splitBasicBlock(&update);
+  llvm::BasicBlock* end = loop->splitBasicBlock(&update);
+  llvm::Value* pointer = update.getPointerOperand();
+  llvm::IRBuilder<> builder(start->getTerminator());
+  llvm::LoadInst* first = builder.CreateAlignedLoad(update.getType(), pointer, update.getAlign());
+  first->setAtomic(AtomicOrdering::Monotonic, update.getSyncScopeID());
+
+  builder.SetInsertPoint(loop->getTerminator());
+  llvm::PHINode* old = builder.CreatePHI(update.getType(), 2);
+  llvm::Value* outcome = builder.CreateAtomicCmpXchg(
+      pointer, old,
+      llvm::buildAtomicRMWValue(update.getOperation(), builder, old, update.getValOperand()),
+      update.getAlign(), update.getOrdering(),
+      llvm::AtomicCmpXchgInst::getStrongestFailureOrdering(update.getOrdering()),
+      update.getSyncScopeID());
+  old->addIncoming(first, start);
+  old->addIncoming(builder.CreateExtractValue(outcome, 0), loop);
+  builder.CreateCondBr(builder.CreateExtractValue(outcome, 1), end, loop);
+  loop->back().eraseFromParent();
+  update.replaceAllUsesWith(old);
+  update.eraseFromParent();
+}
+
 // "add.u32"
 std::string Operation(const Update& update) {
   const llvm::Type& type = *update.getType();
@@ -243,7 +280,13 @@ void NormalizeAtomics(llvm::Function& function) {
   }
 }
 
-void SimplifyAtomics(llvm::Function& function, const Target& target) {
+bool MapsPeerMemory(llvm::Module& module) {
+  return !ReachingInstruction(module, [](const llvm::Instruction& instruction) {
+            return InstructionText(instruction).contains("mapa");
+          }).empty();
+}
+
+void SimplifyAtomics(llvm::Function& function, const Target& target, bool maps_peer_memory) {
   for (llvm::Instruction* atomic : Atomics(function)) {
     if (llvm::isa<llvm::FenceInst>(atomic) && ScopeName(*atomic) == "singlethread") {
       atomic->eraseFromParent();  // it was for signal handlers
@@ -253,6 +296,7 @@ void SimplifyAtomics(llvm::Function& function, const Target& target) {
     if (auto* update = llvm::dyn_cast<Update>(atomic)) {
       SplitOffFence(*update, AtomicOrdering::Acquire);
       if (WouldFlush(*update)) KeepSubnormals(*update);
+      if (WouldLoseUpdates(*update, maps_peer_memory)) ReplaceByLoop(*update);
     } else if (auto* swap = llvm::dyn_cast<llvm::AtomicCmpXchgInst>(atomic)) {
       if (swap->getPointerAddressSpace() == space::ADDRESS_SPACE_LOCAL) {
         llvm::lowerAtomicCmpXchgInst(swap);

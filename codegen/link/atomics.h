@@ -4,7 +4,8 @@
 
 namespace llvm {
 class Function;
-}
+class Module;
+}  // namespace llvm
 
 namespace tenon {
 
@@ -13,9 +14,12 @@ struct Target;
 // Before any pass.
 void NormalizeAtomics(llvm::Function& function);
 
+// Whether a generic pointer may lead into another block's shared memory.
+bool MapsPeerMemory(llvm::Module& module);
+
 // Before LLVM turns what PTX lacks into compare-and-swap loops: leaves only the scopes and
-// orderings that it and PrintAtomics get right.
-void SimplifyAtomics(llvm::Function& function, const Target& target);
+// orderings that it and PrintAtomics get right, and the operations that ptxas does.
+void SimplifyAtomics(llvm::Function& function, const Target& target, bool maps_peer_memory);
 
 // After that: each remaining read-modify-write becomes inline PTX.
 void PrintAtomics(llvm::Function& function);

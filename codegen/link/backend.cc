@@ -80,7 +80,10 @@ class Pipeline : public llvm::legacy::PassManager {
   void add(llvm::Pass* pass) override {
     // By now each pointer's address space is known.
     const bool expands_atomics = pass->getPassID() == &llvm::AtomicExpandID;
-    if (expands_atomics) add(new Rewrite([this](auto& f) { SimplifyAtomics(f, target_); }));
+    if (expands_atomics) {
+      const bool maps = MapsPeerMemory(module_);
+      add(new Rewrite([this, maps](auto& f) { SimplifyAtomics(f, target_, maps); }));
+    }
     if (pass->getPassName().starts_with("Lower aggregate copies")) {
       add(new Rewrite([this](auto& f) { Legalize(f, target_); }));
     }

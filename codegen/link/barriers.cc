@@ -13,15 +13,6 @@ namespace {
 
 constexpr llvm::StringLiteral kEscape = "// other threads see this pointer's memory";
 
-// A call's inline PTX, or the name of its NVVM intrinsic; otherwise nothing.
-llvm::StringRef InstructionText(const llvm::Instruction& instruction) {
-  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
-  if (!call) return "";
-  const llvm::Value* callee = call->getCalledOperand();
-  if (const auto* ptx = llvm::dyn_cast<llvm::InlineAsm>(callee)) return ptx->getAsmString();
-  return callee->getName().starts_with("llvm.nvvm.") ? callee->getName() : "";
-}
-
 bool Mentions(const llvm::Instruction& instruction, std::initializer_list<llvm::StringRef> words) {
   const llvm::StringRef text = InstructionText(instruction);
   return llvm::any_of(words, [&](llvm::StringRef word) { return text.contains(word); });

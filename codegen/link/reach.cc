@@ -1,6 +1,8 @@
 #include "codegen/link/reach.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/InstrTypes.h>
 
 namespace tenon {
 
@@ -21,6 +23,14 @@ Values ReachingInstruction(llvm::Module& module,
     if (llvm::any_of(llvm::instructions(function), accept)) found.insert(&function);
   }
   return Reaching(std::move(found));
+}
+
+llvm::StringRef InstructionText(const llvm::Instruction& instruction) {
+  const auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+  if (!call) return "";
+  const llvm::Value* callee = call->getCalledOperand();
+  if (const auto* ptx = llvm::dyn_cast<llvm::InlineAsm>(callee)) return ptx->getAsmString();
+  return callee->getName().starts_with("llvm.nvvm.") ? callee->getName() : "";
 }
 
 }  // namespace tenon

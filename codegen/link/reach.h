@@ -17,4 +17,7 @@ Values Reaching(Values found);
 Values ReachingInstruction(llvm::Module& module,
                            llvm::function_ref<bool(const llvm::Instruction&)> accept);
 
+// A call's inline PTX, or the name of its NVVM intrinsic; otherwise nothing.
+llvm::StringRef InstructionText(const llvm::Instruction& instruction);
+
 }  // namespace tenon

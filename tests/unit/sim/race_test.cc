@@ -249,6 +249,18 @@ TEST(Cluster, APeerMustHaveStarted) {
               kOneCluster, "peer not running.*may not have started");
 }
 
+TEST(Cluster, AnAtomicThatPtxasMiscompilesInAPeerIsNamed) {
+  for (const std::string operation : {"<<max|add>>.u64 [%r6], 1", "xor.<<b64|b32>> [%r6], 1",
+                                      "add.<<noftz.f16x2|u32>> [%r6], %t"}) {
+    ExpectTwins(R"(st.shared.u32 [%own_shared], 0;
+                   barrier.cluster.arrive; barrier.cluster.wait;
+                   mapa.shared::cluster.u32 %r6, %shared, 0;
+                   red.shared::cluster.)" +
+                    operation + "; barrier.cluster.arrive; barrier.cluster.wait;",
+                kOneCluster, "^warning.*ptxas 13.0 gives this atomic wrong results");
+  }
+}
+
 TEST(Cluster, AnMbarriersInitialisationNeedsItsFence) {
   ExpectTwins(R"(@%first mbarrier.init.shared.b64 [%shared], 128;
                  <<|fence.mbarrier_init.release.cluster;>>

@@ -21,6 +21,16 @@ struct Atomic {
   uint32_t first_result;  // 0 for red
 };
 
+// In another block, ptxas 13.0 does the 64-bit ones by a load and a store that are not atomic, and
+// adds a pair of halves as one integer.
+bool IsMiscompiledInPeer(const Combiner& combiner) {
+  using enum Combiner::Op;
+  if (combiner.number == Combiner::Number::kF16 || combiner.number == Combiner::Number::kBf16) {
+    return combiner.bytes == 4;
+  }
+  return combiner.bytes == 8 && combiner.op != kAdd && combiner.op != kExch && combiner.op != kCas;
+}
+
 void RunAtomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
   const auto& [space, semantics, combiner, count, first_result] = instruction.Detail<Atomic>();
   const uint32_t bytes = count * combiner.bytes;
@@ -36,6 +46,13 @@ void RunAtomic(Warp& warp, const Instruction& instruction, Lanes lanes) {
     if (span.region == nullptr) {
       Fail({warp, lane}, Fault::kUndefined,
            "an atomic needs global or shared memory, and %#" PRIx64 " is local", address);
+    }
+    if (span.region->kind == Region::Kind::kShared && span.region->block != warp.block &&
+        IsMiscompiledInPeer(combiner) && FirstWarning(warp, Fault::kUndefined)) {
+      Report({warp, lane}, Fault::kUndefined,
+             "ptxas 13.0 gives this atomic wrong results in another block's memory")
+          .Remedy("use a compare-and-swap loop, as the tenon_atom_peer_ functions do")
+          .Warn();
     }
     const Stamp replaced = span.region->shadow.LastWrite(span.offset());
     if (observes) ObserveFlag(warp, LaneBit(lane), span, semantics);

@@ -98,6 +98,27 @@ TEST_F(Atomics, EachOperationOnEachWidth) {
   CheckUpdates<int64_t>();
 }
 
+TEST_F(Atomics, NoUpdateOfAnotherBlocksMemoryIsLost) {
+  Load("atomics");
+  std::mt19937_64 random(1);
+  std::vector<int64_t> values(kThreads), expected = {0, -1, 0, 0, 0, -1, 0};
+  for (int64_t& value : values) {
+    value = static_cast<int64_t>(random());
+    expected[2] ^= value;
+    expected[3] = std::min(expected[3], value);
+    expected[4] = std::max(expected[4], value);
+    expected[5] = static_cast<int64_t>(std::min<uint64_t>(expected[5], value));
+    expected[6] = static_cast<int64_t>(std::max<uint64_t>(expected[6], value));
+  }
+  const Array cells = Copy<int64_t>({-1, 0, 0, 0, 0, -1, 0}), in = Copy(values);
+  // The simulator's atomics are right, and it warns of those that a GPU's would not be.
+  ::testing::internal::CaptureStderr();
+  Launch("update_peer", {.grid = {4}, .block = {32}, .cluster = {4}, .shared_bytes = 128},
+         cells.get(), in.get());
+  EXPECT_EQ(::testing::internal::GetCapturedStderr(), "");
+  EXPECT_EQ(cells.Read(), expected);
+}
+
 TEST_F(Atomics, SumsOfFloatsKeepSubnormals) {
   Load("atomics");
   constexpr float kTiny = std::numeric_limits<float>::denorm_min();

@@ -47,3 +47,22 @@ UPDATE_ALL(update_64, int64_t, uint64_t)
   }
 ADD(add_float, float)
 ADD(add_double, double)
+
+/* The blocks of a cluster update the cells of its first, which ptxas by itself gets wrong. */
+TENON_KERNEL void update_peer(int64_t* out, const int64_t* values) {
+  int64_t* own = (int64_t*)tenon_shared_pointer(tenon_dynamic_shared(16));
+  const unsigned thread = tenon_ctaid_x() * tenon_ntid_x() + tenon_tid_x();
+  if (thread < 7) own[thread] = out[thread];
+  tenon_cluster_sync();
+  int64_t* cells = (int64_t*)tenon_map_shared_rank_generic(own, 0);
+  const int64_t value = values[thread], bit = (int64_t)1 << thread / 2;
+  if (thread % 2 == 0) __atomic_fetch_and(&cells[0], ~bit, __ATOMIC_RELAXED);
+  if (thread % 2 == 0) __atomic_fetch_or(&cells[1], bit, __ATOMIC_ACQUIRE);
+  __atomic_fetch_xor(&cells[2], value, __ATOMIC_SEQ_CST);
+  __atomic_fetch_min(&cells[3], value, __ATOMIC_RELEASE);
+  __atomic_fetch_max(&cells[4], value, __ATOMIC_ACQ_REL);
+  __atomic_fetch_min((uint64_t*)&cells[5], value, __ATOMIC_RELAXED);
+  __atomic_fetch_max((uint64_t*)&cells[6], value, __ATOMIC_RELAXED);
+  tenon_cluster_sync();
+  if (thread < 7) out[thread] = own[thread];
+}
