@@ -15,7 +15,8 @@ function(tenon_device_bitcode output source arch)
   add_custom_command(OUTPUT ${output}
     COMMAND ${TENON_CLANG} -x cuda --cuda-device-only --cuda-gpu-arch=${arch} -nocudainc -nocudalib
       -Wno-unknown-cuda-version -std=c++20 -O2 -Xclang -disable-llvm-passes -fno-strict-aliasing
-      -gline-tables-only -Wall -Wextra -I${PROJECT_SOURCE_DIR} -I${TENON_INCLUDE_DIR} ${ARGN}
+      -DTENON_KEEP_RESTRICT -gline-tables-only -Wall -Wextra -I${PROJECT_SOURCE_DIR}
+      -I${TENON_INCLUDE_DIR} ${ARGN}
       -MD -MF ${output}.d -emit-llvm -c ${source} -o ${output}
     DEPENDS ${source} tenon_headers
     DEPFILE ${output}.d

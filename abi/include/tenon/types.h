@@ -62,4 +62,18 @@ typedef struct __attribute__((aligned(64))) tenon_tensor_map {
   uint64_t opaque[16];
 } tenon_tensor_map;
 
+/* Clang moves an access through a `restrict` pointer across any barrier, so the word is dropped.
+   `tenon link` keeps such an access in its place: define TENON_KEEP_RESTRICT for its input. */
+#if defined(__clang__) && (defined(__CUDA__) || defined(__NVPTX__)) && !defined(TENON_KEEP_RESTRICT)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#pragma clang diagnostic ignored "-Wmacro-redefined"
+#define __restrict__
+#define __restrict
+#ifndef __cplusplus
+#define restrict
+#endif
+#pragma clang diagnostic pop
+#endif
+
 #endif /* TENON_TYPES_H_ */

@@ -7,7 +7,7 @@ from built import CUDA, INCLUDE, SHARE, TENON, run
 
 CLANG = ["clang-22", f"-I{INCLUDE}", "-O2", "-gline-tables-only"]
 CLANG_C = [*CLANG, "-xc", "--target=nvptx64-nvidia-cuda", "-ffreestanding", "-nogpulib"]
-UNOPTIMISED = ["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S"]
+UNOPTIMISED = ["-Xclang", "-disable-llvm-passes", "-DTENON_KEEP_RESTRICT", "-emit-llvm", "-S"]
 
 
 def clang_c(source, target, folder):
@@ -27,8 +27,7 @@ def clang_cuda(source, target, folder):
     ]
     library = ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", SHARE / target / "tenon.bc"]
     version = ["--cuda-feature=+ptx90", "-Wno-unknown-cuda-version", "-Werror"]
-    no_restrict = ["-D__restrict__=", "-D__restrict="]
-    return run(*CLANG, *device, *library, *version, *no_restrict, "-S", source, "-o", "-")
+    return run(*CLANG, *device, *library, *version, "-S", source, "-o", "-")
 
 
 def nvcc(source, target, folder, *options):

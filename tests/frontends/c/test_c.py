@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from built import INCLUDE, SOURCE, chosen, run
+from built import INCLUDE, SOURCE, TENON, attempt, chosen, run
 from frontend import (
     CASES,
     assemble,
@@ -75,6 +75,26 @@ def test_a_read_through_restrict_stays_after_a_barrier(route, tmp_path):
     )
     ptx = route(tmp_path / "kernel.c", "sm_90a", tmp_path)
     assert "ld.global" in ptx[ptx.rindex("bar.sync") :]
+
+
+def test_the_simulator_reports_a_lock_whose_order_clang_alone_drops(tmp_path):
+    (tmp_path / "kernel.c").write_text(
+        """
+        #include <tenon/kernel.h>
+        TENON_KERNEL void locked(int* lock, int* total) {
+          while (__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE)) {}
+          *total += 1;
+          __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
+        }"""
+    )
+
+    def simulate(route):
+        ptx = route(tmp_path / "kernel.c", "sm_90a", tmp_path)
+        launch = ["--grid=4", "--block=1", "zeros:i32:1", "zeros:i32:1"]
+        return attempt(TENON, "run", "-", *launch, input=ptx)
+
+    assert simulate(clang_c).returncode == 0
+    assert re.match(r".*data race.*\n +at \S*kernel\.c:5", simulate(clang_cuda).stderr)
 
 
 @ROUTES

@@ -87,8 +87,8 @@ std::string LinkTest::Refusal(const std::string& input, const Strings& options) 
 std::string LinkTest::Clang(const std::string& source, const Strings& options) const {
   return Tool(
       Join({"clang-22", "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudainc",
-            "-nocudalib", "-std=c++20", "-O2", "-Xclang", "-disable-llvm-passes", "-I",
-            BuildDir() / "include", "-emit-llvm", "-c", "-o-", "-"},
+            "-nocudalib", "-std=c++20", "-O2", "-Xclang", "-disable-llvm-passes",
+            "-DTENON_KEEP_RESTRICT", "-I", BuildDir() / "include", "-emit-llvm", "-c", "-o-", "-"},
            options),
       "#include <tenon/kernel.h>\n#include <tenon/tenon.h>\n#include <tenon/wgmma.h>\n" + source);
 }
