@@ -100,7 +100,9 @@ def test_another_output_is_noticed():
         follow(Step("echo race at k.mojo:10", "... k.mojo:9\n", []))
 
 
-@pytest.mark.parametrize("page, example", [(README, "reverse"), (TUTORIAL, "pipelined")], ids=["README", "tutorial"])
+@pytest.mark.parametrize(
+    "page, example", [(README, "reverse"), (TUTORIAL, "pipelined")], ids=["README", "tutorial"]
+)
 def test_the_code_is_the_examples(page, example):
     source = (SOURCE / f"bindings/mojo/example/{example}.mojo").read_text()
     excerpts = [text for _, text in blocks(page, "mojo")]
