@@ -47,11 +47,13 @@ set(commands COMMAND ${CMAKE_COMMAND} -E copy_if_different ${sources} ${package}
 file(GLOB operators CONFIGURE_DEPENDS tenon/torch/*.py)
 list(APPEND sources ${operators})
 list(APPEND commands COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tenon/torch ${package}/torch)
-foreach(frontend IN ITEMS triton numba)
+set(languages python triton numba)
+set(modules abi triton numba)
+foreach(language module IN ZIP_LISTS languages modules)
   list(APPEND commands
-    COMMAND tenon bindings --lang ${frontend} -o .
-    COMMAND ${CMAKE_COMMAND} -E rm -rf ${package}/${frontend}
-    COMMAND ${CMAKE_COMMAND} -E rename tenon_${frontend} ${package}/${frontend})
+    COMMAND tenon bindings --lang ${language} -o .
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${package}/${module}
+    COMMAND ${CMAKE_COMMAND} -E rename tenon_${module} ${package}/${module})
 endforeach()
 add_custom_command(OUTPUT package.stamp ${commands}
   COMMAND ${CMAKE_COMMAND} -E touch package.stamp

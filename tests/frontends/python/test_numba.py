@@ -29,7 +29,8 @@ from python_frontend import (
     functions_at_home,
     import_source,
 )
-from tenon.numba import copied_calls, kernels
+from tenon.numba import copied_calls
+from tenon.numba.llvm import kernels
 
 IMPORTS = "from numba import cuda\nimport tenon.numba as tn\n"
 # A kernel has a pointer for each LLVM type, named after it.
@@ -75,7 +76,7 @@ def test_every_function_has_its_definitions_signature_and_inlines(target, tmp_pa
     for batch in batches(functions_at_home(target), 100):
         kernel = kernel_of("\n    ".join(map(statement, batch)), tmp_path)
         with kernels._compiling_for(sm):
-            library = kernels._library(kernel, PARAMETERS, sm)
+            library = kernels._library(kernel, types.void(*PARAMETERS), sm)
             assert_no_calls(library.get_lto_ptx((*divmod(sm, 10), "a")))
         assert_signatures(library.get_llvm_str().replace("i8*", "ptr"), batch)
 
@@ -119,7 +120,7 @@ def goes_on(words):
 def test_a_call_that_python_copies_reaches_nvvm_once(place, tmp_path):
     kernel = kernel_of(COPIED[place], tmp_path, WRAPPERS)
     with kernels._compiling_for(90):
-        text = kernels._library(kernel, PARAMETERS, 90).get_llvm_str()
+        text = kernels._library(kernel, types.void(*PARAMETERS), 90).get_llvm_str()
     assert len(re.findall(r"= call .*@.?_ZN.*(wrapper|meet|goes_on)", text)) == 1
 
 
@@ -193,8 +194,8 @@ def test_a_device_function_follows_each_kernels_target_and_shares_its_definition
         ("tn.cluster_sync()", 80, "tenon_cluster_sync is not available on sm_80; it needs"),
         ("tn.setmaxnreg_inc(233)", 90, "registers is 233; it must be one of 24, 32"),
         ("tn.st_shared_u32(0, float[0])", 90, "value is float32; it must be u32"),
-        ("tn.st_global_u32(i32[0], 0)", 90, "must be an array, a pointer or a 64-bit address"),
-        ("tn.wgmma_fence_f32(double, 4)", 90, "must be a contiguous array of float32"),
+        ("tn.st_global_u32(i32[0], 0)", 90, "must be a pointer or a 64-bit address"),
+        ("tn.wgmma_fence_f32(double, 4)", 90, "must be a contiguous array of f32"),
         ("tn.st_shared_u32(0)", 90, "missing a required argument: 'value'"),
     ],
 )

@@ -175,7 +175,7 @@ def test_libdevice_is_linked_where_triton_needs_it(value, tmp_path):
         ("tn.st_shared_u32(memory, 0)", {}, "address is pointer<int32>; it must be shared"),
         ("tn.st_global_u32(tn.tid_x(), 0)", {}, "must be a pointer or a 64-bit address"),
         ("tn.red_global_add_u32(memory + tl.arange(0, 4), 1)", {}, "it must be a scalar"),
-        ("tn.gather_tile_i64(0, 0, 0, 0, 0, 0, memory, 0, 0, 0, 1)", {}, "a pointer to int64"),
+        ("tn.gather_tile_i64(0, 0, 0, 0, 0, 0, memory, 0, 0, 0, 1)", {}, "a contiguous array of i64"),
         ("tn.st_shared_u32(0)", {}, "tenon_st_shared_u32: missing a required argument: 'value'"),
         ("tn.ldmatrix_m8n8_x4_b16(0, 0)", {}, "takes a register array, which a Triton extern"),
         ("tn.dynamic_shared(16)", {}, "use shared_alloc"),

@@ -1,28 +1,19 @@
-"""Tenon's device functions inside a Numba-CUDA kernel, each without its `tenon_`.
+"""Tenon's device functions inside a Numba-CUDA or numba-cuda-mlir kernel, without their `tenon_`.
 
-They work under `cuda.jit` as it is. Numba cannot launch clusters, so `load` gives a kernel that
-Tenon's host API launches.
+They work under `cuda.jit` as it is. `load` gives a kernel that Tenon's host API launches, in
+clusters or in the simulator.
 """
 
 from typing import TYPE_CHECKING
 
-from tenon.declaration import look_up
+from tenon.frontend import checked, offer
 
-from . import copied_calls
-from .abi import MODULES
-from .kernels import compile as compile
-from .kernels import load as load
-from .simulation import simulate as simulate
+from .intrinsic import Intrinsic
+from .kernels import compile, load, simulate
 
-copied_calls.install()
+__all__ = ["checked", "compile", "load", "simulate"]
 
 if TYPE_CHECKING:
-    from .abi import *  # noqa: F403
-else:
+    from tenon.abi import *  # noqa: F403
 
-    def __getattr__(name: str) -> object:
-        globals()[name] = look_up(__name__, MODULES, name)
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return ["compile", "load", "simulate", *MODULES]
+offer(globals(), Intrinsic)

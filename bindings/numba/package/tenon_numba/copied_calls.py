@@ -11,8 +11,6 @@ from collections import defaultdict
 from types import CodeType
 from typing import Any
 
-from numba.cuda.core import bytecode
-
 _JUMPS = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
 _FILLERS = {"NOP", "EXTENDED_ARG", "NOT_TAKEN"}
 _RETURNS = {"RETURN_VALUE", "RETURN_CONST"}
@@ -125,8 +123,8 @@ def merge(code: CodeType) -> CodeType:
     return code.replace(co_code=bytes(patched)) if copies else code
 
 
-def install() -> None:
-    """It covers all of Numba-CUDA's functions, since any may be a wrapper around a barrier."""
+def install(bytecode: Any) -> None:
+    """It covers all that the compiler reads, since any function may be a wrapper around a barrier."""
     unmerged = bytecode.get_code_object
 
     def get_code_object(function: Any) -> Any:

@@ -1,71 +1,41 @@
-"""Numba kernels for Tenon's host API, which can launch clusters."""
+"""Numba kernels for Tenon's host API, from whichever Numba compiler the program uses."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
-from types import SimpleNamespace
-from typing import Any, Literal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Literal
 
 import tenon
-from numba.cuda import dispatcher, types
-from numba.cuda.compiler import _compile_pyfunc_with_fixup
-from numba.cuda.core.compiler_lock import global_compiler_lock
-from numba.cuda.cudadrv.driver import _Linker
+from tenon import frontend
 
-_NUMBERS = {types.float32: "f32", types.float64: "f64"}
-_NUMBERS |= {getattr(types, f"int{bits}"): f"i{bits}" for bits in (8, 16, 32, 64)}
-_NUMBERS |= {getattr(types, f"uint{bits}"): f"u{bits}" for bits in (8, 16, 32, 64)}
+if TYPE_CHECKING:
+    from tenon.simulator import Simulation
 
-
-@contextlib.contextmanager
-def _compiling_for(sm: int) -> Iterator[None]:
-    """Numba compiles a device function for the current GPU, whatever its kernel's target is."""
-    with global_compiler_lock:
-        real = dispatcher.get_current_device
-        dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=divmod(sm, 10))
-        try:
-            yield
-        finally:
-            dispatcher.get_current_device = real
+# Each adapter, with the module that a program imports and the package that is installed.
+_COMPILERS = {"llvm": ("numba.cuda", "numba_cuda"), "mlir": ("numba_cuda_mlir", "numba_cuda_mlir")}
+_NUMBERS = {f"{kind}int{bits}": f"{kind or 'i'}{bits}" for kind in ("", "u") for bits in (8, 16, 32, 64)}
+_NUMBERS |= {"float32": "f32", "float64": "f64"}
 
 
-@contextlib.contextmanager
-def _with_source_lines() -> Iterator[None]:
-    """A device function otherwise has lines only if its own decorator asks for them."""
-    real = dispatcher.compile_cuda
-
-    def compile_cuda(*args: Any, **options: Any) -> Any:
-        # Lines alone, since nvJitLink crashes on Numba's full debug information.
-        nvvm = {name: value for name, value in options["nvvm_options"].items() if name != "g"}
-        return real(*args, **options | {"lineinfo": True, "nvvm_options": nvvm})
-
-    with global_compiler_lock:
-        dispatcher.compile_cuda = compile_cuda
-        try:
-            yield
-        finally:
-            dispatcher.compile_cuda = real
+def _in_use() -> list[str]:
+    imported = [name for name, (module, _) in _COMPILERS.items() if module in sys.modules]
+    names = imported or [name for name, (_, package) in _COMPILERS.items() if find_spec(package)]
+    if not names:
+        raise ImportError("tenon.numba needs numba-cuda or numba-cuda-mlir")
+    return names
 
 
-def _library(function: Any, parameters: Sequence[Any], sm: int, **options: Any) -> Any:
-    function = getattr(function, "py_func", function)
-    signature = types.void(*(types.uint64 if p == "state" else p for p in parameters))
-    library, _ = _compile_pyfunc_with_fixup(
-        function, signature, device=False, cc=divmod(sm, 10), abi="numba", lto=True, **options
-    )
-    mangled, plain = f'@"{library._entry_name}"', f'@"{function.__name__}"'
-    library._llvm_strs = [text.replace(mangled, plain) for text in library.llvm_strs]
-    library._lto = True
-    return library
+# An adapter has to be in place before its compiler reads any kernel's bytecode.
+_adapters = {name: import_module(f".{name}", __package__) for name in _in_use()}
 
 
-def _linked_ptx(library: Any, capability: Sequence[Any]) -> str:
-    """`library.get_lto_ptx`, which would drop the source lines."""
-    # NVRTC gives this flag another rule for merging than Numba does, and then the link fails.
-    numbas, nvrtcs = (f'i32 {rule}, !"Debug Info Version"' for rule in (2, 1))
-    library._llvm_strs = [text.replace(numbas, nvrtcs) for text in library.llvm_strs]
-    linker = _Linker(library._max_registers, lineinfo=True, cc=capability, lto=True)
-    library._link_all(linker, capability, ignore_nonlto=True)
-    return str(linker.get_linked_ptx().decode()).rstrip("\0")
+def _adapter_for(function: Any, parameters: Sequence[Any]) -> Any:
+    for value in (function, *parameters):
+        package = type(value).__module__.partition(".")[0]
+        if package.startswith("numba"):
+            return import_module(".mlir" if package == "numba_cuda_mlir" else ".llvm", __package__)
+    return next(iter(_adapters.values()))
 
 
 def compile(
@@ -74,6 +44,7 @@ def compile(
     *,
     sm: int,
     format: Literal["cubin", "ptx"] = "cubin",
+    checked: bool = False,
     **options: Any,
 ) -> bytes:
     """Compiles a kernel, under its Python name, for a GPU such as 90 that need not be present.
@@ -83,34 +54,49 @@ def compile(
     """
     if format not in ("cubin", "ptx"):
         raise ValueError(f"format is {format!r}; choose from cubin, ptx")
-    capability = (*divmod(sm, 10), "a" if sm >= 90 else "")
-    with _compiling_for(sm):
-        if format == "cubin":
-            return bytes(_library(function, parameters, sm, **options).get_cubin(capability).code)
+    adapter = _adapter_for(function, parameters)
+    types = [adapter.types.uint64 if p == "state" else p for p in parameters]
+    if format == "ptx":
         options.setdefault("lineinfo", True)
-        with _with_source_lines() if options["lineinfo"] else contextlib.nullcontext():
-            library = _library(function, parameters, sm, **options)
-        return _linked_ptx(library, capability).encode()
+    with frontend.checked(checked):
+        plain = getattr(function, "py_func", function)
+        return bytes(adapter.compile(plain, adapter.types.void(*types), sm, format, options))
 
 
 def _host_type(parameter: Any) -> str:
     if parameter == "state":
         return "state"
-    if isinstance(parameter, types.CPointer) or parameter == types.voidptr:
+    if str(parameter).endswith("*"):
         return "ptr"
-    if parameter not in _NUMBERS:
+    if str(parameter) not in _NUMBERS:
         raise TypeError(
             f"a parameter is {parameter}; the host API passes numbers and types.CPointer, "
             "which Numba's carray turns into an array"
         )
-    return _NUMBERS[parameter]
+    return _NUMBERS[str(parameter)]
 
 
 def load(
-    device: tenon.Device, function: Any, parameters: Sequence[Any], **options: Any
-) -> tenon.Kernel:
+    device: "tenon.Device", function: Any, parameters: Sequence[Any], **options: Any
+) -> "tenon.Kernel":
     """Compiles a kernel for the device. A parameter is a number, a `CPointer` or "state"."""
     host_types = ", ".join(map(_host_type, parameters))
-    options.setdefault("format", "ptx" if isinstance(device, tenon.Simulator) else "cubin")
+    # Only from PTX does a checked kernel's report get source lines.
+    is_checked = options.get("checked") or frontend.is_checked()
+    options.setdefault("format", "ptx" if is_checked or isinstance(device, tenon.Simulator) else "cubin")
     module = device.load(compile(function, parameters, sm=device.sm, **options))
     return module.kernel(function.__name__, host_types)
+
+
+def simulate(device: "tenon.Simulator | None" = None) -> "Simulation":
+    """From now on every `cuda.jit` kernel runs in the simulator, on NumPy arrays or CPU tensors.
+
+    In a `with`, which gives the device, that ends with the block.
+    """
+    if "llvm" not in _adapters:
+        raise NotImplementedError(
+            "simulate needs Numba-CUDA. With numba-cuda-mlir, give load a tenon.Simulator"
+        )
+    from .llvm import simulation
+
+    return simulation.start(device)

@@ -1,36 +1,32 @@
-"""Tenon's device functions inside a Triton kernel, each without its `tenon_`.
+"""Tenon's device functions inside a Triton or Gluon kernel, each without its `tenon_`.
 
-Decorate the kernel with `jit` from here. Functions that it calls keep `triton.jit`.
+Decorate the kernel with `jit` or `gluon_jit` from here. Functions that it calls keep their own.
 """
 
 from typing import TYPE_CHECKING
 
-import triton.language as tl
-from tenon.declaration import look_up
+from tenon.frontend import offer, requiring
 
-from .abi import MODULES
-from .calls import shared_alloc as shared_alloc
-from .kernels import State as State
-from .kernels import compile as compile
-from .kernels import jit as jit
-from .kernels import work_grid as work_grid
-from .simulation import simulate as simulate
+_FEATURES = {
+    "triton.language.semantic": "TritonSemantic.scalar_constant",
+    "triton.runtime.jit": "JITFunction._pack_args JITFunction._do_compile",
+    "triton.compiler": "CompiledKernel._init_handles CompiledKernel.run",
+    "triton.backends.nvidia.driver": "make_tensordesc_arg",
+    "triton.backends.nvidia.compiler": "CUDAOptions.instrumentation_mode",
+}
+with requiring("triton", "3.6 to 3.9", _FEATURES):
+    import triton.language as tl
+
+    from . import calls, dynamo
+    from .calls import shared_alloc
+    from .kernels import State, compile, gluon_jit, jit, work_grid
+    from .simulation import simulate
+
+__all__ = ["State", "compile", "gluon_jit", "jit", "shared_alloc", "simulate", "work_grid"]
+
+dynamo.install()
 
 if TYPE_CHECKING:
-    from .abi import *  # noqa: F403
-else:
+    from tenon.abi import *  # noqa: F403
 
-    def __getattr__(name: str) -> object:
-        if MODULES.get(name) == "":
-            raise AttributeError(
-                f"tenon_{name} takes a register array, which a Triton extern call cannot pass"
-            )
-        if name == "dynamic_shared":
-            raise AttributeError("Triton owns the dynamic shared memory; use shared_alloc")
-        value = look_up(__name__, MODULES, name)
-        globals()[name] = tl.constexpr(value) if isinstance(value, int) else value
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        usable = [name for name, module in MODULES.items() if module and name != "dynamic_shared"]
-        return ["State", "compile", "jit", "shared_alloc", "simulate", "work_grid", *usable]
+offer(globals(), calls.builtin, tl.constexpr, calls.why_missing)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import triton.language as tl
-from tenon.declaration import Declaration, Value, check_constant, declarer
+from tenon.declaration import Argument, Declaration
 from triton.language import core
 
 from . import thunks
@@ -26,6 +26,7 @@ class Usage:
     """What the kernel being compiled needs."""
 
     target: str
+    is_gluon: bool
     # The definitions for each library's functions.
     thunks: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     convergent: set[str] = field(default_factory=set)  # thunks
@@ -37,7 +38,10 @@ class Usage:
 def _usage(semantic: Any) -> Usage:
     usage: Usage | None = getattr(semantic.builder.options, "tenon", None)
     if usage is None:
-        raise TypeError("a kernel that calls Tenon needs @tenon.triton.jit in place of @triton.jit")
+        raise TypeError(
+            "a kernel that calls Tenon needs @tenon.triton.jit in place of @triton.jit, or "
+            "@tenon.triton.gluon_jit in place of @gluon.jit"
+        )
     return usage
 
 
@@ -47,37 +51,24 @@ def _extern(symbol: str, args: list[Any], result: Any, pure: bool, semantic: Any
     return core.extern_elementwise("", "", args, overloads, pure, _semantic=semantic)
 
 
-def _convert(label: str, param: Value, value: Any, semantic: Any) -> Any:
-    dtype = _DTYPES[param.machine]
-    value = core._unwrap_if_constexpr(value)
-    if param.length is not None:
-        given = getattr(value, "dtype", value)
-        if getattr(given, "element_ty", None) != dtype:
-            raise TypeError(f"{label} is {given}; it must be a pointer to {dtype}")
-        return semantic.cast(value, tl.uint64)
-    if value is None and param.machine == "ptr":
-        value = 0
-    if isinstance(value, int | float) and dtype.is_floating():
-        return semantic.scalar_constant(float(value), dtype)
-    if isinstance(value, int):
-        check_constant(label, param, value)
-        bits = int(value != 0) if param.type == "bool" else value % 2**dtype.int_bitwidth
-        unsigned = tl.uint32 if dtype.int_bitwidth == 32 else tl.uint64
-        return semantic.cast(semantic.scalar_constant(bits, unsigned), dtype)
-    if not isinstance(value, tl.tensor):
-        raise TypeError(f"{label} is {value!r}; it must be {param.type}")
+def _kind(dtype: Any) -> str:
+    if dtype.is_ptr():
+        return f"*{_kind(dtype.element_ty)}"
+    letter = "f" if dtype.is_floating() else "i"
+    return f"{letter}{dtype.primitive_bitwidth}"
 
-    given = value.dtype
-    if param.type == "b16" and (given.is_fp16() or given.is_bf16()):
+
+def _convert(argument: Argument, semantic: Any) -> Any:
+    param, value = argument.param, core._unwrap_if_constexpr(argument.value)
+    dtype = _DTYPES[param.passed]
+    if value is None or isinstance(value, int | float):
+        return semantic.scalar_constant(argument.constant(value), dtype)
+    if not isinstance(value, tl.tensor):
+        argument.check_kind("", repr(value))
+    if param.type == "b16" and _kind(value.dtype) == "f16":
         value = semantic.bitcast(value, tl.uint16)
-    elif param.machine == "ptr":
-        if not (given.is_ptr() or given.is_int() and given.int_bitwidth == 64):
-            raise TypeError(f"{label} is {given}; it must be a pointer or a 64-bit address")
-    elif given.is_ptr() or given.is_floating() and dtype.is_int():
-        raise TypeError(f"{label} is {given}; it must be {param.type}")
-    elif param.type == "bool":
-        value = semantic.cast(value, tl.int1)
-    return semantic.cast(value, dtype)
+    argument.check_kind(_kind(value.dtype), value.dtype)
+    return semantic.cast(semantic.cast(value, tl.int1) if param.type == "bool" else value, dtype)
 
 
 def _stop_pipelining(semantic: Any) -> None:
@@ -100,28 +91,37 @@ def _call(function: Declaration, *args: Any, _semantic: Any, **kwargs: Any) -> A
     function.require(usage.target)
     is_access = _PLAIN_ACCESS.match(function.symbol)
     values = []
-    for label, param, value in function.bind(args, kwargs):
-        values.append(_convert(label, param, value, _semantic))
+    for argument in function.bind(args, kwargs):
+        values.append(_convert(argument, _semantic))
         if values[-1].type.is_block() and function.effects and not is_access:
             raise TypeError(
-                f"{label} is a tensor; it must be a scalar, since Triton may make an element's "
-                "call from several threads"
+                f"{argument.label} is a tensor; it must be a scalar, since Triton may make an "
+                "element's call from several threads"
             )
     usage.thunks[function.library].add(thunks.define(function))
     if _NEEDS_CLUSTER.match(function.symbol) and any(p.type == "peer" for p in function.params):
         usage.needs_cluster = function.symbol
-    if "convergent" in function.effects:
+    if function.is_convergent:
         usage.convergent.add(thunks.name(function))
     dtype = _DTYPES[function.result.machine] if function.result else tl.int32
     result = _extern(thunks.name(function), values, dtype, not function.effects, _semantic)
-    if "memory" in function.effects and not is_access:
+    if "memory" in function.effects and not is_access and not usage.is_gluon:
         _stop_pipelining(_semantic)
     if function.result is None:
         return None
     return _semantic.cast(result, tl.int1) if function.result.type == "bool" else result
 
 
-def _builtin(function: Declaration) -> Any:
+def why_missing(function: Declaration) -> str:
+    if function.symbol == "tenon_dynamic_shared":
+        return "Triton owns the dynamic shared memory; use shared_alloc"
+    # A list of indices can lie in memory, behind a pointer.
+    if any(p.length is not None and (p.length or "const int" not in p.c) for p in function.params):
+        return f"{function.symbol} takes a register array, which a Triton extern call cannot pass"
+    return ""
+
+
+def builtin(function: Declaration) -> Any:
     call = functools.wraps(function.stub)(core.builtin(functools.partial(_call, function)))
     # Triton passes `_semantic` only to a function whose signature has it.
     signature = inspect.signature(function.stub)
@@ -129,9 +129,6 @@ def _builtin(function: Declaration) -> Any:
     parameters = [*signature.parameters.values(), semantic]
     call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return call
-
-
-function = declarer(_builtin)
 
 
 @core.builtin  # type: ignore[untyped-decorator]

@@ -2,11 +2,12 @@
 
 import functools
 import inspect
+import operator
 import re
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsIndex
 
 import tenon
 import triton
@@ -20,11 +21,6 @@ from triton.runtime.jit import JITFunction, KernelParam
 
 from .calls import Usage
 from .simulated_driver import Driver
-
-if not triton.__version__.startswith("3.6."):
-    raise ImportError(
-        f"tenon.triton extends Triton 3.6's compiler, and this is {triton.__version__}"
-    )
 
 # The cluster sizes that Triton's launcher can ask for.
 _CLUSTERS = (1, 2, 3, 4, 5, 6, 7, 8, 16)
@@ -50,11 +46,17 @@ class State:
     """
 
 
-class _Pieces(int):
-    pass
+class _Pieces:
+    """Not a subclass of `int`, which `torch.compile` could not trace."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def __index__(self) -> int:
+        return operator.index(self.count)
 
 
-def work_grid(pieces: int) -> tuple[int]:
+def work_grid(pieces: int) -> tuple[SupportsIndex]:
     """The grid for a work loop over `pieces`. The launch sizes it for the kernel and the GPU."""
     return (_Pieces(pieces),)
 
@@ -76,12 +78,13 @@ class _Source(ASTSource):  # type: ignore[misc]
 
     def __init__(self, source: Any, folder: Path, record: dict[str, Any]) -> None:
         super().__init__(source.fn, source.signature, source.constants, source.attrs)
-        self._folder, self._record = folder, record
+        self.language, self.ext = source.language, source.ext
+        self._source, self._folder, self._record = source, folder, record
 
     def make_ir(self, target: Any, options: Any, *rest: Any) -> Any:
-        usage = Usage(target_of(int(options.arch.removeprefix("sm"))))
+        usage = Usage(target_of(int(options.arch.removeprefix("sm"))), self.fn.is_gluon())
         object.__setattr__(options, "tenon", usage)
-        module = super().make_ir(target, options, *rest)
+        module = self._source.make_ir(target, options, *rest)
         text = str(module)
         _refuse_hidden_barriers(text, usage.convergent)
         # Triton makes internal whatever a library also defines privately, declarations included.
@@ -131,9 +134,9 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
         # Only a module that Tenon loads has somewhere to report. In the simulator, all are such.
         checked = record["checked"] and not isinstance(device, tenon.Simulator)
 
-        def launch(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
+        def launch(x: Any, y: int, z: int, stream: int, *rest: Any) -> None:
             if isinstance(x, _Pieces):
-                x = min(x, self._most_clusters)
+                x = min(operator.index(x), self._most_clusters)
             elif x % cluster:
                 raise ValueError(f"the grid's x is {x}; it must be a multiple of {cluster}")
             else:
@@ -191,7 +194,7 @@ def _is_state(annotation: object) -> bool:
     return annotation is State or bool(spelled)
 
 
-class _Kernel(JITFunction):  # type: ignore[misc]
+class Kernel(JITFunction):  # type: ignore[misc]
     def __init__(
         self,
         function: Callable[..., Any],
@@ -262,7 +265,22 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """
     if function is None:
         return functools.partial(jit, **options)
-    return _Kernel(function, **options)
+    return Kernel(function, **options)
+
+
+@functools.cache
+def _gluon() -> tuple[type, type]:
+    """The classes of a Gluon kernel and of its source. Few programs need their import."""
+    from triton.experimental.gluon._runtime import GluonASTSource, GluonJITFunction
+
+    return type("GluonKernel", (Kernel, GluonJITFunction), {}), GluonASTSource
+
+
+def gluon_jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """`jit` in place of `gluon.jit`."""
+    if function is None:
+        return functools.partial(gluon_jit, **options)
+    return _gluon()[0](function, **options)
 
 
 def compile(
@@ -278,7 +296,7 @@ def compile(
 
     `signature` has Triton's type of each parameter that is not a constexpr or a `State`.
     """
-    if not isinstance(kernel, _Kernel):
+    if not isinstance(kernel, Kernel):
         raise TypeError(f"{kernel!r} was not decorated with tenon.triton.jit")
     types = {**signature, **dict.fromkeys(constexprs or (), "constexpr")}
     types |= dict.fromkeys(kernel._placeholders, "i64")
@@ -287,5 +305,6 @@ def compile(
     for name, value in kernel.options_among(constexprs or {}).items():
         if options.setdefault(name, value) != value:
             raise ValueError(f"{name} is {value} as a constexpr, and {options[name]} as an option")
-    source = ASTSource(kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs)
+    source_type = _gluon()[1] if kernel.is_gluon() else ASTSource
+    source = source_type(kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs)
     return _compile(source, GPUTarget("cuda", sm, 32), options)

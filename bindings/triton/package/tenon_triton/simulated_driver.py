@@ -1,6 +1,7 @@
 """A Triton driver whose GPU is the simulator. It loads the PTX that Triton's compiler wrote."""
 
 import functools
+import inspect
 import itertools
 import re
 import struct
@@ -21,11 +22,14 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.driver import make_tensordesc_arg, ty_to_cpp
 from triton.runtime import _allocation
 from triton.runtime.cache import get_cache_manager
+from triton.runtime.driver import driver
 from triton.runtime.jit import TensorWrapper
 
 _REGISTERS = 65536  # of a multiprocessor
 _ELEMENTS = {number - 1: name for name, (number, _) in ELEMENTS.items()}  # by the driver's number
 _SCALARS = {"i1": "i8", "u1": "u8", "fp32": "f32", "fp64": "f64", "nvTmaDesc": "tensor_map"}
+# From Triton 3.7, a descriptor has a second flag, and this function an argument that it ignores.
+_IGNORED = [None] * (len(inspect.signature(make_tensordesc_arg).parameters) - 2)
 # Triton keeps each device's kernels under its number, and these are no GPU's.
 _numbers = itertools.count(-1, -1)
 
@@ -80,10 +84,11 @@ class _Arguments:
         layout, rank = next(self._descriptors), len(descriptor.shape)
         located = SimpleNamespace(**vars(descriptor))
         located.base = SimpleNamespace(data_ptr=lambda: address)
+        parts = make_tensordesc_arg(located, layout, *_IGNORED)
         # Without TMA, Triton takes the descriptor apart.
-        head = ["nvTmaDesc"] if layout else ["*", *["i64"] * (2 * rank), "i1"]
-        kinds = (*head, *["i32"] * rank, *["i64"] * rank)
-        self.add(name, kinds, make_tensordesc_arg(located, layout))
+        flags = ["i1"] * (len(parts) - 1 - 4 * rank)
+        head = ["nvTmaDesc"] if layout else ["*", *["i64"] * (2 * rank), *flags]
+        self.add(name, (*head, *["i32"] * rank, *["i64"] * rank), parts)
 
 
 class _Launcher:
@@ -160,7 +165,11 @@ class _Utilities:
             raise tenon.Error(f"cuobjdump did not give the registers of {name}: {usage}")
         registers, stack_bytes = map(int, found.groups())
         warps = _REGISTERS // (32 * 8 * -(-registers // 8)) // 4 * 4
-        return name, name, registers, stack_bytes // 4, min(32 * warps, 1024)
+        return None, name, registers, stack_bytes // 4, min(32 * warps, 1024)
+
+    def unload_module(self, module: object) -> None:
+        """Only a GPU's kernel has one, and it may be collected during a simulation."""
+        driver.default.utils.unload_module(module)
 
     def set_printf_fifo_size(self, _nbytes: int) -> None:
         """The simulator has no such buffer."""
@@ -171,10 +180,11 @@ class _Utilities:
         swizzle: int,
         element_bytes: int,
         element: int,
-        box: Sequence[int],
+        box: Sequence[int] | tenon.Im2col,
         shape: Sequence[int],
         strides: Sequence[int],
         padding: int,
+        steps: Sequence[int] = (),
     ) -> bytes:
         return self._simulator.tensor_map(
             address,
@@ -186,7 +196,28 @@ class _Utilities:
             load_only=True,  # Triton does not refuse a row that ends between 16-byte units
             l2_promotion_bytes=128,
             nan_fill=padding == 1,
+            element_strides=steps,
         )
+
+    fill_tma_descriptor_tiled = fill_tma_descriptor
+
+    def fill_tma_descriptor_im2col(
+        self,
+        address: int,
+        swizzle: int,
+        element_bytes: int,
+        element: int,
+        box: Sequence[int],
+        shape: Sequence[int],
+        strides: Sequence[int],
+        padding: int,
+        lower: Sequence[int],
+        upper: Sequence[int],
+        steps: Sequence[int],
+    ) -> bytes:
+        window = tenon.Im2col(box[1], box[0], lower, upper)
+        layout = shape, strides, padding, steps
+        return self.fill_tma_descriptor(address, swizzle, element_bytes, element, window, *layout)
 
 
 class Driver(DriverBase):  # type: ignore[misc]

@@ -8,6 +8,7 @@ from typing import Any
 
 import tenon
 from tenon.simulator import Simulation
+from triton.compiler import CompiledKernel
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.driver import driver
 from triton.runtime.jit import JITFunction
@@ -15,7 +16,7 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 from .simulated_driver import Driver
 
-_TUNE = Autotuner.run
+_TUNE, _LOAD = Autotuner.run, CompiledKernel._init_handles
 
 
 @functools.cache
@@ -86,6 +87,12 @@ def _tuned_apart(simulated: Driver) -> Callable[..., Any]:
     return run_apart
 
 
+def _load_once(kernel: Any) -> None:
+    """Triton goes by the module, which is None here so that no later driver is asked to unload it."""
+    if kernel.function is None:
+        _LOAD(kernel)
+
+
 def simulate(device: tenon.Simulator | None = None) -> Simulation:
     """From now on every Triton kernel runs in the simulator, on NumPy arrays or CPU tensors.
 
@@ -94,6 +101,7 @@ def simulate(device: tenon.Simulator | None = None) -> Simulation:
     simulation = Simulation(device)
     simulated = Driver(simulation.device)
     simulation.replace(driver, "_active", simulated)
+    simulation.replace(CompiledKernel, "_init_handles", _load_once)
     simulation.replace(Autotuner, "run", _taking_numpy(_tuned_apart(simulated)))
     for owner, name in [(JITFunction, "run"), (Heuristics, "run"), (TensorDescriptor, "__init__")]:
         simulation.replace(owner, name, _taking_numpy(getattr(owner, name)))

@@ -41,7 +41,7 @@ def define(function: Declaration) -> str:
         returned, body = "i64", [*body, f"%p = {call}", "%r = ptrtoint ptr %p to i64", "ret i64 %r"]
     else:
         returned, body = result, [*body, f"%r = {call}", f"ret {result} %r"]
-    attributes = "alwaysinline nounwind" + " convergent" * ("convergent" in function.effects)
+    attributes = "alwaysinline nounwind" + " convergent" * function.is_convergent
     return (
         f"declare {result} @{function.symbol}({', '.join(types)})\n"
         f"define {returned} @{name(function)}({', '.join(params) or 'i32 %unused'}) {attributes}"

@@ -203,11 +203,7 @@ def _forall(kernel: Any, ntasks: int, tpb: int = 0, stream: object = 0, sharedme
     return kernel[-(-ntasks // threads), threads, 0, sharedmem]
 
 
-def simulate(device: tenon.Simulator | None = None) -> Simulation:
-    """From now on every `cuda.jit` kernel runs in the simulator, on NumPy arrays or CPU tensors.
-
-    In a `with`, which gives the device, that ends with the block.
-    """
+def start(device: tenon.Simulator | None) -> Simulation:
     simulation = Simulation(device)
     device = simulation.device
     gpu = SimpleNamespace(compute_capability=divmod(device.sm, 10))
