@@ -98,8 +98,19 @@ def requiring(distribution: str, tested: str, features: Mapping[str, str]) -> It
         raise ImportError(f"{problem}. Tenon is tested with {distribution} {tested}") from error
 
 
-def renamed(ptx: str, entry: str, name: str) -> str:
-    """PTX whose kernel has the Python function's name, where the compiler made up another."""
+def check_allocation(nbytes: object, alignment: object, most: int) -> None:
+    """The arguments of a frontend's `shared_alloc`."""
+    if not isinstance(nbytes, int) or not 0 < nbytes <= most:
+        raise ValueError(f"shared_alloc: nbytes is {nbytes}; it must be a constant, 1 to {most}")
+    if not isinstance(alignment, int) or alignment not in [2**i for i in range(11)]:
+        raise ValueError(f"shared_alloc: alignment is {alignment}; use a power of two up to 1024")
+
+
+def renamed(ptx: str, name: str) -> str:
+    """PTX whose one kernel has the Python function's name, where the compiler made up another."""
     if not re.fullmatch(r"[A-Za-z]\w*|_\w+", name, re.ASCII):
         raise ValueError(f"{name!r} cannot be the name of a kernel in PTX")
-    return re.sub(rf'(\.entry\s+){re.escape(entry)}(?![\w$])', rf"\g<1>{name}", ptx)
+    ptx, count = re.subn(r"(?m)^((?:\.\w+\s+)?\.entry\s+)[\w$]+", rf"\g<1>{name}", ptx)
+    if count != 1:
+        raise ValueError(f"{name} makes {count} kernels; it must make one")
+    return ptx.rstrip("\0")

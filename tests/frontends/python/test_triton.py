@@ -180,7 +180,7 @@ def test_libdevice_is_linked_where_triton_needs_it(value, tmp_path):
         ("tn.ldmatrix_m8n8_x4_b16(0, 0)", {}, "takes a register array, which a Triton extern"),
         ("tn.dynamic_shared(16)", {}, "use shared_alloc"),
         ("tn.cluster_synch()", {}, "did you mean 'cluster_sync'"),
-        ("tn.shared_alloc(tn.tid_x())", {}, "it must be a constexpr"),
+        ("tn.shared_alloc(tn.tid_x())", {}, "it must be a constant"),
         ("pass", {"cluster": 9}, "it must be 1 to 8, or 16"),
         ("pass", {"cluster": 2, "num_ctas": 2}, "not both"),
         ("pass", {"decorator": "triton.jit"}, "not decorated with tenon.triton.jit"),

@@ -9,6 +9,7 @@ from typing import Any
 
 import triton.language as tl
 from tenon.declaration import Argument, Declaration
+from tenon.frontend import check_allocation
 from triton.language import core
 
 from . import thunks
@@ -138,10 +139,7 @@ def shared_alloc(nbytes: Any, alignment: Any = 16, _semantic: Any = None) -> Any
     Like a `__shared__` variable, it is not cleared, and each place in the source has its own.
     """
     nbytes, alignment = map(core._unwrap_if_constexpr, (nbytes, alignment))
-    if not isinstance(nbytes, int) or not 0 < nbytes <= 2**20:
-        raise ValueError(f"shared_alloc: nbytes is {nbytes}; it must be a constexpr, 1 to {2**20}")
-    if not isinstance(alignment, int) or alignment not in [2**i for i in range(11)]:
-        raise ValueError(f"shared_alloc: alignment is {alignment}; use a power of two up to 1024")
+    check_allocation(nbytes, alignment, 2**20)
     # Triton's own use is not known yet, so allocations count back from the end. A static array
     # would instead move Triton's tiles off the alignment that their swizzles need.
     usage = _usage(_semantic)
