@@ -47,8 +47,8 @@ set(commands COMMAND ${CMAKE_COMMAND} -E copy_if_different ${sources} ${package}
 file(GLOB operators CONFIGURE_DEPENDS tenon/torch/*.py)
 list(APPEND sources ${operators})
 list(APPEND commands COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tenon/torch ${package}/torch)
-set(languages python triton numba)
-set(modules abi triton numba)
+set(languages python triton numba cute tilelang warp)
+set(modules abi triton numba cute tilelang warp)
 foreach(language module IN ZIP_LISTS languages modules)
   list(APPEND commands
     COMMAND tenon bindings --lang ${language} -o .

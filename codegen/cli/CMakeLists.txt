@@ -42,9 +42,6 @@ add_dependencies(tenon_bitcode ${targets})
 
 # The installed bindings. C's and CUDA's are the headers.
 foreach(language IN ITEMS mojo triton numba rust zig julia)
-  if(NOT EXISTS ${PROJECT_SOURCE_DIR}/codegen/bindings/${language}.cc)
-    continue()
-  endif()
   add_custom_command(OUTPUT ${language}.stamp
     COMMAND tenon bindings --lang ${language} -o ${TENON_SHARE_DIR}/bindings/${language}
     COMMAND ${CMAKE_COMMAND} -E touch ${language}.stamp

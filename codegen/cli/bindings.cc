@@ -16,9 +16,10 @@ Command command("bindings", "Write the bindings for a language",
                 "  tenon bindings --lang c -o include\n"
                 "  tenon bindings --lang mojo -o .\n",
                 Run);
-cl::opt<std::string> language("lang", cl::Required,
-                              cl::desc("c, cuda, mojo, triton, numba, rust, zig or julia"),
-                              cl::value_desc("language"), cl::sub(command));
+cl::opt<std::string> language(
+    "lang", cl::Required,
+    cl::desc("c, cuda, mojo, rust, zig, julia, python, triton, numba, cute, tilelang or warp"),
+    cl::value_desc("language"), cl::sub(command));
 cl::opt<std::string> output("o", cl::Required, cl::desc("The folder to write into"),
                             cl::value_desc("folder"), cl::sub(command));
 cl::opt<bool> checked("checked", cl::desc(kCheckedHelp), cl::sub(command));

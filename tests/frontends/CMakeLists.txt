@@ -7,6 +7,13 @@ foreach(test IN LISTS tests)
   set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
 
+# Again, with the newest Triton and with numba-cuda-mlir.
+foreach(name IN ITEMS triton triton_checked triton_simulated triton_rows gluon numba)
+  tenon_add_pytest(frontend_${name}_newest python/test_${name}.py)
+  set_tests_properties(frontend_${name}_newest PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in "
+    ENVIRONMENT_MODIFICATION "TENON_PYTHON_TOOLS=set:dsl")
+endforeach()
+
 # The half of each CUTLASS test's program that does not depend on its kernel.
 add_library(cutlass_check STATIC cutlass/check.cc)
 add_dependencies(cutlass_check tenon_sim_shared)

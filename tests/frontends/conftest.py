@@ -8,7 +8,7 @@ from built import BUILD
 
 sys.path.insert(0, str(Path(__file__).parent))
 sys.path.append(str(BUILD / "lib" / "python"))
-pytest.register_assert_rewrite("frontend", "linked")
+pytest.register_assert_rewrite("frontend", "linked", "python_frontend")
 
 from frontend import has_gpu  # noqa: E402
 

@@ -48,14 +48,14 @@ def assert_no_calls(ptx):
     assert re.findall(r"^\s*call\b.*|^.*\.func\b.*", ptx, re.M) == []
 
 
-def assemble(ptx, target, name):
+def assemble(ptx, target, name, ptxas=CUDA / "bin" / "ptxas"):
     """Writes build/frontends/<target>/<name>.cubin, which has no call, stack or ptxas note."""
     assert_no_calls(ptx)
     source = MODULES / target / f"{name}.ptx"
     source.parent.mkdir(parents=True, exist_ok=True)
     source.write_text(ptx)
     cubin = source.with_suffix(".cubin")
-    done = attempt(CUDA / "bin" / "ptxas", "-v", f"-arch={target}", source, "-o", cubin)
+    done = attempt(ptxas, "-v", f"-arch={target}", source, "-o", cubin)
     assert done.returncode == 0, done.stderr
     assert "(C75" not in done.stderr
     assert set(re.findall(r"(\d+) bytes stack frame", done.stderr)) == {"0"}, done.stderr

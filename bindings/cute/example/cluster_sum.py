@@ -28,17 +28,13 @@ def sum_rows(rows: cute.Pointer, sums: cute.Pointer, state: cutlass.Int64, count
         row = tn.work_next(loop)
 
 
-@cute.jit
-def row_sums(rows: cute.Pointer, sums: cute.Pointer, state: cutlass.Int64, count: cutlass.Int32):
-    sum_rows(rows, sums, state, count).launch(grid=[32, 1, 1], block=[128, 1, 1], cluster=[4, 1, 1])
-
-
 if __name__ == "__main__":
     device = tenon.Device() if tenon.device_count() else tenon.Simulator()
     pointer = make_ptr(cutlass.Int32, 0, cutlass.AddressSpace.gmem)
-    kernel = tn.load(device, row_sums, pointer, pointer, 0, 0, parameters="ptr, ptr, state, i32")
+    parameters = [pointer, pointer, "state", cutlass.Int32]
+    kernel = tn.load(device, sum_rows, parameters, block=128, cluster=4)
     rows = np.arange(100 * 512, dtype=np.int32).reshape(100, 512)
     sums = device.allocate(400)
-    kernel(device.upload(rows), sums, 100, grid=32, block=128, cluster=4, shared_bytes=1024)
+    kernel(device.upload(rows), sums, 100, grid=32, shared_bytes=1024)
     assert np.array_equal(np.frombuffer(sums.read(), np.int32), rows.sum(axis=1))
     print(f"Summed 100 rows on {device.name}")

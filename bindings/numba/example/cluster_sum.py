@@ -3,8 +3,13 @@
 import numpy as np
 import tenon
 import tenon.numba as tn
-from numba import cuda
-from numba.cuda.types import CPointer, uint32
+
+try:
+    from numba_cuda_mlir import cuda
+    from numba_cuda_mlir.types import CPointer, uint32
+except ImportError:
+    from numba import cuda
+    from numba.cuda.types import CPointer, uint32
 
 PARAMETERS = [CPointer(uint32), CPointer(uint32)]
 
@@ -23,10 +28,10 @@ def row_sums(rows, sums):
 
 
 if __name__ == "__main__":
-    gpu = tenon.Device()
-    kernel = tn.load(gpu, row_sums, PARAMETERS)
+    device = tenon.Device() if tenon.device_count() else tenon.Simulator()
+    kernel = tn.load(device, row_sums, PARAMETERS)
     rows = np.arange(100 * 512, dtype=np.uint32).reshape(100, 512)
-    sums = cuda.device_array(100, np.uint32)
-    kernel(cuda.to_device(rows), sums, grid=400, block=128, cluster=4)
-    assert np.array_equal(sums.copy_to_host(), rows.sum(axis=1))
-    print("Summed 100 rows")
+    sums = device.allocate(400)
+    kernel(device.upload(rows), sums, grid=400, block=128, cluster=4)
+    assert np.array_equal(np.frombuffer(sums.read(), np.uint32), rows.sum(axis=1))
+    print(f"Summed 100 rows on {device.name}")

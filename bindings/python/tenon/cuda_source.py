@@ -1,5 +1,6 @@
 """Calls of Tenon's functions for a Python compiler that writes CUDA C++."""
 
+import itertools
 import zlib
 from collections.abc import Iterable
 
@@ -7,6 +8,7 @@ from .declaration import Declaration
 from .frontend import check_allocation
 from .installation import fingerprint, include_dir
 
+_places = itertools.count()
 _STATIC_SHARED_BYTES = 48 * 1024
 _SUPPORT = """#ifndef TENON_SHARED_ALLOC_
 #define TENON_SHARED_ALLOC_
@@ -39,4 +41,4 @@ def result_cast(function: Declaration) -> str:
 def shared_alloc(nbytes: object, alignment: object) -> str:
     """A function with no parameters, which gives each place in the source its own memory."""
     check_allocation(nbytes, alignment, _STATIC_SHARED_BYTES)
-    return f"TenonSharedAlloc<__COUNTER__, {nbytes}, {alignment}>"
+    return f"TenonSharedAlloc<{next(_places)}, {nbytes}, {alignment}>"

@@ -6,6 +6,7 @@ import tenon.warp as tn
 import warp as wp
 
 TILE, DEPTH, THREADS = 32, 16, 128
+wp.set_module_options({"enable_mathdx_gemm": False})  # which takes a minute to compile
 
 
 @wp.kernel(enable_backward=False)

@@ -1,9 +1,16 @@
 """The conformance cases in Numba. `tenon-conform --list` has their conventions."""
 
+from importlib.util import find_spec
+
 import tenon.numba as tn
-from numba import cuda
-from numba.cuda.np.numpy_support import carray
-from numba.cuda.types import CPointer, float32, int32, int64, uint16, uint32, voidptr
+
+if find_spec("numba_cuda_mlir"):
+    from numba_cuda_mlir import carray, cuda
+    from numba_cuda_mlir.types import CPointer, float32, int32, int64, uint16, uint32, voidptr
+else:
+    from numba import cuda
+    from numba.cuda.np.numpy_support import carray
+    from numba.cuda.types import CPointer, float32, int32, int64, uint16, uint32, voidptr
 
 
 def ranks_and_barriers(slots, cluster_size):

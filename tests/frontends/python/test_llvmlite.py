@@ -4,19 +4,22 @@
 import runpy
 
 import pytest
-from frontend import assert_no_calls, assert_signatures, has_gpu, toolchain
+from frontend import assert_no_calls, assert_signatures, toolchain
 
 toolchain("python")
 
 from llvmlite_cases import BUILDERS
 from own_compiler import I32, PTR, TYPES, Kernel
-from python_frontend import TARGETS, arguments, check_cases, functions_at_home
+from python_frontend import TARGETS, Conformance, arguments, functions_at_home
 
 
-@pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_assemble_and_pass(target, tmp_path):
-    modules = {build.__name__: build(target).compile() for build in BUILDERS}
-    check_cases("llvmlite", modules, target, tmp_path)
+class TestLlvmlite(Conformance):
+    name, cases = "llvmlite", {build.__name__ for build in BUILDERS}
+    test_a_report_names_the_source_line = None  # its IR has no source
+
+    @staticmethod
+    def case_ptx(case, sm):
+        return next(build for build in BUILDERS if build.__name__ == case)(f"sm_{sm}a").compile()
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -54,7 +57,5 @@ def test_a_barrier_between_two_branches_stays_one():
     assert k.compile().count("barrier.cluster.wait") == 1
 
 
-def test_example_runs_where_there_is_a_gpu():
-    if not has_gpu():
-        pytest.skip("needs a GPU")
+def test_example_runs_on_a_gpu(needs_gpu):
     runpy.run_module("own_compiler", run_name="__main__")

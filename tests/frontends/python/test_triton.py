@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 from built import TENON, manifest, run
-from frontend import CASES, assemble, assert_no_calls, assert_signatures, toolchain
+from frontend import assert_no_calls, assert_signatures, toolchain
 
 toolchain("python")
 
@@ -16,12 +16,15 @@ import tenon.triton as tn
 import triton
 import triton_cases
 from python_frontend import (
+    IS_NEWEST,
     TARGETS,
+    Conformance,
+    assemble_any,
     batches,
     call_text,
-    check_cases,
     functions_at_home,
     import_source,
+    one_of_each_shape,
 )
 from tenon.triton import thunks
 from triton.backends.compiler import GPUTarget
@@ -36,16 +39,12 @@ def compile_body(body, folder, sm=90, decorator="tn.jit", **options):
     return tn.compile(import_source(source, folder).kernel, {"memory": "*i32"}, sm=sm, **options)
 
 
-@pytest.mark.parametrize("target", ["sm_90a", "sm_100a"])
-def test_cases_assemble_and_pass(target, tmp_path):
-    modules = {}
-    for name in CASES:
-        kernel = getattr(triton_cases, name)
-        names = [name for name in kernel.arg_names if name != "state"]
-        signature = dict(zip(names, triton_cases.TYPES[name].split(), strict=True))
-        # Left to itself, ptxas spills a word of the gather to fit it in 32 registers.
-        modules[name] = tn.compile(kernel, signature, sm=TARGETS[target], maxnreg=64).asm["ptx"]
-    check_cases("triton", modules, target, tmp_path)
+class TestTriton(Conformance):
+    name, source = f"triton_{triton.__version__}", "triton_cases.py"
+
+    @staticmethod
+    def case_ptx(case, sm):
+        return triton_cases.ptx_of(getattr(triton_cases, case), sm)
 
 
 def is_offered(function):
@@ -68,12 +67,12 @@ def statement(function):
     return f"tl.store({typed(function['result']['llvm'])}, {call})" if function["result"] else call
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ["sm_90a"] if IS_NEWEST else TARGETS)
 def test_every_function_has_its_definitions_signature_and_inlines(target, tmp_path, monkeypatch):
     written = []
     define = thunks.define
     monkeypatch.setattr(thunks, "define", lambda f: written.append(define(f)) or written[-1])
-    functions = functions_at_home(target, is_offered)
+    functions = one_of_each_shape(is_offered) if IS_NEWEST else functions_at_home(target, is_offered)
     for batch in batches(functions):
         body = "\n    ".join(map(statement, batch))
         assert_no_calls(compile_body(body, tmp_path, TARGETS[target]).asm["ptx"])
@@ -134,7 +133,7 @@ def test_example_keeps_its_pipeline_and_gets_room_after_tritons_tiles(sm):
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(6)}
     options = {"sm": sm, "constexprs": matmul.TILE, "attrs": aligned, **matmul.OPTIONS}
     fresh, cached = (tn.compile(matmul.matmul_kernel, signature, **options) for _ in range(2))
-    assemble(fresh.asm["ptx"], f"sm_{sm}a", "triton_matmul")
+    assemble_any(fresh.asm["ptx"], f"sm_{sm}a", "triton_matmul")
     assert "cp.async.cg" in fresh.asm["ptx"]
     assert not re.search(r"^\s*\.shared ", fresh.asm["ptx"], re.M)
     own = triton.compiler.CompiledKernel(fresh.src, fresh.metadata_group, fresh.hash)

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings(
     "error::tenon.SimulatorWarning",
     r"ignore:(?s).*missing proxy fence.*wgmma\.mma_async.*cp\.async\.c[ag]",
     "ignore:(?s).*missing (proxy )?fence.*simulated for sm_100a",
+    r"ignore:(?s).*tcgen05\.ld that it has not waited for",  # from Triton 3.9
     "ignore:(?s).*(commit has yet to arrive|both write the same value).*kernel matmul_specialised",
 )
 EACH_TARGET = pytest.mark.parametrize("device", ["sm_80", "sm_90a", "sm_100a"], indirect=True)

@@ -90,3 +90,10 @@ TYPES = {
     "tma_multicast_load": "*u8 *u32",
     "gather_rows": "*u16 i64 i64 i64 *i32 i64 *u16 i64",
 }
+
+
+def ptx_of(kernel, sm):
+    names = [name for name in kernel.arg_names if name != "state"]
+    signature = dict(zip(names, TYPES[kernel.__name__].split(), strict=True))
+    # Left to itself, ptxas spills a word of the gather to fit it in 32 registers.
+    return tn.compile(kernel, signature, sm=sm, maxnreg=64).asm["ptx"]

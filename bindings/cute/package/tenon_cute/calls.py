@@ -67,6 +67,8 @@ def _operand(argument: Argument, arguments: Sequence[Argument]) -> Any:
     if param.type == "b16" and _kind(type(value)) == "f16":
         value = cutlass.Uint16(llvm.bitcast(cutlass.Uint16.mlir_type, value.ir_value()))
     argument.check_kind(_kind(type(value)), type(value).__name__)
+    if dtype.is_integer and dtype.width > type(value).width > 1 and type(value).signed:
+        value = cutlass.Int64(value)  # a conversion to an unsigned type would not extend the sign
     number = dtype(value != 0 if param.type == "bool" else value).ir_value()
     return llvm.inttoptr(generic, number) if param.passed == "ptr" else number
 
@@ -74,7 +76,7 @@ def _operand(argument: Argument, arguments: Sequence[Argument]) -> Any:
 def _gpu_module(symbol: str) -> Any:
     try:
         operation = ir.InsertionPoint.current.block.owner.operation
-    except ValueError:  # nothing is being traced
+    except (RuntimeError, ValueError):  # nothing is being traced
         operation = None
     while operation is not None and operation.name != "gpu.module":
         operation = operation.parent
@@ -110,15 +112,10 @@ def why_missing(function: Declaration) -> str:
 
 
 def traced(function: Declaration) -> Any:
-    @dsl_user_op  # type: ignore[untyped-decorator]
-    def located(args: Any, kwargs: Any, *, loc: Any = None, ip: Any = None) -> Any:
+    def call(*args: Any, loc: Any = None, ip: Any = None, **kwargs: Any) -> Any:
+        # The compiler's cache goes by the module, which has only the paths of its libraries.
+        _gpu_module(function.symbol).attributes["tenon.build"] = ir.StringAttr.get(fingerprint())
         with loc or ir.Location.current:
             return _call(function, args, kwargs)
 
-    @functools.wraps(function.stub)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        # The compiler's cache goes by the module, which has only the paths of its libraries.
-        _gpu_module(function.symbol).attributes["tenon.build"] = ir.StringAttr.get(fingerprint())
-        return located(args, kwargs)
-
-    return call
+    return functools.wraps(function.stub)(dsl_user_op(call))

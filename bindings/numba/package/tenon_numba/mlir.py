@@ -11,8 +11,6 @@ from tenon.declaration import Argument, Declaration
 from tenon.frontend import declaration_of, requiring
 from tenon.installation import target_of
 
-from . import copied_calls, intrinsic, ltoir
-
 _FEATURES = {
     "numba_cuda_mlir.mlir_lowering": "MLIRLower._create_resolved_linker MLIRLower._is_kernel",
     "numba_cuda_mlir.compiler": "_compile",
@@ -27,12 +25,15 @@ with requiring("numba-cuda-mlir", "0.6", _FEATURES):
         memref_data_pointer,
     )
     from numba_cuda_mlir.mlir_lowering import MLIRLower
+    from numba_cuda_mlir.mlir_optimization import get_lto_ptx
     from numba_cuda_mlir.numba_cuda import types
     from numba_cuda_mlir.numba_cuda.core import bytecode
     from numba_cuda_mlir.numba_cuda.core.errors import TypingError
     from numba_cuda_mlir.numba_cuda.cudadrv import devices
     from numba_cuda_mlir.numba_cuda.typing.templates import AbstractTemplate
     from numba_cuda_mlir.numba_cuda.typing.typeof import typeof_impl
+
+    from . import copied_calls, intrinsic, ltoir
 
 
 def _operand(builder: Any, argument: Argument) -> Any:
@@ -88,7 +89,7 @@ def _type_of(value: intrinsic.Intrinsic) -> Any:
 
 def _link_and_resolve(builder: Any, resolve: Any = MLIRLower._create_resolved_linker) -> Any:
     """A device function is compiled once for all kernels, so each kernel links what it reaches."""
-    if builder._is_kernel():
+    if builder._is_kernel:
         operations = builder.mlir_gpu_module.regions[0].blocks[0].operations
         names = (op.sym_name.value for op in operations if isinstance(op, func.FuncOp))
         functions = [function for function in map(declaration_of, names) if function]
@@ -117,7 +118,7 @@ def compile(function: Any, signature: Any, sm: int, format: str, options: dict[s
     named = {"abi_info": {"abi_name": function.__name__}}
     with _compiling_for(sm):
         result = compiler._compile(function, signature, {"chip": target_of(sm), **named, **options})
-        return result.cubin if format == "cubin" else result.ptx.rstrip("\0").encode()
+        return result.cubin if format == "cubin" else get_lto_ptx(result.cres).rstrip("\0").encode()
 
 
 copied_calls.install(bytecode)

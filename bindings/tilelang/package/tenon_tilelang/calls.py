@@ -46,6 +46,10 @@ def _kind(dtype: Any) -> str:
     return f"{'f' if 'float' in name else 'i'}{dtype.bits}" if dtype.lanes == 1 else ""
 
 
+def _is_nonzero(value: Any) -> Any:
+    return tirx.NE(value, tirx.const(0, value.dtype))
+
+
 def _buffer_meant(argument: Argument) -> Any:
     """As in TileLang's own functions, an element stands for its address where one is wanted."""
     param, value = argument.param, argument.value
@@ -76,6 +80,8 @@ def _address(argument: Argument, buffer: Any, arguments: Sequence[Argument]) -> 
 def _operand(argument: Argument, arguments: Sequence[Argument]) -> Any:
     param, value = argument.param, argument.value
     dtype = _TYPES[param.passed]
+    if hasattr(value, "asobject"):  # what `==` gives
+        value = value.asobject()
     if (buffer := _buffer_meant(argument)) is not None:
         value = _address(argument, buffer, arguments)
     elif value is None or isinstance(value, int | float | tirx.IntImm):
@@ -89,7 +95,7 @@ def _operand(argument: Argument, arguments: Sequence[Argument]) -> Any:
         kind = f"*{param.machine}" if value.dtype == "handle" else _kind(value.dtype)
         argument.check_kind(kind, value.dtype)
         if value.dtype != "handle":
-            value = tirx.Cast(dtype, value != 0 if param.type == "bool" and kind != "bool" else value)
+            value = tirx.Cast(dtype, _is_nonzero(value) if param.type == "bool" and kind != "bool" else value)
     if param.passed == "ptr" or param.type == "peer":
         return extern("handle" if param.passed == "ptr" else dtype, f"({param.c})", value, is_pure=True)
     return value
@@ -111,7 +117,7 @@ def traced(function: Declaration) -> Any:
             *(_operand(argument, arguments) for argument in arguments),
             is_pure=not function.effects,
         )
-        return value != 0 if result and result.type == "bool" else value
+        return _is_nonzero(value) if result and result.type == "bool" else value
 
     return call
 

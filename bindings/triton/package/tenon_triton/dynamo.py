@@ -6,12 +6,17 @@ It would otherwise copy the kernel's source into code of its own, and compile th
 import sys
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec, PathFinder
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from .kernels import Kernel
 
 _MODULE = "torch._higher_order_ops.triton_kernel_wrap"
+_REFUSAL = (
+    "A tenon.triton.jit kernel cannot be traced. Launch it from a function that has "
+    "@torch.library.custom_op"
+)
+_untraced: set[CodeType] = set()
 
 
 def _calls_tenon(kernel: Any) -> bool:
@@ -21,23 +26,33 @@ def _calls_tenon(kernel: Any) -> bool:
 
 def _refusing(method: Callable[..., Any]) -> Callable[..., Any]:
     def trace(tracer: Any, variable: Any, *args: Any, **kwargs: Any) -> Any:
-        kernel = variable.kernel
-        if _calls_tenon(kernel):
-            # After the break, the frames of the launch itself would be traced.
-            if "run" not in vars(kernel):
-                kernel.run = sys.modules["torch"].compiler.disable(kernel.run)
-            tracer.raise_unsupported(
-                "A tenon.triton.jit kernel cannot be traced. Launch it from a function that has "
-                "@torch.library.custom_op"
-            )
+        if _calls_tenon(variable.kernel):
+            tracer.raise_unsupported(_REFUSAL)
         return method(tracer, variable, *args, **kwargs)
 
     return trace
 
 
+def _skip_frames() -> None:
+    frames = sys.modules["torch"]._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    for code in _untraced:
+        frames.set_code_exec_strategy(code, frames._FrameExecStrategy(skip, skip))
+
+
+def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`torch.compiler.disable` without PyTorch, and without a wrapper that would slow each launch."""
+    vars(function).update(_torchdynamo_disable=True, _torchdynamo_disable_msg=_REFUSAL)
+    _untraced.add(function.__code__)
+    if _MODULE in sys.modules:
+        _skip_frames()
+    return function
+
+
 def _patch(module: ModuleType) -> None:
     for name in ("call_getitem", "call_run", "call_triton_kernel"):
         setattr(module.TritonHOPifier, name, _refusing(getattr(module.TritonHOPifier, name)))
+    _skip_frames()
 
 
 class _PatchOnImport:
@@ -58,6 +73,7 @@ class _PatchOnImport:
 
 
 def install() -> None:
+    untraced(Kernel.run)
     if _MODULE in sys.modules:
         _patch(sys.modules[_MODULE])
     else:

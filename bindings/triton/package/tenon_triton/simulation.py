@@ -9,11 +9,13 @@ from typing import Any
 import tenon
 from tenon.simulator import Simulation
 from triton.compiler import CompiledKernel
+from triton.experimental.gluon.nvidia.hopper import TensorDescriptor as GluonDescriptor
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.driver import driver
 from triton.runtime.jit import JITFunction
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+from .dynamo import untraced
 from .simulated_driver import Driver
 
 _TUNE, _LOAD = Autotuner.run, CompiledKernel._init_handles
@@ -102,9 +104,11 @@ def simulate(device: tenon.Simulator | None = None) -> Simulation:
     simulated = Driver(simulation.device)
     simulation.replace(driver, "_active", simulated)
     simulation.replace(CompiledKernel, "_init_handles", _load_once)
-    simulation.replace(Autotuner, "run", _taking_numpy(_tuned_apart(simulated)))
-    for owner, name in [(JITFunction, "run"), (Heuristics, "run"), (TensorDescriptor, "__init__")]:
-        simulation.replace(owner, name, _taking_numpy(getattr(owner, name)))
-    from_tensor = staticmethod(_taking_numpy(TensorDescriptor.from_tensor))
-    simulation.replace(TensorDescriptor, "from_tensor", from_tensor)
+    simulation.replace(Autotuner, "run", untraced(_taking_numpy(_tuned_apart(simulated))))
+    for launcher in (JITFunction, Heuristics):
+        simulation.replace(launcher, "run", _taking_numpy(launcher.run))
+    for descriptor in (TensorDescriptor, GluonDescriptor):
+        simulation.replace(descriptor, "__init__", _taking_numpy(descriptor.__init__))
+        from_tensor = staticmethod(_taking_numpy(descriptor.from_tensor))
+        simulation.replace(descriptor, "from_tensor", from_tensor)
     return simulation

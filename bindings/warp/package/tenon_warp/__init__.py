@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tenon.frontend import offer, requiring
 
 _FEATURES = {
-    "warp": "ModuleBuildOptions tile_empty",
+    "warp": "ModuleBuildOptions",
     "warp._src.codegen": "AdjointUnsupportedError LtoDispatchOptions",
 }
 with requiring("warp-lang", "1.20", _FEATURES):

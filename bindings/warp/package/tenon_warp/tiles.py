@@ -5,7 +5,7 @@ from typing import Any
 from tenon.abi import tile_load
 from tenon.declaration import Declaration
 from warp._src import types
-from warp._src.codegen import strip_reference
+from warp._src.codegen import Var, strip_reference
 
 from .calls import Call, define, text
 
@@ -38,6 +38,7 @@ def _load(tile: Any, array: Any, offset: Any) -> Call:
     _check_tile(strip_reference(tile.type), strip_reference(array.type))
     if not isinstance(offset, tuple):
         offset = offset.type.values if types.is_tuple(offset.type) else (offset,)
+    offset = [Var(str(p), int, prefix=False) if isinstance(p, int) else p for p in offset]
     shape = strip_reference(tile.type).shape
     kinds = [types.type_to_warp(strip_reference(part.type)) for part in offset]
     if len(offset) != len(shape) or any(kind not in types.int_types for kind in kinds):

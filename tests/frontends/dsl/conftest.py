@@ -1,0 +1,3 @@
+from python_tools import empty_caches, use  # noqa: F401
+
+use("dsl")
