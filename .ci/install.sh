@@ -105,10 +105,11 @@ install_test_tools() {
 
 install_frontends() {
   local pins
-  for pins in tests/frontends/*/{requirements,conda}.txt; do
+  for pins in tests/frontends/*/{requirements,frozen,conda}.txt; do
     case $pins in
       *'*'*) ;;
       */requirements.txt) install_python "$(basename "${pins%/*}")" "$pins" ;;
+      */frozen.txt) PIP_NO_DEPS=1 PIP_COMPILE=0 install_python "$(basename "${pins%/*}")" "$pins" ;;
       *) install_conda "$(basename "${pins%/*}")" "$pins" ;;
     esac
   done

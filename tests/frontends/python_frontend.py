@@ -140,7 +140,8 @@ if tn.tid_x() == tn.laneid() * tn.ntid_x():
     tn.st_shared_u32(shared + 12, tn.mbarrier_test_wait_parity(shared + 16, 1))
     tn.ld_shared_v4_u32(words, shared)
     tn.st_global_v4_u32(a, words)
-    tn.st_global_u64(c, tn.ld_peer_u32(tn.map_shared_rank(tn.shared_address(tn.shared_pointer(shared)), 0)))"""
+    peer = tn.map_shared_rank(tn.shared_address(tn.shared_pointer(shared)), 0)
+    tn.st_global_u64(c, tn.ld_peer_u32(peer))"""
         assert self.run(lines, tmp_path) == [
             struct.pack("qiI", -5, -2, 1),
             struct.pack("d8x", 2.5),
@@ -161,7 +162,11 @@ if tn.tid_x() == tn.laneid() * tn.ntid_x():
 
             call, result = call_text(function, variable), function["result"]
             store = "f64" if result and result["llvm"] in ("float", "double") else "u64"
-            lines[f"tn.red_global_add_{store}(b, {call})" if result and result["llvm"] != "ptr" else call] = None
+            lines[
+                f"tn.red_global_add_{store}(b, {call})"
+                if result and result["llvm"] != "ptr"
+                else call
+            ] = None
         assert len(functions) > 25
         assert_no_calls(self.ptx_of("\n".join(lines), tmp_path))
 

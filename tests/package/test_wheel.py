@@ -14,8 +14,8 @@ assert tenon.link(pathlib.Path("k.ll"), arch="sm_90a", format="cubin").startswit
 assert tenon.Simulator().upload(b"abc").read() == b"abc"
 assert (tenon.include_dir() / "tenon/tenon.cuh").is_file() and tenon.ltoir_path("sm_121a").is_file()
 assert tenon.manifest("sm_90a")[0]["name"].startswith("tenon_")
-for frontend in ("triton", "numba"):
-    assert (pathlib.Path(tenon.__file__).parent / frontend / "abi/cluster.py").is_file()
+for module in ("abi", "triton", "numba", "cute", "tilelang", "warp"):
+    assert (pathlib.Path(tenon.__file__).parent / module / "__init__.py").is_file()
 print(tenon.bitcode_path("sm_90a"))
 """
 

@@ -1,6 +1,7 @@
 """Tenon from Python: the installed library, the linker and the host API.
 
-`tenon.triton` and `tenon.numba` hold the device functions for those compilers.
+`tenon.triton`, `tenon.numba`, `tenon.cute`, `tenon.tilelang` and `tenon.warp` hold the device
+functions for those compilers.
 """
 
 from importlib import import_module

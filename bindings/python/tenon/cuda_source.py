@@ -35,7 +35,11 @@ def stamp() -> str:
 def result_cast(function: Declaration) -> str:
     """What goes before the symbol, for a compiler that holds every address as an integer."""
     result = function.result
-    return f"(uint{result.bits}_t)" if result and (result.type == "peer" or result.machine == "ptr") else ""
+    return (
+        f"(uint{result.bits}_t)"
+        if result and (result.type == "peer" or result.machine == "ptr")
+        else ""
+    )
 
 
 def shared_alloc(nbytes: object, alignment: object) -> str:

@@ -130,4 +130,8 @@ class Declaration(NamedTuple):
 
 def declare(*facts: Any) -> Callable[[_Stub], _Stub]:
     """To a type checker the result is still the stub, as each frontend's wrapper of it is."""
-    return lambda stub: cast(_Stub, Declaration(stub, *facts))
+
+    def decorate(stub: _Stub) -> _Stub:
+        return cast(_Stub, Declaration(stub, *facts))
+
+    return decorate

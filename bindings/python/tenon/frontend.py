@@ -79,7 +79,7 @@ def offer(
 def requiring(distribution: str, tested: str, features: Mapping[str, str]) -> Iterator[None]:
     """Surrounds an adapter's imports, so that a compiler that lacks something gets one clear error.
 
-    `features` lists, for each module of the compiler, the attributes that the adapter goes on to use.
+    `features` lists, for each module of the compiler, the attributes that the adapter uses.
     """
     try:
         for module, attributes in features.items():

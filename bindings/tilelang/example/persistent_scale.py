@@ -1,4 +1,4 @@
-"""A kernel written for Blackwell's `T.clc_try_cancel`. The two marked lines make it run on Hopper."""
+"""A kernel written for Blackwell's `T.clc_try_cancel`. Two added lines make it run on Hopper."""
 
 import numpy as np
 import tenon

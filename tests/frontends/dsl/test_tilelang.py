@@ -102,5 +102,19 @@ def test_a_shared_buffer_is_not_reused_while_tenon_has_its_address():
     assert out.tolist() == [[9] * 128, [7] * 128]
 
 
+@T.prim_func
+def through_tma(source: T.Tensor((256, 256), "float16"), out: T.Tensor((64, 64), "float16")):
+    with T.Kernel(1, threads=128):
+        tile = T.alloc_shared((64, 64), "float16")
+        T.copy(source[0, 0], tile, disable_tma=True)
+        T.copy(tile, source[64, 64])
+        T.copy(tile, out, disable_tma=True)
+
+
+def test_load_refuses_a_kernel_that_needs_tilelangs_tensor_maps():
+    with pytest.raises(TypeError, match="Give its T.copy calls disable_tma=True"):
+        tn.load(tenon.Simulator(), through_tma)
+
+
 def test_the_example_doubles():
     run_example("tilelang", "persistent_scale")

@@ -79,7 +79,17 @@ def gather_rows(
         tile = tn.shared_alloc(4096, 128)
         layout = tn.tile_layout(32, 64, 2, 128)
         tn.gather_tile_i32(
-            tile, layout, matrix, rows, columns, pitch, indices[row], count - row, column, thread, 128
+            tile,
+            layout,
+            matrix,
+            rows,
+            columns,
+            pitch,
+            indices[row],
+            count - row,
+            column,
+            thread,
+            128,
         )
         tn.tile_wait(0, 128)
         tn.store_tile(

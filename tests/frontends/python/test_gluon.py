@@ -9,6 +9,7 @@ toolchain("python")
 import gluon_cases
 import numpy as np
 import tenon.triton as tn
+import torch
 import triton
 import triton_cases
 from python_frontend import Conformance
@@ -52,13 +53,12 @@ def swap_rows(rows, out, state: tn.State, pairs):
         pair, phase = tn.work_next(loop), phase ^ 1
 
 
-def test_a_launch_has_clusters_a_state_and_gluons_own_shared_memory():
-    rows = np.arange(60 * 128, dtype=np.int32).reshape(60, 128)
-    out, layout = np.zeros_like(rows), gl.NVMMASharedLayout(0, 32, 2)
-    with tn.simulate():
-        descriptor = TensorDescriptor.from_tensor(rows, [1, 128], layout)
-        swap_rows[tn.work_grid(30)](descriptor, out, pairs=30)
-    assert np.array_equal(out.reshape(30, 2, 128), rows.reshape(30, 2, 128)[:, ::-1])
+def test_a_launch_has_clusters_a_state_and_gluons_own_shared_memory(triton_device):
+    rows = torch.arange(60 * 128, dtype=torch.int32, device=triton_device).view(60, 128)
+    out, layout = torch.zeros_like(rows), gl.NVMMASharedLayout(0, 32, 2)
+    descriptor = TensorDescriptor.from_tensor(rows, [1, 128], layout)
+    swap_rows[tn.work_grid(30)](descriptor, out, pairs=30)
+    assert torch.equal(out.view(30, 2, 128), rows.view(30, 2, 128).flip(1))
 
 
 def test_plain_gluon_jit_is_told_what_to_use():

@@ -72,7 +72,9 @@ def test_every_function_has_its_definitions_signature_and_inlines(target, tmp_pa
     written = []
     define = thunks.define
     monkeypatch.setattr(thunks, "define", lambda f: written.append(define(f)) or written[-1])
-    functions = one_of_each_shape(is_offered) if IS_NEWEST else functions_at_home(target, is_offered)
+    functions = (
+        one_of_each_shape(is_offered) if IS_NEWEST else functions_at_home(target, is_offered)
+    )
     for batch in batches(functions):
         body = "\n    ".join(map(statement, batch))
         assert_no_calls(compile_body(body, tmp_path, TARGETS[target]).asm["ptx"])
@@ -174,7 +176,11 @@ def test_libdevice_is_linked_where_triton_needs_it(value, tmp_path):
         ("tn.st_shared_u32(memory, 0)", {}, "address is pointer<int32>; it must be shared"),
         ("tn.st_global_u32(tn.tid_x(), 0)", {}, "must be a pointer or a 64-bit address"),
         ("tn.red_global_add_u32(memory + tl.arange(0, 4), 1)", {}, "it must be a scalar"),
-        ("tn.gather_tile_i64(0, 0, 0, 0, 0, 0, memory, 0, 0, 0, 1)", {}, "a contiguous array of i64"),
+        (
+            "tn.gather_tile_i64(0, 0, 0, 0, 0, 0, memory, 0, 0, 0, 1)",
+            {},
+            "a contiguous array of i64",
+        ),
         ("tn.st_shared_u32(0)", {}, "tenon_st_shared_u32: missing a required argument: 'value'"),
         ("tn.ldmatrix_m8n8_x4_b16(0, 0)", {}, "takes a register array, which a Triton extern"),
         ("tn.dynamic_shared(16)", {}, "use shared_alloc"),

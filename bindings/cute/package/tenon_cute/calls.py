@@ -17,8 +17,6 @@ _TYPES = {"i32": cutlass.Int32, "u32": cutlass.Uint32, "i64": cutlass.Int64, "u6
 _TYPES |= {"f32": cutlass.Float32, "f64": cutlass.Float64, "ptr": cutlass.Uint64}
 _SHARED = 3  # LLVM's address space
 
-_bitcode_path = functools.cache(bitcode_path)
-
 
 def _kind(dtype: Any) -> str:
     return f"{'f' if dtype.is_float else 'i'}{dtype.width}"
@@ -97,7 +95,7 @@ def _call(function: Declaration, args: Sequence[Any], kwargs: dict[str, Any]) ->
         name=function.symbol,
         params_types=[operand.type for operand in operands],
         return_type=llvm.PointerType.get(0) if is_pointer else dtype,
-        source=cute.BitCode(str(_bitcode_path(target, function.library, checked=is_checked()))),
+        source=cute.BitCode(str(bitcode_path(target, function.library, checked=is_checked()))),
     )(*operands)
     if result is None or dtype is None:
         return None

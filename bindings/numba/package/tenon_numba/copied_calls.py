@@ -124,7 +124,7 @@ def merge(code: CodeType) -> CodeType:
 
 
 def install(bytecode: Any) -> None:
-    """It covers all that the compiler reads, since any function may be a wrapper around a barrier."""
+    """It covers all that the compiler reads, since any function may wrap a barrier."""
     unmerged = bytecode.get_code_object
 
     def get_code_object(function: Any) -> Any:

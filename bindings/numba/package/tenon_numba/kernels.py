@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 # Each adapter, with the module that a program imports and the package that is installed.
 _COMPILERS = {"llvm": ("numba.cuda", "numba_cuda"), "mlir": ("numba_cuda_mlir", "numba_cuda_mlir")}
-_NUMBERS = {f"{kind}int{bits}": f"{kind or 'i'}{bits}" for kind in ("", "u") for bits in (8, 16, 32, 64)}
+_NUMBERS = {
+    f"{kind}int{bits}": f"{kind or 'i'}{bits}" for kind in ("", "u") for bits in (8, 16, 32, 64)
+}
 _NUMBERS |= {"float32": "f32", "float64": "f64"}
 
 
@@ -83,7 +85,9 @@ def load(
     host_types = ", ".join(map(_host_type, parameters))
     # Only from PTX does a checked kernel's report get source lines.
     is_checked = options.get("checked") or frontend.is_checked()
-    options.setdefault("format", "ptx" if is_checked or isinstance(device, tenon.Simulator) else "cubin")
+    options.setdefault(
+        "format", "ptx" if is_checked or isinstance(device, tenon.Simulator) else "cubin"
+    )
     module = device.load(compile(function, parameters, sm=device.sm, **options))
     return module.kernel(function.__name__, host_types)
 

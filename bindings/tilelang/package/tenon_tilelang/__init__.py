@@ -11,8 +11,8 @@ _FEATURES = {
 with requiring("tilelang", "0.1.16", _FEATURES):
     from . import calls, lowering
     from .calls import shared_alloc
-    from .kernels import CHECKED, compile, load
     from .clc import launch_control
+    from .kernels import CHECKED, compile, load
 
 __all__ = ["CHECKED", "compile", "launch_control", "load", "shared_alloc"]
 

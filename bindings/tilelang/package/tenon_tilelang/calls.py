@@ -1,4 +1,4 @@
-"""Tenon's functions as extern calls, whose names TileLang copies into the CUDA C++ that it writes."""
+"""Tenon's functions as extern calls, whose names TileLang copies into its CUDA C++."""
 
 import functools
 import math
@@ -55,23 +55,29 @@ def _buffer_meant(argument: Argument) -> Any:
     param, value = argument.param, argument.value
     if isinstance(value, tirx.Buffer | tirx.BufferRegion):
         return getattr(value, "buffer", value)
-    if isinstance(value, tirx.BufferLoad) and value.buffer.scope() != "local.var":
-        if param.passed == "ptr" or (param.type == "shared" and is_shared(value.buffer)):
-            return value.buffer
-    return None
+    if not isinstance(value, tirx.BufferLoad) or value.buffer.scope() == "local.var":
+        return None
+    is_wanted = param.passed == "ptr" or (param.type == "shared" and is_shared(value.buffer))
+    return value.buffer if is_wanted else None
 
 
 def _address(argument: Argument, buffer: Any, arguments: Sequence[Argument]) -> Any:
     param = argument.param
     if buffer.scope() == "local.fragment":
-        raise TypeError(f"{argument.label} is a fragment, whose layout is TileLang's; use T.alloc_local")
-    # After a write to shared memory TileLang adds a barrier, which a branch around the call forbids.
+        raise TypeError(
+            f"{argument.label} is a fragment, whose layout is TileLang's; use T.alloc_local"
+        )
+    # TileLang would put a barrier after a write to shared memory, even inside a branch.
     is_read = is_shared(buffer) or "const" in param.c
     pointer = T.access_ptr(argument.value, "r" if is_read else "rw")
     if param.type == "shared" and is_shared(buffer):
         return extern("uint32", "tenon_shared_address", pointer, is_pure=True)
-    is_dense = not buffer.strides or tvm.ir.structural_equal(buffer.strides[-1], tirx.const(1, buffer.strides[-1].dtype))
-    argument.check_kind(f"*{_kind(buffer.dtype) * is_dense}", f"a {buffer.scope()} buffer of {buffer.dtype}")
+    is_dense = not buffer.strides or tvm.ir.structural_equal(
+        buffer.strides[-1], tirx.const(1, buffer.strides[-1].dtype)
+    )
+    argument.check_kind(
+        f"*{_kind(buffer.dtype) * is_dense}", f"a {buffer.scope()} buffer of {buffer.dtype}"
+    )
     if buffer is argument.value and all(isinstance(size, tirx.IntImm) for size in buffer.shape):
         argument.check_length(math.prod(map(int, buffer.shape)), arguments)
     return pointer
@@ -95,9 +101,13 @@ def _operand(argument: Argument, arguments: Sequence[Argument]) -> Any:
         kind = f"*{param.machine}" if value.dtype == "handle" else _kind(value.dtype)
         argument.check_kind(kind, value.dtype)
         if value.dtype != "handle":
-            value = tirx.Cast(dtype, _is_nonzero(value) if param.type == "bool" and kind != "bool" else value)
+            value = tirx.Cast(
+                dtype, _is_nonzero(value) if param.type == "bool" and kind != "bool" else value
+            )
     if param.passed == "ptr" or param.type == "peer":
-        return extern("handle" if param.passed == "ptr" else dtype, f"({param.c})", value, is_pure=True)
+        return extern(
+            "handle" if param.passed == "ptr" else dtype, f"({param.c})", value, is_pure=True
+        )
     return value
 
 

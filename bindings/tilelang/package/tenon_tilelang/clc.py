@@ -8,7 +8,6 @@ from typing import Any
 
 import tilelang.language as T
 from tenon.abi.launch_control import CLC_RESPONSE_BYTES
-from tilelang import tvm
 from tvm import tirx
 
 from .calls import calls_in, extern, name_of
@@ -40,7 +39,11 @@ def launch_control(state: Any) -> Any:
 
     `state` is a parameter: a tensor of one int64 that starts as zero, or a state's address.
     """
-    if isinstance(state, tirx.Buffer) and state.scope() == "global" and str(state.dtype) in ("int64", "uint64"):
+    if (
+        isinstance(state, tirx.Buffer)
+        and state.scope() == "global"
+        and str(state.dtype) in ("int64", "uint64")
+    ):
         return extern("void", _BEGIN, extern("handle", "(void*)", T.access_ptr(state, "rw")))
     if isinstance(state, tirx.Var) and str(state.dtype) in ("int64", "uint64", "handle"):
         return extern("void", _BEGIN, extern("handle", "(void*)", state))
@@ -71,7 +74,10 @@ def redirect(function: Any) -> Any:
     """Before lowering, while each response is still a buffer of its own."""
     sizes, firsts, count = _buffer_sizes(function.body), {}, 0
     for call in calls_in(function.body):
-        if _operation(call) in _REQUESTS + _QUERIES and (data := call.args[0].args[1]) not in firsts:
+        if (
+            _operation(call) in _REQUESTS + _QUERIES
+            and (data := call.args[0].args[1]) not in firsts
+        ):
             firsts[data] = count
             count += -(-sizes[data] // CLC_RESPONSE_BYTES)
     if not count:
@@ -90,7 +96,9 @@ def redirect(function: Any) -> Any:
         addresses = [extern("uint32", "tenon_shared_address", mbarrier) for mbarrier in mbarriers]
         return extern(call.dtype, _operation(call).replace("tl.", "tenon_"), slot, *addresses)
 
-    return function.with_body(tirx.stmt_functor.ir_transform(function.body, None, replace, ["tirx.Call"]))
+    return function.with_body(
+        tirx.stmt_functor.ir_transform(function.body, None, replace, ["tirx.Call"])
+    )
 
 
 def surround(body: Any) -> Any:

@@ -64,10 +64,10 @@ def compile(
     return _compile(function, sm, checked, pass_configs or {}).ptx.encode()
 
 
-def _host_type(variable: Any) -> str:
+def _host_type(variable: Any, strided: set[str]) -> str:
     name = str(variable.dtype)
     if name == "handle":
-        return "strided_ptr"
+        return "strided_ptr" if variable.name in strided else "ptr"
     if not re.fullmatch(r"u?int\d+|float(32|64)", name):
         raise TypeError(f"{variable.name} is {name}, which the host API cannot pass")
     return f"{name[0]}{variable.dtype.bits}"
@@ -79,11 +79,15 @@ def _bind(buffer: Any, array: Any, values: dict[str, Any]) -> None:
     if not hasattr(array, "shape"):  # a tenon.Buffer or an address
         return
     dtype = str(array.dtype).removeprefix("torch.")
-    strides = array.stride() if hasattr(array, "stride") else [s // array.itemsize for s in array.strides]
+    strides = (
+        array.stride() if hasattr(array, "stride") else [s // array.itemsize for s in array.strides]
+    )
     if (dtype, len(array.shape)) != (str(buffer.dtype), len(buffer.shape)):
         raise TypeError(f"{buffer.name} must have {len(buffer.shape)} dimensions of {buffer.dtype}")
     pairs = list(zip(buffer.shape, array.shape, strict=True))
-    pairs += [(a, b) for a, b, size in zip(buffer.strides, strides, array.shape, strict=False) if size > 1]
+    pairs += [
+        (a, b) for a, b, size in zip(buffer.strides, strides, array.shape, strict=False) if size > 1
+    ]
     for declared, given in pairs:
         if isinstance(declared, tirx.Var):
             values.setdefault(declared.name, given)
@@ -111,19 +115,21 @@ def load(
 ) -> Any:
     """Compiles a `T.prim_func` for the device, and gives a function that launches it."""
     compiled = _compile(function, device.sm, checked, pass_configs or {})
-    if "CUtensorMap" in str([p.type_annotation for p in compiled.parameters]) or any(
-        getattr(p.type_annotation, "storage_scope", "") == "grid_constant" for p in compiled.parameters
-    ):
+    scopes = (getattr(p.type_annotation, "storage_scope", "") for p in compiled.parameters)
+    if "grid_constant" in scopes:
         raise TypeError(
             f"{compiled.name} needs tensor maps that only TileLang's launcher makes. "
             "Give its T.copy calls disable_tma=True"
         )
-    types = ", ".join(map(_host_type, compiled.parameters))
+    strided = {buffer.data.name for buffer in function.buffer_map.values() if buffer.strides}
+    types = ", ".join(_host_type(variable, strided) for variable in compiled.parameters)
     kernel, attributes = device.load(compiled.ptx).kernel(compiled.name, types), compiled.attributes
 
     def launch(*args: Any, stream: object = None) -> None:
         if len(args) != len(function.params):
-            raise TypeError(f"{compiled.name} takes {len(function.params)} arguments, not {len(args)}")
+            raise TypeError(
+                f"{compiled.name} takes {len(function.params)} arguments, not {len(args)}"
+            )
         pairs = list(zip(function.params, args, strict=True))
         values = {param.name: value for param, value in pairs}
         for param, value in pairs:

@@ -20,7 +20,9 @@ def _keep_shared_buffers(function: Any) -> Any:
     """TileLang reuses a buffer outside its first and last mention, and an address outlives both."""
     given = set()
     for call in filter(name_of, calls_in(function.body)):
-        pointers = (arg for arg in call.args if isinstance(arg, tirx.Call) and arg.dtype == "handle")
+        pointers = (
+            arg for arg in call.args if isinstance(arg, tirx.Call) and arg.dtype == "handle"
+        )
         loads = (p.args[0] for p in pointers if isinstance(p.args[0], tirx.BufferLoad))
         given |= {load.buffer.data for load in loads}
 
@@ -33,7 +35,9 @@ def _keep_shared_buffers(function: Any) -> Any:
         fields = block.iter_vars, block.reads, block.writes, block.name_hint, body, block.init
         return tirx.SBlock(*fields, block.alloc_buffers, block.match_buffers, block.annotations)
 
-    return function.with_body(tirx.stmt_functor.ir_transform(function.body, None, keep, ["tirx.SBlock"]))
+    return function.with_body(
+        tirx.stmt_functor.ir_transform(function.body, None, keep, ["tirx.SBlock"])
+    )
 
 
 def _before(function: Any) -> Any:

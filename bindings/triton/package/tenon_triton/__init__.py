@@ -18,15 +18,37 @@ with requiring("triton", "3.6 to 3.9", _FEATURES):
     import triton.language as tl
 
     from . import calls, dynamo
-    from .calls import shared_alloc
+    from .calls import cluster_size, shared_alloc
     from .kernels import State, compile, gluon_jit, jit, work_grid
-    from .simulation import simulate
+    from .reduction import cluster_reduce
 
-__all__ = ["State", "compile", "gluon_jit", "jit", "shared_alloc", "simulate", "work_grid"]
+__all__ = [
+    "State",
+    "cluster_reduce",
+    "cluster_size",
+    "compile",
+    "gluon_jit",
+    "jit",
+    "shared_alloc",
+    "simulate",
+    "work_grid",
+]
 
 dynamo.install()
 
+
+def simulate(device: "Simulator | None" = None) -> "Simulation":
+    """From now on every Triton kernel runs in the simulator, on NumPy arrays or CPU tensors.
+
+    In a `with`, which gives the device, that ends with the block.
+    """
+    from .simulation import start
+
+    return start(device)
+
+
 if TYPE_CHECKING:
     from tenon.abi import *  # noqa: F403
+    from tenon.simulator import Simulation, Simulator
 
 offer(globals(), calls.builtin, tl.constexpr, calls.why_missing)

@@ -28,6 +28,7 @@ class Usage:
 
     target: str
     is_gluon: bool
+    cluster: int
     # The definitions for each library's functions.
     thunks: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     convergent: set[str] = field(default_factory=set)  # thunks
@@ -130,6 +131,12 @@ def builtin(function: Declaration) -> Any:
     parameters = [*signature.parameters.values(), semantic]
     call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     return call
+
+
+@core.builtin  # type: ignore[untyped-decorator]
+def cluster_size(_semantic: Any = None) -> Any:
+    """The programs in each cluster of this launch, as a constexpr."""
+    return tl.constexpr(_usage(_semantic).cluster)
 
 
 @core.builtin  # type: ignore[untyped-decorator]

@@ -41,7 +41,7 @@ def _skip_frames() -> None:
 
 
 def untraced(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`torch.compiler.disable` without PyTorch, and without a wrapper that would slow each launch."""
+    """`torch.compiler.disable` without PyTorch, or a wrapper that would slow each launch."""
     vars(function).update(_torchdynamo_disable=True, _torchdynamo_disable_msg=_REFUSAL)
     _untraced.add(function.__code__)
     if _MODULE in sys.modules:

@@ -7,7 +7,7 @@ import re
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import tenon
 import triton
@@ -20,7 +20,7 @@ from triton.runtime.driver import driver
 from triton.runtime.jit import JITFunction, KernelParam
 
 from .calls import Usage
-from .simulated_driver import Driver
+from .source_lines import with_true_lines
 
 # The cluster sizes that Triton's launcher can ask for.
 _CLUSTERS = (1, 2, 3, 4, 5, 6, 7, 8, 16)
@@ -31,12 +31,16 @@ _MAY_CALL_LIBDEVICE = re.compile(
     r'\b(math\.|arith\.(rem|maxnum|minnum)f|tt\.mulhiui)|symbol = "(?!triton_tenon_)'
 )
 # A state has to outlive every graph that was captured with it.
-_gpu = functools.cache(tenon.Device)
+_gpus: dict[int, "tenon.Device"] = {}
 
 
-def _device() -> tenon.Device:
+def _device() -> "tenon.Device":
     active = driver.active
-    return active.simulator if isinstance(active, Driver) else _gpu(active.get_current_device())
+    if simulator := getattr(active, "simulator", None):
+        return cast("tenon.Device", simulator)
+    if (number := active.get_current_device()) not in _gpus:
+        _gpus.setdefault(number, tenon.Device(number))
+    return _gpus[number]
 
 
 class State:
@@ -82,7 +86,8 @@ class _Source(ASTSource):  # type: ignore[misc]
         self._source, self._folder, self._record = source, folder, record
 
     def make_ir(self, target: Any, options: Any, *rest: Any) -> Any:
-        usage = Usage(target_of(int(options.arch.removeprefix("sm"))), self.fn.is_gluon())
+        arch = target_of(int(options.arch.removeprefix("sm")))
+        usage = Usage(arch, self.fn.is_gluon(), self._record["cluster"])
         object.__setattr__(options, "tenon", usage)
         module = self._source.make_ir(target, options, *rest)
         text = str(module)
@@ -155,11 +160,12 @@ class _Compiled(CompiledKernel):  # type: ignore[misc]
         return launch
 
     @functools.cached_property
-    def _copy(self) -> tenon.Kernel:
+    def _copy(self) -> "tenon.Kernel":
         """The kernel as Tenon loads it. Unloading it would wait for the GPU."""
         device = _device()
         from_ptx = self.metadata.tenon["checked"] or isinstance(device, tenon.Simulator)
-        return device.load(self.asm["ptx"] if from_ptx else self.kernel).kernel(self.name, "")
+        image = with_true_lines(self.asm["ptx"]) if from_ptx else self.kernel
+        return device.load(image).kernel(self.name, "")
 
     @functools.cached_property
     def _most_clusters(self) -> int:
@@ -183,6 +189,7 @@ def _compile(source: Any, target: Any, options: Mapping[str, Any], _env_vars: An
         raise ValueError(f"clusters need sm_90 or later, and the target is sm_{target.arch}")
     # Triton puts these in its cache's key before tracing, and in the cached metadata after it.
     record: dict[str, Any] = {"installation": fingerprint(), "checked": source.fn.checked}
+    record["cluster"] = cluster
     variables = {**(_env_vars or get_cache_invalidating_env_vars()), "tenon": record}
     with tempfile.TemporaryDirectory() as folder:
         traced = _Source(source, Path(folder), record)
@@ -306,5 +313,7 @@ def compile(
         if options.setdefault(name, value) != value:
             raise ValueError(f"{name} is {value} as a constexpr, and {options[name]} as an option")
     source_type = _gluon()[1] if kernel.is_gluon() else ASTSource
-    source = source_type(kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs)
+    source = source_type(
+        kernel, {name: types[name] for name in kernel.arg_names}, constexprs, attrs
+    )
     return _compile(source, GPUTarget("cuda", sm, 32), options)

@@ -25,6 +25,8 @@ from triton.runtime.cache import get_cache_manager
 from triton.runtime.driver import driver
 from triton.runtime.jit import TensorWrapper
 
+from .source_lines import with_true_lines
+
 _REGISTERS = 65536  # of a multiprocessor
 _ELEMENTS = {number - 1: name for name, (number, _) in ELEMENTS.items()}  # by the driver's number
 _SCALARS = {"i1": "i8", "u1": "u8", "fp32": "f32", "fp64": "f64", "nvTmaDesc": "tensor_map"}
@@ -98,7 +100,8 @@ class _Launcher:
 
     @functools.cached_property
     def _module(self) -> tenon.Module:
-        return self._simulator.load(_stage(self._source, self._metadata, ".ptx"))
+        ptx = _stage(self._source, self._metadata, ".ptx").decode()
+        return self._simulator.load(with_true_lines(ptx))
 
     @functools.cached_property
     def _makes_pointers(self) -> bool:

@@ -90,16 +90,12 @@ def _tuned_apart(simulated: Driver) -> Callable[..., Any]:
 
 
 def _load_once(kernel: Any) -> None:
-    """Triton goes by the module, which is None here so that no later driver is asked to unload it."""
+    """Triton goes by the module, which is None here so that no later driver unloads it."""
     if kernel.function is None:
         _LOAD(kernel)
 
 
-def simulate(device: tenon.Simulator | None = None) -> Simulation:
-    """From now on every Triton kernel runs in the simulator, on NumPy arrays or CPU tensors.
-
-    In a `with`, which gives the device, that ends with the block.
-    """
+def start(device: tenon.Simulator | None) -> Simulation:
     simulation = Simulation(device)
     simulated = Driver(simulation.device)
     simulation.replace(driver, "_active", simulated)

@@ -27,7 +27,9 @@ def _compile(kernel: Any, sm: int, block_dim: int, checked: bool) -> _Compiled:
     options = module.resolve_options(wp.config, block_dim) | {"lineinfo": True}
     with tempfile.TemporaryDirectory() as parent:
         folder = Path(parent, "module")
-        module._compile(None, folder, "module.ptx", sm, True, options | (CHECKED if checked else {}))
+        module._compile(
+            None, folder, "module.ptx", sm, True, options | (CHECKED if checked else {})
+        )
         ptx = (folder / "module.ptx").read_text().rstrip("\0")
         sizes = json.loads(next(folder.glob("*.meta")).read_text())
     shared_bytes = sizes[f"{kernel.get_mangled_name()}_cuda_kernel_forward_smem_bytes"]
@@ -35,7 +37,7 @@ def _compile(kernel: Any, sm: int, block_dim: int, checked: bool) -> _Compiled:
 
 
 def compile(kernel: Any, *, sm: int, block_dim: int = 256, checked: bool = False) -> bytes:
-    """The PTX of the kernel's module, with source lines, for a GPU such as 90 that need not be present.
+    """The kernel's module as PTX with source lines, for a GPU that need not be present.
 
     Each kernel has its Python name, and Warp's launch bounds as its first parameter.
     """
@@ -43,7 +45,7 @@ def compile(kernel: Any, *, sm: int, block_dim: int = 256, checked: bool = False
     return re.sub(r"(\.entry \w+)_[0-9a-f]{8}_cuda_kernel_forward\b", r"\1", ptx).encode()
 
 
-_loaded: weakref.WeakKeyDictionary[Any, dict[object, Any]] = weakref.WeakKeyDictionary()
+_loaded: weakref.WeakKeyDictionary[Any, dict[object, tuple[Any, int]]] = weakref.WeakKeyDictionary()
 
 
 def _load(device: Any, kernel: Any, block_dim: int, checked: bool) -> tuple[Any, int]:
@@ -52,7 +54,10 @@ def _load(device: Any, kernel: Any, block_dim: int, checked: bool) -> tuple[Any,
     if key not in kernels:
         ptx, shared_bytes = _compile(kernel, device.sm, block_dim, checked)
         name = f"{kernel.get_mangled_name()}_cuda_kernel_forward"
-        kernels[key] = device.load(ptx).kernel(name, "bytes " * (1 + len(kernel.adj.args))), shared_bytes
+        kernels[key] = (
+            device.load(ptx).kernel(name, "bytes " * (1 + len(kernel.adj.args))),
+            shared_bytes,
+        )
     return kernels[key]
 
 
@@ -85,7 +90,11 @@ def launch(
     if blocks := -(-bounds.size // block_dim):
         loaded.run(
             [bytes(value) for value in (bounds, *packed)],
-            [HostArray(a, f"an argument of {kernel.key}") for a in arrays if hasattr(a, "flags") and a.ndim],
+            [
+                HostArray(a, f"an argument of {kernel.key}")
+                for a in arrays
+                if hasattr(a, "flags") and a.ndim
+            ],
             grid=blocks,
             block=block_dim,
             shared_bytes=shared_bytes,

@@ -45,7 +45,9 @@ def _load(tile: Any, array: Any, offset: Any) -> Call:
         raise TypeError("tile_load_async: offset must have an integer for each dimension")
     rows, columns = (1, *shape)[-2:]
     size = f"tenon_warp::Size<{rows}, {columns}>()"
-    return Call([size, f"{text(tile)}.data.ptr", text(array), *["0", *map(text, offset)][-2:]], [_LOAD])
+    return Call(
+        [size, f"{text(tile)}.data.ptr", text(array), *["0", *map(text, offset)][-2:]], [_LOAD]
+    )
 
 
 def _wait(pending: Any = 0) -> Call:

@@ -1,8 +1,6 @@
 """`tn.jit` kernels under torch.compile, on a GPU or with CPU tensors in the simulator."""
 # ruff: noqa: E402
 
-import contextlib
-
 import pytest
 from frontend import toolchain
 
@@ -47,13 +45,12 @@ with_ranks.register_fake(torch.empty_like)
 
 
 @pytest.fixture(params=["told of Triton", "as it is"])
-def words(request, backend, monkeypatch):
+def words(request, triton_device, monkeypatch):
     """Without a GPU, PyTorch takes a Triton kernel for an ordinary object."""
     if request.param == "told of Triton":
         monkeypatch.setattr("torch.utils._triton.has_triton", lambda: True)
     torch.compiler.reset()
-    with tn.simulate() if backend == "sim" else contextlib.nullcontext():
-        yield torch.arange(40, dtype=torch.int32, device="cpu" if backend == "sim" else "cuda")
+    return torch.arange(40, dtype=torch.int32, device=triton_device)
 
 
 def expected(words):

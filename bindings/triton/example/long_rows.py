@@ -1,0 +1,150 @@
+"""Softmax and RMSNorm of rows too long for one program's registers. Each number is read once.
+
+A cluster takes a row, and each of its programs holds a part, as CHUNKS chunks of THREADS x 8.
+"""
+
+import tenon.triton as tn
+import torch
+import triton
+import triton.language as tl
+
+THREADS = tl.constexpr(256)
+CHUNK = tl.constexpr(THREADS * 8)
+LONGEST = 2**19
+PREFETCH_BYTES = 7 * 2**20  # a small part of the L2 cache
+LOWEST = tl.constexpr(torch.finfo(torch.float32).min)
+
+
+@triton.jit
+def own_part(width, CHUNKS: tl.constexpr):
+    """Where this program's row starts, and the columns of its first chunk."""
+    row = tl.program_id(0) // tn.cluster_size()
+    first = tl.program_id(0) % tn.cluster_size() * CHUNKS * CHUNK
+    columns = first + 8 * tl.arange(0, THREADS)[:, None] + tl.arange(0, 8)[None, :]
+    return row.to(tl.int64) * width, columns
+
+
+@triton.jit
+def load_chunks(row, columns, width, other, CHUNKS: tl.constexpr, POLICY: tl.constexpr):
+    chunks = ()
+    for i in tl.static_range(CHUNKS):
+        at = columns + i * CHUNK
+        chunks += (tl.load(row + at, at < width, other, eviction_policy=POLICY).to(tl.float32),)
+    return chunks
+
+
+@triton.jit
+def prefetch(x, width, rows_ahead, CHUNKS: tl.constexpr):
+    """Asks the L2 cache for a later row's part, so that memory stays busy while programs meet."""
+    row = tl.program_id(0) // tn.cluster_size() + rows_ahead
+    first = tl.program_id(0) % tn.cluster_size() * CHUNKS * CHUNK
+    part = x + row.to(tl.int64) * width + first
+    start = (part.to(tl.int64) + 15) & -16
+    end = (part + tl.minimum(width - first, CHUNKS * CHUNK)).to(tl.int64) & -16
+    exists = (row < tl.num_programs(0) // tn.cluster_size()) & (start < end)
+    tn.cp_async_bulk_prefetch_l2_if(exists & (tn.tid_x() == 0), start, end - start)
+
+
+@triton.jit
+def add_exponentials(peak, total, other_peak, other_total):
+    higher = tl.maximum(peak, other_peak)
+    return higher, total * tl.exp(peak - higher) + other_total * tl.exp(other_peak - higher)
+
+
+@tn.jit(do_not_specialize=["rows_ahead"])
+def softmax_kernel(x, y, width, rows_ahead, CHUNKS: tl.constexpr):
+    start, columns = own_part(width, CHUNKS)
+    chunks = load_chunks(x + start, columns, width, -float("inf"), CHUNKS, "")
+    prefetch(x, width, rows_ahead, CHUNKS)
+
+    # Each thread subtracts a peak of its own, and so waits for no other before the exponentials.
+    peaks = tl.full((THREADS,), LOWEST, tl.float32)
+    for i in tl.static_range(CHUNKS):
+        peaks = tl.maximum(peaks, tl.max(chunks[i], 1))
+    exponentials = [tl.exp(chunk - peaks[:, None]) for chunk in chunks]
+    totals = tl.zeros((THREADS,), tl.float32)
+    for i in tl.static_range(CHUNKS):
+        totals += tl.sum(exponentials[i], 1)
+
+    own = tl.reduce((peaks, totals), 0, add_exponentials)
+    peak, total = tn.cluster_reduce(own, add_exponentials)
+    scales = (tl.exp(peaks - peak) / total)[:, None]
+    for i in tl.static_range(CHUNKS):
+        at = columns + i * CHUNK
+        tl.store(y + start + at, exponentials[i] * scales, at < width)
+
+
+@triton.jit
+def add(a, b):
+    return a + b
+
+
+@tn.jit(do_not_specialize=["rows_ahead"])
+def rms_norm_kernel(x, y, weights, epsilon, width, rows_ahead, CHUNKS: tl.constexpr):
+    start, columns = own_part(width, CHUNKS)
+    chunks = load_chunks(x + start, columns, width, 0.0, CHUNKS, "")
+    prefetch(x, width, rows_ahead, CHUNKS)
+    gains = load_chunks(weights, columns, width, 0.0, CHUNKS, "evict_last")
+
+    squares = tl.zeros((THREADS,), tl.float32)
+    for i in tl.static_range(CHUNKS):
+        squares += tl.sum(chunks[i] * chunks[i], 1)
+    scale = tl.rsqrt(tn.cluster_reduce(tl.sum(squares), add) / width + epsilon)
+    for i in tl.static_range(CHUNKS):
+        at = columns + i * CHUNK
+        tl.store(y + start + at, chunks[i] * gains[i] * scale, at < width)
+
+
+def launch(kernel, x, *operands):
+    width = x.shape[-1]
+    if width > LONGEST or x.dtype not in (torch.float16, torch.bfloat16, torch.float32):
+        raise ValueError(f"a row has {width} of {x.dtype}; the limits are {LONGEST} and float32")
+    x = x.contiguous()
+    y = torch.empty_like(x)
+    if x.numel():
+        # Small parts let a multiprocessor hold several programs. No cluster has 9 to 15.
+        cluster = triton.cdiv(width, 4 * CHUNK.value)
+        cluster = cluster if cluster <= 8 else 16
+        chunks = triton.cdiv(width, cluster * CHUNK.value)
+        kernel[(x.numel() // width * cluster,)](
+            x,
+            y,
+            *operands,
+            width,
+            triton.cdiv(PREFETCH_BYTES, width * x.element_size()),
+            chunks,
+            cluster=cluster,
+            num_warps=THREADS.value // 32,
+            maxnreg=64 if chunks <= 4 else 128 if chunks <= 8 else None,
+        )
+    return y
+
+
+# As operators, they stay in one graph with their neighbours under torch.compile.
+@torch.library.custom_op("long_rows::softmax", mutates_args=())
+def softmax(x: torch.Tensor) -> torch.Tensor:
+    return launch(softmax_kernel, x)
+
+
+@torch.library.custom_op("long_rows::rms_norm", mutates_args=())
+def rms_norm(x: torch.Tensor, weights: torch.Tensor, epsilon: float) -> torch.Tensor:
+    if weights.shape != x.shape[-1:]:
+        raise ValueError(f"the weights are {list(weights.shape)}, and a row has {x.shape[-1]}")
+    return launch(rms_norm_kernel, x, weights.contiguous(), epsilon)
+
+
+for operator in (softmax, rms_norm):
+    operator.register_fake(lambda x, *_: x.new_empty(x.shape))
+
+
+if __name__ == "__main__":
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        tn.simulate()
+    x, weights = torch.randn(3, 50000, device=device), torch.rand(50000, device=device)
+    both = torch.compile(
+        lambda x: softmax(rms_norm(x, weights, 1e-5)), fullgraph=True, backend="aot_eager"
+    )
+    expected = torch.nn.functional.rms_norm(x, [50000], weights, 1e-5).softmax(-1)
+    torch.testing.assert_close(both(x), expected, rtol=1e-5, atol=0)
+    print(f"Normalised 3 rows of 50000 on the {device}")
