@@ -47,8 +47,10 @@ def prefetch(x, width, rows_ahead, CHUNKS: tl.constexpr):
 
 @triton.jit
 def add_exponentials(peak, total, other_peak, other_total):
-    higher = tl.maximum(peak, other_peak)
-    return higher, total * tl.exp(peak - higher) + other_total * tl.exp(other_peak - higher)
+    """A total is of the exponentials of numbers less their peak."""
+    leads = peak >= other_peak
+    larger, smaller = tl.where(leads, total, other_total), tl.where(leads, other_total, total)
+    return tl.maximum(peak, other_peak), larger + smaller * tl.exp(-tl.abs(peak - other_peak))
 
 
 @tn.jit(do_not_specialize=["rows_ahead"])

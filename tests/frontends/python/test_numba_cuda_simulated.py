@@ -75,7 +75,7 @@ def test_a_missing_barrier_is_reported_at_both_lines():
 
 
 def test_an_access_past_an_array_is_reported():
-    with pytest.raises(tenon.Error, match=r"test_numba_simulated\.py:\d+"):
+    with pytest.raises(tenon.Error, match=r"test_numba_cuda_simulated\.py:\d+"):
         rotate[1, 64](np.zeros(63, np.int32), True)
 
 

@@ -9,6 +9,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import CodeType, ModuleType
 from typing import Any
 
+from triton.runtime.autotuner import Autotuner
+
 from .kernels import Kernel
 
 _MODULE = "torch._higher_order_ops.triton_kernel_wrap"
@@ -74,6 +76,7 @@ class _PatchOnImport:
 
 def install() -> None:
     untraced(Kernel.run)
+    untraced(Autotuner.run)
     if _MODULE in sys.modules:
         _patch(sys.modules[_MODULE])
     else:
