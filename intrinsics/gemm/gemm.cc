@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "intrinsics/gemm/launch/outputs.h"
+#include "intrinsics/gemm/ranking.h"
 #include "intrinsics/gemm/rules.h"
 
 namespace tenon::gemm {
@@ -34,6 +35,7 @@ int64_t Traits(const Problem& problem) {
 
 void LaunchMultiply(Call& call, const Problem& problem, const Plan& plan) {
   if (plan.width == 0) return LaunchMmaSync(call, problem);
+  if (plan.small) return LaunchSmall(call, problem, plan);
   if (plan.tcgen05) return LaunchTcgen05(call, problem);
   LaunchWgmma(call, problem, plan);
 }
@@ -66,7 +68,6 @@ Gemm::Gemm(tenon_device* device, std::span<const Image> images, uint32_t most_bl
 
 std::vector<Plan> Gemm::Plans(const Problem& problem) const {
   Validate(problem);
-  if (problem.m == 0 || problem.n == 0) return {Plan{}};
   return RankPlans(problem, machine_);
 }
 
@@ -77,9 +78,7 @@ Plan Gemm::BestPlan(const Problem& problem) {
   if (const auto found = best_plans_.find(signature); found != best_plans_.end())
     return found->second;
   if (best_plans_.size() == kMostRememberedPlans) best_plans_.clear();
-  const std::vector<Plan> plans = Plans(problem);
-  // With none, Launch says what the plainest kernel lacks.
-  return best_plans_[signature] = plans.empty() ? Plan{} : plans.front();
+  return best_plans_[signature] = ChoosePlan(problem, machine_);
 }
 
 void Gemm::Run(const Problem& problem, const Queue& queue) {

@@ -25,6 +25,7 @@ class Gemm {
   void Run(const Problem& problem, const Plan& plan, tenon_kernel* build = nullptr);
 
   size_t WorkspaceBytes(const Problem& problem);
+  const Machine& machine() const { return machine_; }
 
   // Calls `launch(call)`, with a workspace that lasts for the kernels that it launches.
   void WithCall(const Queue& queue, const auto& launch) {

@@ -1,9 +1,8 @@
 #include "intrinsics/gemm/plan.h"
 
 #include <algorithm>
-#include <stdexcept>
 
-#include "intrinsics/gemm/cost.h"
+#include "intrinsics/gemm/small_layout.h"
 
 namespace tenon::gemm {
 namespace {
@@ -16,43 +15,10 @@ bool HasWholeVectors(const Problem& problem, const Matrix& operand) {
   return operand.columns * problem.ElementBytes() % 16 == 0;
 }
 
-// Every choice but the split, with no two that do the same thing.
-std::vector<Plan> Arrangements(const Problem& problem) {
-  std::vector<Plan> plans;
-  const std::string_view kind = KindOf(problem);
-  for (const Variants& row : kVariants) {
-    for (const uint32_t width : row.widths) {
-      if (row.kind != kind || width == 0) break;
-      for (const auto& [m, n] : {std::pair{1U, 1U}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}}) {
-        // Every block of the first cluster has something to do.
-        if (problem.m > row.height * (m - 1) && problem.n > width * (n - 1))
-          plans.push_back({.width = width, .cluster_m = m, .cluster_n = n, .height = row.height});
-      }
-    }
-  }
-  const auto also_with = [&](bool Plan::* choice, const auto& worth_trying) {
-    for (size_t i = 0, count = plans.size(); i < count; ++i) {
-      if (!worth_trying(plans[i])) continue;
-      plans.push_back(plans[i]);
-      plans.back().*choice = true;
-    }
-  };
-  // TMA takes twice as long over rows that start in the middle of a 32-byte sector.
-  also_with(&Plan::repack_a, [&](const Plan& plan) {
-    return !RepacksA(problem, plan) && (problem.gather || !IsAligned(problem.StoredA(), 32));
-  });
-  also_with(&Plan::repack_b, [&](const Plan& plan) {
-    return !RepacksB(problem, plan) && (problem.gather_b || !IsAligned(problem.StoredB(), 32));
-  });
-  also_with(&Plan::dynamic, [&](const Plan&) { return problem.groups > 1; });
-  also_with(&Plan::overlap,
-            [&](const Plan& plan) { return RepacksA(problem, plan) || RepacksB(problem, plan); });
-  return plans;
-}
-
 }  // namespace
 
 bool RepacksA(const Problem& problem, const Plan& plan) {
+  if (plan.small) return plan.repack_a;
   const Matrix a = problem.StoredA();
   // Blackwell's gather needs only a row to make a tensor map of.
   const bool fusable = plan.tcgen05 ? problem.a_rows > 0 : HasWholeVectors(problem, a);
@@ -60,6 +26,7 @@ bool RepacksA(const Problem& problem, const Plan& plan) {
 }
 
 bool RepacksB(const Problem& problem, const Plan& plan) {
+  if (plan.small) return plan.repack_b;
   const Matrix b = problem.StoredB();
   return plan.repack_b || (problem.gather_b && !HasWholeVectors(problem, b)) || !IsAligned(b);
 }
@@ -71,8 +38,10 @@ bool FusesGather(const Problem& problem, const Plan& plan) {
 
 std::string Plan::ToString() const {
   if (width == 0) return "mma.sync";
-  std::string text = std::to_string(height) + "x" + std::to_string(width) + " cluster " +
-                     std::to_string(cluster_m) + "x" + std::to_string(cluster_n);
+  std::string text = std::to_string(height) + "x" + std::to_string(width);
+  if (small) text = "small " + text + (swapped ? " swapped" : "");
+  text += " cluster " + (small ? std::to_string(cluster_k)
+                               : std::to_string(cluster_m) + "x" + std::to_string(cluster_n));
   if (splits > 1) text += " split " + std::to_string(splits);
   if (repack_a) text += " repack A";
   if (repack_b) text += " repack B";
@@ -100,9 +69,10 @@ const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machi
     return nullptr;
   }
   if (!machine.has_wgmma) return "this device has no wgmma";
+  if (plan.small) return small::WhyUnsupported(problem, plan, machine);
   if (!IsBuilt(KindOf(problem), plan.height, plan.width)) return "no kernel has this tile";
   const uint64_t size = uint64_t{plan.cluster_m} * plan.cluster_n;
-  if (size != 1 && size != 2 && size != kLargestCluster) return "a cluster has 1, 2 or 4 blocks";
+  if (size != 1 && size != 2 && size != 4) return "a cluster has 1, 2 or 4 blocks";
   if (machine.resident_clusters[size] == 0) return "the cluster does not fit this device";
   if (plan.width % (8 * plan.cluster_m) != 0) return "a block's share of B is not whole swizzles";
   if ((problem.gather_b ? plan.cluster_m : plan.cluster_n) > 1 && FusesGather(problem, plan))
@@ -196,35 +166,6 @@ void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& mach
     overlap.phases[phase] = {strips(0, extent.rows), strips(1, extent.columns)};
   }
   overlap.phases[InlineRepack::kPhases] = all;
-}
-
-std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine) {
-  if (machine.has_tcgen05) return {kTcgen05};
-  if (!machine.has_wgmma || problem.Scaled()) return {Plan{}};
-  std::vector<std::pair<double, Plan>> ranked;
-  const auto sort_from = [&](size_t first) {
-    std::ranges::sort(ranked.begin() + first, ranked.end(), {}, &std::pair<double, Plan>::first);
-  };
-  for (Plan plan : Arrangements(problem)) {
-    if (WhyUnsupported(problem, plan, machine)) continue;
-    const size_t first = ranked.size();
-    for (const uint32_t splits : {1, 2, 3, 4, 5, 6, 8, 12, 16}) {
-      plan.splits = splits;
-      const Schedule schedule = MakeSchedule(problem, plan, machine);
-      const bool splits_anything =
-          schedule.splits.value == splits && schedule.whole_patches < schedule.units;
-      if (splits > 1 && (problem.group_sizes || !splits_anything)) continue;
-      ranked.emplace_back(PredictMicroseconds(problem, plan, schedule, machine), plan);
-    }
-    // Two splits of each are enough, and leave room near the top for plans that differ more.
-    sort_from(first);
-    ranked.resize(std::min(ranked.size(), first + 2));
-  }
-  sort_from(0);
-  std::vector<Plan> plans;
-  plans.reserve(ranked.size());
-  for (const auto& [time, plan] : ranked) plans.push_back(plan);
-  return plans;
 }
 
 }  // namespace tenon::gemm

@@ -1,15 +1,14 @@
-// How to run a problem, and the cost model that ranks the ways.
+// How to run a problem.
 #pragma once
 
 #include <array>
 #include <string>
-#include <vector>
 
 #include "intrinsics/gemm/variants.h"
 
 namespace tenon::gemm {
 
-constexpr uint32_t kLargestCluster = 4;
+constexpr uint32_t kLargestCluster = 8;
 
 struct Machine {
   uint32_t shared_bytes = 0;
@@ -22,7 +21,8 @@ struct Plan {
   uint32_t width = 0;  // of a tile; 0 chooses the mma.sync kernel, which ignores the rest
   uint32_t cluster_m = 1, cluster_n = 1;
   uint32_t splits = 1;  // along K, of the tiles that do not fill the last wave
-  // Copy the operand to an aligned pitch first. One that is not aligned is always copied.
+  // Copy the operand to an aligned pitch first. One that is not aligned is always copied,
+  // except by the small kernel.
   bool repack_a = false, repack_b = false;
   // Copy inside the GEMM, behind its multiplies, instead of in a kernel before it.
   bool overlap = false;
@@ -31,6 +31,10 @@ struct Plan {
   bool dynamic = false;
   bool tcgen05 = false;  // only in kTcgen05
   uint32_t height = kTileRows;
+  // The small kernel, which also reads `splits`. Its height and width are multiples of 8, to 128.
+  bool small = false;
+  bool swapped = false;    // the tile's height runs along N, and its width along M
+  uint32_t cluster_k = 1;  // how many of the splits are added up in a cluster's shared memory
 
   uint32_t ClusterSize() const { return cluster_m * cluster_n; }
   std::string ToString() const;
@@ -64,8 +68,5 @@ Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
 // Fills in which strips are copied when, for the jobs that `overlap` already has.
 void OrderCopies(const Schedule& schedule, const Plan& plan, const Machine& machine,
                  InlineRepack& overlap);
-
-// The plans worth considering, with the lowest predicted time first.
-std::vector<Plan> RankPlans(const Problem& problem, const Machine& machine);
 
 }  // namespace tenon::gemm

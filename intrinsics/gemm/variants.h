@@ -29,6 +29,7 @@ inline constexpr Variants kVariants[] = {
     {"blend",         "hopper", 128, {128}},
     {"promote",       "hopper", 128, {256, 192, 160, 128, 96, 64}},
     {"promote+blend", "hopper", 128, {128}},
+    {"small",         "small",  128, {16, 32, 48, 64, 96, 128}},
 };
 // clang-format on
 

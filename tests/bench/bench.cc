@@ -134,6 +134,7 @@ std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, i
     Event start, end;
   };
   const size_t count = contestants.size();
+  // Round by round, since runs of neighbouring events can read half a microsecond apart.
   const std::vector<Span> spans(count * rounds);
   std::vector<size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
@@ -145,9 +146,9 @@ std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, i
       const Contestant& contestant = contestants[index];
       host::Check(tenon_memory_fill(device(), flush_.get(), 0, flush_bytes_, nullptr));
       if (contestant.prepare) contestant.prepare();
-      spans[index * rounds + round].start.Record();
+      spans[round * count + index].start.Record();
       contestant.launch();
-      spans[index * rounds + round].end.Record();
+      spans[round * count + index].end.Record();
       if (rest_microseconds > 0) {
         host::Check(tenon_device_synchronize(device()));
         std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(rest_microseconds));
@@ -158,9 +159,8 @@ std::vector<double> Bench::TimeRounds(std::span<const Contestant> contestants, i
   std::vector<double> medians;
   for (size_t index = 0; index < count; ++index) {
     std::vector<double> times;
-    for (const Span& span : std::span(spans).subspan(index * rounds, rounds)) {
-      times.push_back(span.end.MicrosecondsSince(span.start));
-    }
+    for (size_t i = index; i < spans.size(); i += count)
+      times.push_back(spans[i].end.MicrosecondsSince(spans[i].start));
     std::ranges::sort(times);
     medians.push_back(times[(rounds - 1) / 2]);
   }

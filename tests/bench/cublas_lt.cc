@@ -10,8 +10,6 @@
 namespace tenon::bench {
 namespace {
 
-constexpr size_t kWorkspaceBytes = size_t{256} << 20;
-
 void* Symbol(const char* name) {
   static void* const library = dlopen("libcublasLt.so.13", RTLD_LAZY);
   void* symbol = library ? dlsym(library, name) : nullptr;
@@ -41,8 +39,7 @@ cublasLtHandle_t Handle() {
 
 // cuBLASLt is column-major, so it sees each matrix transposed and computes C' = B' A'.
 struct Matmul {
-  Matmul(tenon_device* device, const gemm::Problem& problem)
-      : problem(problem), workspace(host::Allocate<char>(device, kWorkspaceBytes)) {
+  Matmul(const gemm::Problem& problem, void* workspace) : problem(problem), workspace(workspace) {
     const cudaDataType output = problem.element == gemm::Element::kF16 ? CUDA_R_16F : CUDA_R_16BF;
     const cudaDataType input = problem.element == gemm::Element::kE4m3 ? CUDA_R_8F_E4M3 : output;
     CUBLAS_CALL(cublasLtMatmulDescInit_internal, &operation, sizeof(operation), CUBLAS_COMPUTE_32F,
@@ -69,26 +66,27 @@ struct Matmul {
   void Run(const cublasLtMatmulAlgo_t& algorithm) {
     static const auto matmul = CUBLAS_FUNCTION(cublasLtMatmul);
     Require(matmul(Handle(), &operation, &problem.alpha, problem.b.base, &b, problem.a.base, &a,
-                   &problem.beta, problem.c, &c, problem.c, &c, &algorithm, workspace.get(),
-                   kWorkspaceBytes, nullptr),
+                   &problem.beta, problem.c, &c, problem.c, &c, &algorithm, workspace,
+                   kCublasWorkspaceBytes, nullptr),
             "cublasLtMatmul");
   }
 
   gemm::Problem problem;
-  host::Memory<char> workspace;
+  void* workspace;
   cublasLtMatmulDescOpaque_t operation;
   cublasLtMatrixLayoutOpaque_t a, b, c;
 };
 
 }  // namespace
 
-std::vector<Contestant> CublasLtCandidates(tenon_device* device, const gemm::Problem& problem,
+std::vector<Contestant> CublasLtCandidates(const gemm::Problem& problem, void* workspace,
                                            int count) {
-  const auto matmul = std::make_shared<Matmul>(device, problem);
+  const auto matmul = std::make_shared<Matmul>(problem, workspace);
   cublasLtMatmulPreferenceOpaque_t preference;
   CUBLAS_CALL(cublasLtMatmulPreferenceInit_internal, &preference, sizeof(preference));
   CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, &preference,
-              CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &kWorkspaceBytes, sizeof(kWorkspaceBytes));
+              CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &kCublasWorkspaceBytes,
+              sizeof(kCublasWorkspaceBytes));
   std::vector<cublasLtMatmulHeuristicResult_t> found(count);
   CUBLAS_CALL(cublasLtMatmulAlgoGetHeuristic, Handle(), &matmul->operation, &matmul->b, &matmul->a,
               &matmul->c, &matmul->c, &preference, count, found.data(), &count);

@@ -8,9 +8,11 @@
 
 namespace tenon::bench {
 
-// One contestant for each of the heuristic's candidates, given a large workspace. The problem is
-// dense, and its memory outlives them.
-std::vector<Contestant> CublasLtCandidates(tenon_device* device, const gemm::Problem& problem,
+constexpr size_t kCublasWorkspaceBytes = size_t{256} << 20;
+
+// One contestant for each of the heuristic's candidates, its favourite first. The problem is
+// dense, and its memory and the workspace outlive them.
+std::vector<Contestant> CublasLtCandidates(const gemm::Problem& problem, void* workspace,
                                            int count);
 
 }  // namespace tenon::bench

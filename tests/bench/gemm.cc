@@ -13,6 +13,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "tests/bench/cublas_lt.h"
+#include "tests/bench/gemm_record.h"
 #include "tests/bench/gemm_workload.h"
 #include "tests/bench/holder.h"
 
@@ -23,9 +24,9 @@ ABSL_FLAG(std::vector<std::string>, shape, {}, "M,N,K: time this bf16 GEMM and n
     });
 ABSL_FLAG(uint64_t, seed, 1, "Chooses the random GEMM shapes");
 ABSL_FLAG(uint32_t, random_shapes, 20, "How many random GEMM shapes each class has");
-ABSL_FLAG(uint32_t, candidates, 8,
-          "How many of the cost model's plans, and of cuBLASLt's algorithms, to choose among");
-ABSL_FLAG(bool, sweep, false, "Report every GEMM candidate, to fit the cost model");
+ABSL_FLAG(bool, tune, false, "Also time the fastest of the GEMM's best-ranked plans");
+ABSL_FLAG(bool, sweep, false, "Time many plans of each GEMM and no peer, to fit the cost model");
+ABSL_FLAG(uint32_t, candidates, 8, "How many plans --tune and --sweep time");
 
 namespace tenon::bench {
 namespace {
@@ -34,8 +35,17 @@ using gemm::Element;
 using gemm::Plan;
 using gemm::Problem;
 
+// Microseconds. Below this, a crowd of kernels evict each other's code and blur their differences.
+constexpr double kShortLaunch = 100;
+constexpr int kCublasCandidates = 8;
+
 std::string Name(std::string_view group, const Problem& shape) {
   return absl::StrCat("gemm/", std::string(group), "/", shape.m, "x", shape.n, "x", shape.k);
+}
+
+std::string Form(const Problem& shape) {
+  return absl::StrCat(shape.element == Element::kF16 ? " f16" : " bf16", " A along ",
+                      shape.a.k_major ? "K" : "M", " B along ", shape.b.k_major ? "K" : "N");
 }
 
 // Each class draws from its own stream, so a filter does not change the shapes.
@@ -50,6 +60,11 @@ class Draws {
 
   int64_t Between(int64_t least, int64_t most) { return least + engine_() % (most - least + 1); }
   int64_t Size(int64_t multiple) { return gemm::RoundUp(Between(1000, 16000), multiple); }
+  // Each doubling is as likely as any other.
+  int64_t Spread(int64_t least, int64_t most) {
+    const double share = static_cast<double>(Between(0, 1 << 20)) / (1 << 20);
+    return std::llround(least * std::pow(1.0 * most / least, share));
+  }
   std::mt19937_64& engine() { return engine_; }
 
  private:
@@ -94,7 +109,7 @@ class GemmBench {
     const std::string name = Name(group, shape) + detail;
     if (!bench_.Selected(name)) return;
     const GemmWorkload workload(bench_, shape);
-    Compare(name, workload, {CublasLt(workload, "cuBLASLt")});
+    Compare(name, workload, {{&workload, "cuBLASLt"}});
   }
 
   void OddPitch(std::string_view group, const Problem& shape, bool with_slow_peer) {
@@ -103,8 +118,8 @@ class GemmBench {
     const GemmWorkload aligned(bench_, {.m = gemm::RoundUp(shape.m, 8),
                                         .n = gemm::RoundUp(shape.n, 8),
                                         .k = gemm::RoundUp(shape.k, 8)});
-    std::vector<Contestant> peers = {CublasLt(aligned, "cuBLASLt aligned")};
-    if (with_slow_peer) peers.push_back(CublasLt(workload, "cuBLASLt"));
+    std::vector<Peer> peers = {{&aligned, "cuBLASLt aligned"}};
+    if (with_slow_peer) peers.push_back({&workload, "cuBLASLt"});
     Compare(Name(group, shape), workload, peers);
   }
 
@@ -115,7 +130,7 @@ class GemmBench {
     shape.a_rows = shape.c_rows = rows;
     Routing routing = {.gather = DistinctRows(shape.m, rows)};
     routing.scatter.assign(routing.gather.rbegin(), routing.gather.rend());
-    Compare(name, GemmWorkload(bench_, shape, routing), {CublasLt(dense, "cuBLASLt dense")});
+    Compare(name, GemmWorkload(bench_, shape, routing), {{&dense, "cuBLASLt dense"}});
   }
 
   // `shape.m` counts tokens.
@@ -126,7 +141,7 @@ class GemmBench {
     const Routing routing = RouteTokens(shape.m, shape.groups, top, skewed);
     shape.a_rows = std::exchange(shape.m, shape.m * top);
     const GemmWorkload dense(bench_, {.m = shape.m, .n = shape.n, .k = shape.k});
-    Compare(name, GemmWorkload(bench_, shape, routing), {CublasLt(dense, "cuBLASLt dense")});
+    Compare(name, GemmWorkload(bench_, shape, routing), {{&dense, "cuBLASLt dense"}});
   }
 
   void BesideNvcc(const Problem& shape) {
@@ -164,6 +179,12 @@ class GemmBench {
   }
 
  private:
+  // cuBLASLt on this workload.
+  struct Peer {
+    const GemmWorkload* workload;
+    std::string name;
+  };
+
   static Contestant Checked(const GemmWorkload& workload, Contestant contestant, double slack = 1) {
     contestant.check = [&workload, slack, launch = contestant.launch] {
       workload.Check(launch, slack);
@@ -180,8 +201,7 @@ class GemmBench {
   // These timings are thrown away, so a lucky draw gains nothing.
   Contestant Fastest(const std::vector<Contestant>& candidates, const std::string& name) {
     std::vector<double> times = bench_.Time(candidates, 3, 10);
-    // A crowd of kernels evict each other's code, which blurs the differences between short ones.
-    if (std::ranges::min(times) < 100) {
+    if (std::ranges::min(times) < kShortLaunch) {
       for (size_t i = 0; i < times.size(); ++i)
         times[i] = bench_.Time({&candidates[i], 1}, 3, 2)[0];
     }
@@ -190,33 +210,52 @@ class GemmBench {
     return fastest;
   }
 
+  // The fastest of the algorithms that its heuristic offers.
   Contestant CublasLt(const GemmWorkload& workload, const std::string& name) {
-    const int count = std::min(absl::GetFlag(FLAGS_candidates), 8U);
-    return Checked(workload,
-                   Fastest(CublasLtCandidates(bench_.device(), workload.problem(), count), name),
-                   16);
+    if (!workspace_) workspace_ = host::Allocate<char>(bench_.device(), kCublasWorkspaceBytes);
+    const std::vector<Contestant> candidates =
+        CublasLtCandidates(workload.problem(), workspace_.get(), kCublasCandidates);
+    return Checked(workload, Fastest(candidates, name), 16);
+  }
+
+  std::vector<Contestant> Candidates(const GemmWorkload& workload, std::span<const Plan> plans) {
+    std::vector<Contestant> candidates;
+    for (const Plan& plan :
+         plans.first(std::min<size_t>(plans.size(), absl::GetFlag(FLAGS_candidates)))) {
+      candidates.push_back(Ours(workload, plan, plan.ToString()));
+    }
+    return candidates;
   }
 
   void Compare(const std::string& name, const GemmWorkload& workload,
-               const std::vector<Contestant>& peers) {
-    std::vector<Plan> plans = gemm_.Plans(workload.problem());
-    plans.resize(std::min<size_t>(plans.size(), absl::GetFlag(FLAGS_candidates)));
-    std::vector<Contestant> candidates;
-    candidates.reserve(plans.size());
-    for (const Plan& plan : plans) candidates.push_back(Ours(workload, plan, plan.ToString()));
-    std::vector<Contestant> contestants = {candidates.front()};
-    if (absl::GetFlag(FLAGS_sweep)) {
-      contestants = candidates;
-    } else {
-      contestants.front().name = "tenon untuned";
-      contestants.insert(contestants.begin(), Fastest(candidates, "tenon"));
-    }
-    contestants.insert(contestants.end(), peers.begin(), peers.end());
+               const std::vector<Peer>& peers) {
+    const std::vector<Plan> plans = gemm_.Plans(workload.problem());
+    if (absl::GetFlag(FLAGS_sweep)) return Sweep(name, workload, plans);
+    const auto default_call = [&] { gemm_.Run(workload.problem()); };
+    std::vector contestants = {
+        Checked(workload, {.name = "tenon", .launch = default_call, .note = plans[0].ToString()})};
+    if (absl::GetFlag(FLAGS_tune))
+      contestants.push_back(Fastest(Candidates(workload, plans), "tenon tuned"));
+    for (const Peer& peer : peers) contestants.push_back(CublasLt(*peer.workload, peer.name));
     bench_.Compare({name, contestants, workload.Flops()});
+  }
+
+  // Half of the plans are the model's favourites. The rest lie further and further down its
+  // ranking, so that a poor model can still learn.
+  void Sweep(const std::string& name, const GemmWorkload& workload, std::vector<Plan> plans) {
+    const size_t count = std::min<size_t>(plans.size(), absl::GetFlag(FLAGS_candidates));
+    Draws draws(name);
+    for (size_t i = (count + 1) / 2; i < count; ++i)
+      std::swap(plans[i], plans[draws.Spread(i, std::min(plans.size() - 1, 8 * count))]);
+    std::vector<Contestant> candidates = Candidates(workload, plans);
+    for (size_t i = 0; i < count; ++i)
+      candidates[i].note = GemmRecord{workload.problem(), plans[i], gemm_.machine()}.Write();
+    bench_.Compare({name, candidates, workload.Flops()});
   }
 
   Bench& bench_;
   gemm::Gemm gemm_;
+  host::Memory<char> workspace_;  // cuBLASLt's
 };
 
 Problem Shape(int64_t m, int64_t n, int64_t k) { return {.m = m, .n = n, .k = k}; }
@@ -239,6 +278,11 @@ Problem Fp8(Problem shape, bool fast) {
 }
 
 void ListedShapes(GemmBench& gemms) {
+  for (const Problem& shape : {Shape(1, 4096, 4096), Shape(64, 768, 768), Shape(256, 256, 256),
+                               Shape(512, 512, 512), Shape(197, 3072, 768), Shape(128, 128, 65536),
+                               Shape(100000, 64, 64), Shape(8192, 16, 4096)}) {
+    gemms.Dense("small", shape);
+  }
   for (const Problem& shape :
        {Shape(1024, 1024, 1024), Shape(2048, 2048, 2048), Shape(4096, 4096, 4096),
         Shape(8192, 8192, 8192), Shape(4096, 14336, 4096), Shape(4096, 4096, 14336),
@@ -270,15 +314,45 @@ void OtherForms(GemmBench& gemms) {
       Problem shape = {element, 4096, 4096, 4096};
       shape.a.k_major = transposes % 2 == 0;
       shape.b.k_major = transposes < 2;
-      gemms.Dense(
-          "layouts", shape,
-          absl::StrCat(element == Element::kF16 ? " f16" : " bf16", " A along ",
-                       shape.a.k_major ? "K" : "M", " B along ", shape.b.k_major ? "K" : "N"));
+      gemms.Dense("layouts", shape, Form(shape));
     }
   }
   for (const int64_t size : {1024, 4096}) {
     gemms.Dense("beta", {.m = size, .n = size, .k = size, .alpha = 0.5, .beta = 1});
     gemms.MmaSync(Shape(size, size, size));
+  }
+}
+
+// Of any type and layout. With `aligned`, each pitch is whole vectors or whole lines, but for a
+// C under 8 wide.
+Problem AnyForm(Draws& draws, Problem shape, bool aligned) {
+  shape.element = draws.Between(0, 1) ? Element::kBf16 : Element::kF16;
+  shape.a.k_major = draws.Between(0, 1);
+  shape.b.k_major = draws.Between(0, 1);
+  if (!aligned) return shape;
+  const int64_t unit = draws.Between(0, 1) ? 8 : 64;
+  const auto round = [&](int64_t size) { return gemm::RoundUp(size, size > 64 ? unit : 8); };
+  shape.k = round(shape.k);
+  if (!shape.a.k_major) shape.m = round(shape.m);
+  if (!shape.b.k_major || shape.n > 8) shape.n = round(shape.n);
+  return shape;
+}
+
+// Few rows, few columns, little of anything, or a long K for a small C.
+Problem SmallOrThin(Draws& draws) {
+  switch (draws.Between(0, 6) / 2) {
+    case 0:
+      return {
+          .m = draws.Spread(1, 128), .n = draws.Spread(256, 16384), .k = draws.Spread(256, 8192)};
+    case 1:
+      return {
+          .m = draws.Spread(512, 65536), .n = draws.Spread(1, 128), .k = draws.Spread(32, 2048)};
+    case 2:
+      return {
+          .m = draws.Spread(16, 1024), .n = draws.Spread(16, 1024), .k = draws.Spread(16, 2048)};
+    default:
+      return {
+          .m = draws.Spread(8, 256), .n = draws.Spread(8, 256), .k = draws.Spread(4096, 131072)};
   }
 }
 
@@ -290,6 +364,26 @@ void RandomShapes(GemmBench& gemms) {
   const auto draw = [](Draws& draws, int64_t multiple) {
     return Problem{.m = draws.Size(1), .n = draws.Size(multiple), .k = draws.Size(multiple)};
   };
+  for (const bool aligned : {true, false}) {
+    each(aligned ? "small-random" : "small-ragged-random", [&](auto group, Draws& draws) {
+      const Problem shape = AnyForm(draws, SmallOrThin(draws), aligned);
+      gemms.Dense(group, shape, Form(shape));
+    });
+  }
+  each("medium-random", [&](auto group, Draws& draws) {
+    const Problem sizes = {
+        .m = draws.Spread(256, 4096), .n = draws.Spread(256, 4096), .k = draws.Spread(256, 4096)};
+    const Problem shape = AnyForm(draws, sizes, true);
+    gemms.Dense(group, shape, Form(shape));
+  });
+  each("beta-random", [&](auto group, Draws& draws) {
+    Problem shape = {.m = draws.Spread(16, 4096),
+                     .n = draws.Spread(64, 4096),
+                     .k = draws.Spread(64, 4096),
+                     .beta = 1};
+    shape = AnyForm(draws, shape, true);
+    gemms.Dense(group, shape, Form(shape));
+  });
   each("dense-random", [&](auto group, Draws& draws) { gemms.Dense(group, draw(draws, 8)); });
   each("small-m-random", [&](auto group, Draws& draws) {
     Problem shape = draw(draws, 8);

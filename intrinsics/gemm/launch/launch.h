@@ -28,6 +28,7 @@ struct Call {
 
 // The problem is valid and not empty, and the plan can run it.
 void LaunchWgmma(Call& call, Problem problem, const Plan& plan);
+void LaunchSmall(Call& call, Problem problem, const Plan& plan);
 void LaunchTcgen05(Call& call, Problem problem);
 void LaunchMmaSync(Call& call, Problem problem);
 

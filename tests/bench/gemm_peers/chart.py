@@ -7,7 +7,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 # Our kernel against itself, and peers that a stronger one makes beside the point.
-OWN_PEERS = {"tenon distinct", "nvcc", "static"}
+OWN_PEERS = {"tenon distinct", "tenon tuned", "nvcc", "static"}
 WEAKER_PEERS = {"unfused PyTorch", "pad, then cuBLAS", "torch.mm", "eager PyTorch"}
 
 

@@ -5,10 +5,13 @@
 #include <random>
 #include <stdexcept>
 
+#include "intrinsics/gemm/ranking.h"
+#include "intrinsics/gemm/small_layout.h"
+
 namespace tenon::gemm {
 namespace {
 
-constexpr Machine kH100 = {232448, true, {0, 132, 66, 0, 32}};
+constexpr Machine kH100 = {232448, true, {0, 132, 66, 0, 32, 0, 0, 0, 15}};
 
 // Nothing here touches the memory.
 Problem Dense(int64_t m, int64_t n, int64_t k) {
@@ -90,17 +93,60 @@ TEST(WhyUnsupported, RefusesPlansThatCannotRun) {
   EXPECT_NE(WhyUnsupported(problem, {}, kH100), nullptr);
 }
 
+TEST(WhyUnsupported, RefusesSmallPlansThatCannotRun) {
+  constexpr Plan kGood = {.width = 24, .splits = 6, .height = 72, .small = true, .cluster_k = 2};
+  Problem problem = Dense(512, 512, 512);
+  EXPECT_EQ(WhyUnsupported(problem, kGood, kH100), nullptr);
+  for (const auto& [field, value] : {std::pair{&Plan::width, 136U},
+                                     {&Plan::width, 20},
+                                     {&Plan::height, 0},
+                                     {&Plan::cluster_k, 3},
+                                     {&Plan::cluster_k, 4},
+                                     {&Plan::cluster_k, 16},
+                                     {&Plan::splits, 0},
+                                     {&Plan::splits, 258}}) {
+    Plan plan = kGood;
+    plan.*field = value;
+    EXPECT_NE(WhyUnsupported(problem, plan, kH100), nullptr) << plan.ToString();
+  }
+  EXPECT_NE(WhyUnsupported(Dense(8, 24 << 16, 8), kGood, kH100), nullptr);
+  EXPECT_NE(WhyUnsupported(Dense(72 << 16, 8, 8), kGood, kH100), nullptr);
+  problem.scatter = kIndices;
+  EXPECT_NE(WhyUnsupported(problem, kGood, kH100), nullptr);
+}
+
+void ExpectFits(const small::Layout& layout, const Plan& plan) {
+  EXPECT_LE((layout.shared_bytes + 1024) * layout.resident, kH100.shared_bytes + 1024);
+  EXPECT_LE(32 * (layout.producer_warps + layout.consumer_warps) * layout.resident,
+            small::MostThreads(layout.width));
+  EXPECT_GE(layout.k_blocks / plan.splits, layout.k_groups);
+  EXPECT_GE(layout.stages, layout.tma_warps);
+  EXPECT_EQ(layout.copy_warps > 0, layout.operands[0].batches + layout.operands[1].batches > 0);
+  if (!layout.refills) return;
+  // A warp holds one stage while it waits for its next.
+  EXPECT_GE(layout.stages, 2 * layout.k_groups);
+  EXPECT_EQ(layout.stages % layout.k_groups + layout.stages % layout.tma_warps, 0U);
+}
+
 TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
   std::mt19937 engine(1);
   const auto size = [&] { return 1 + engine() % (1 << (engine() % 16)); };
-  for (int trial = 0; trial < 100; ++trial) {
-    Problem problem = Dense(size(), size(), size());
+  for (int trial = 0; trial < 400; ++trial) {
+    const int64_t unit = trial % 2 == 0 ? 1 : 8;
+    Problem problem = Dense(size(), unit * size(), unit * size());
     problem.element = static_cast<Element>(trial % 3);
     problem.beta = trial % 5 == 0;
+    if (trial % 3 < 2 && trial % 7 < 3) problem.b = {problem.b.base, problem.n, false};
     const std::vector<Plan> plans = RankPlans(problem, kH100);
     ASSERT_FALSE(plans.empty());
+    EXPECT_EQ(ChoosePlan(problem, kH100).ToString(), plans.front().ToString());
     for (const Plan& plan : plans) {
       ASSERT_EQ(WhyUnsupported(problem, plan, kH100), nullptr) << plan.ToString();
+      if (plan.small) {
+        ExpectFits(small::Layout(problem, plan, kH100), plan);
+        ASSERT_FALSE(HasFailure()) << plan.ToString();
+        continue;
+      }
       const SharedLayout shared = MakeSharedLayout(problem, plan, kH100);
       ASSERT_GE(shared.stages, 4U);
       ASSERT_LE(kSharedAlignment + shared.control_offset + kControlBytes, kH100.shared_bytes);
@@ -108,7 +154,7 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
       const int64_t split_patches =
           (schedule.units - schedule.whole_patches) / schedule.splits.value;
       ASSERT_EQ(schedule.whole_patches + split_patches,
-                CeilDiv(problem.m, kTileRows * plan.cluster_m) *
+                CeilDiv(problem.m, plan.height * plan.cluster_m) *
                     CeilDiv(problem.n, plan.width * plan.cluster_n));
       ASSERT_LE(schedule.band.value, 32U);  // or its Divisor would not reach every tile
       // No part of a split is empty.
@@ -125,6 +171,14 @@ TEST(Divisor, IsExactOverItsWholeRange) {
       ASSERT_EQ(Divisor::Of(value).Into(largest - near), (largest - near) / value);
     }
   }
+}
+
+TEST(ChoosePlan, GivesSmallAndThinProblemsToTheSmallKernel) {
+  for (const Problem& problem :
+       {Dense(1, 1, 1), Dense(200, 304, 400), Dense(3, 5000, 3008), Dense(7000, 24, 2048)})
+    EXPECT_TRUE(ChoosePlan(problem, kH100).small) << problem.m;
+  EXPECT_TRUE(ChoosePlan(Dense(3, 8000, 3008), kH100).swapped);
+  EXPECT_FALSE(ChoosePlan(Dense(4000, 4000, 4096), kH100).small);
 }
 
 TEST(RankPlans, FillsTheMachine) {

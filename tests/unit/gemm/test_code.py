@@ -30,6 +30,14 @@ def test_wgmma_kernels_have_no_calls_stack_or_notes(kernel, tmp_path):
     assert "brx.idx" not in (FOLDER / f"{kernel}.ptx").read_text()
 
 
+def test_small_kernels_have_no_calls_stack_or_notes(tmp_path):
+    kernels = sorted(FOLDER.glob("small_*.cubin"))
+    assert kernels
+    for kernel in kernels:
+        assemble(kernel.with_suffix(".ptx"), "sm_90a", tmp_path / "kernel.cubin")
+        assert "brx.idx" not in kernel.with_suffix(".ptx").read_text()
+
+
 def test_repacking_kernel_has_no_calls_or_stack(tmp_path):
     assemble(FOLDER / "repack.ptx", "sm_90a", tmp_path / "kernel.cubin")
 

@@ -1,0 +1,144 @@
+// The cost model of the wgmma kernel.
+#include <algorithm>
+
+#include "intrinsics/gemm/cost.h"
+
+namespace tenon::gemm {
+namespace {
+
+// What depends only on the problem and the plan.
+class Estimate {
+ public:
+  Estimate(const Problem& problem, const Plan& plan, const Schedule& schedule,
+           const Machine& machine, const Costs& costs)
+      : problem_(problem),
+        plan_(plan),
+        schedule_(schedule),
+        machine_(machine),
+        costs_(costs),
+        repacks_a_(RepacksA(problem, plan)),
+        repacks_b_(RepacksB(problem, plan)),
+        resident_(machine.resident_clusters[plan.ClusterSize()]),
+        groups_m_(problem.groups_along_k ? 1 : problem.groups),
+        groups_k_(problem.groups / groups_m_),
+        rows_(std::min<int64_t>(CeilDiv(problem.m, groups_m_), plan.height)),
+        a_(Megabytes(problem.m, problem.k * problem.ElementBytes())),
+        b_(Megabytes(problem.n * groups_m_, problem.k * problem.ElementBytes())) {}
+
+  double Total() const {
+    const double work = Slowest(Tiles(), Dram());
+    const double copied = repacks_a_ * a_ + repacks_b_ * b_;
+    const double fixed = costs_.launch + (plan_.ClusterSize() > 1) * costs_.cluster + Tail();
+    if (copied == 0) return fixed + work;
+    if (!plan_.overlap) return fixed + work + costs_.repack_start + costs_.repack * copied;
+    // The first wave cannot end before its share of the copies, nor the last before them all.
+    const double waves = std::max(1.0, Patches() / resident_);
+    const double wave_rows =
+        std::max<double>(schedule_.band.value, resident_ / schedule_.patch_columns);
+    const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * plan_.height / problem_.m);
+    const double first_b = std::min(1.0, resident_ / wave_rows / schedule_.patch_columns);
+    const double first = repacks_a_ * a_ * first_a + repacks_b_ * b_ * first_b;
+    const double blocks = std::min<double>(schedule_.units, resident_) * plan_.ClusterSize();
+    const double rate = costs_.overlap * machine_.resident_clusters[1] / blocks;
+    const double late = Slowest(rate * first, work / waves) - work / waves;
+    return fixed + costs_.overlap_start +
+           Slowest(work + late + costs_.overlap_drag * copied, rate * copied);
+  }
+
+ private:
+  // Groups end in the middle of a patch, on average.
+  double Patches() const {
+    if (groups_m_ == 1) return schedule_.whole_patches;
+    const double rows = 1.0 * problem_.m / (plan_.height * plan_.cluster_m) +
+                        (plan_.cluster_m == 1 ? costs_.last_tile : 0.5) * problem_.groups;
+    return std::max<double>(rows, std::min(problem_.groups, problem_.m)) * schedule_.patch_columns;
+  }
+
+  double RequestRow(const Matrix& matrix, bool repacked) const {
+    if (repacked || IsAligned(matrix, 128)) return costs_.request_row;
+    return IsAligned(matrix, 32) ? costs_.request_sector_row : costs_.request_split_row;
+  }
+
+  double KBlock() const {
+    const bool gathers = FusesGather(problem_, plan_);
+    const double multiply = costs_.multiply_column * plan_.width * CeilDiv(rows_, 64) +
+                            costs_.multiply_k_block + problem_.Promotes() * costs_.promote_k_block +
+                            gathers * costs_.gather_k_block;
+    const double a_row = RequestRow(problem_.StoredA(), repacks_a_);
+    const double b_row = RequestRow(problem_.StoredB(), repacks_b_);
+    const double request = a_row * rows_ / plan_.cluster_n + b_row * plan_.width / plan_.cluster_m;
+    const double latency =
+        costs_.load_latency / (MakeSharedLayout(problem_, plan_, machine_).stages - 1);
+    return Slowest(multiply, latency, request, costs_.receive_row * (rows_ + plan_.width)) +
+           costs_.shared_row *
+               (1.0 * rows_ / plan_.cluster_n + 1.0 * plan_.width / plan_.cluster_m);
+  }
+
+  double Tiles() const {
+    const double k_block = KBlock();
+    const double tile =
+        costs_.tile + !StoresByTma(problem_) * costs_.row_store_tile * rows_ / kTileRows;
+    const auto waves = [&](double units, double k_blocks) {
+      const double exact = units / resident_;
+      const double count = problem_.groups > 1 ? std::max(1.0, exact + 0.5) : std::ceil(exact);
+      const double busy = units * plan_.ClusterSize() / machine_.resident_clusters[1];
+      return count * tile + (count + (busy - count) * costs_.power_share) * k_blocks * k_block;
+    };
+    const double k_blocks = 1.0 * schedule_.k_blocks / groups_k_ + (groups_k_ > 1 ? 0.5 : 0);
+    return waves(Patches(), k_blocks) +
+           waves(SplitUnits(), schedule_.split_k_blocks) * (SplitUnits() > 0);
+  }
+
+  double Dram() const { return PredictDram(problem_, costs_) + costs_.dram * RereadB(); }
+
+  // A group's last tiles are quicker than the others, so a static schedule's blocks drift apart and
+  // each reads B from DRAM for itself.
+  double RereadB() const {
+    if (groups_m_ == 1) return 0;
+    const double readers = Patches() / schedule_.patch_columns / problem_.groups;
+    const double wave = b_ / problem_.groups / schedule_.patch_columns * resident_ / readers;
+    const double lost = std::clamp(wave / costs_.drift_megabytes - 1, 0.0, 1.0) *
+                        (plan_.dynamic ? costs_.dynamic_share : 1);
+    return b_ * std::max(0.0, readers - 1) * lost * costs_.drift_share;
+  }
+
+  // What follows the last multiply.
+  double Tail() const {
+    const double columns = plan_.width * RoundUp(rows_, kWarpRows) / double{kTileRows};
+    if (SplitUnits() == 0) return costs_.last_store_column * columns;
+    const double parts =
+        1e-6 * SplitUnits() * plan_.ClusterSize() * columns * kTileRows * sizeof(float);
+    return costs_.last_store_column * columns + costs_.split_megabyte * parts +
+           costs_.split * std::ceil(SplitUnits() / resident_) +
+           (schedule_.splits.value - 1) * (costs_.split_part + costs_.split_part_column * columns);
+  }
+
+  double SplitUnits() const { return schedule_.units - schedule_.whole_patches; }
+
+  const Problem& problem_;
+  const Plan& plan_;
+  const Schedule& schedule_;
+  const Machine& machine_;
+  const Costs& costs_;
+  const bool repacks_a_, repacks_b_;
+  const double resident_;
+  const int64_t groups_m_, groups_k_;
+  const int64_t rows_;  // of a tile
+  const double a_, b_;  // megabytes
+};
+
+}  // namespace
+
+double PredictDram(const Problem& problem, const Costs& costs) {
+  const int64_t groups_m = problem.groups_along_k ? 1 : problem.groups;
+  return costs.dram *
+             Megabytes(problem.m + problem.n * groups_m, problem.k * problem.ElementBytes()) +
+         costs.dram_write * Megabytes(problem.m * (problem.groups / groups_m), 2 * problem.n);
+}
+
+double PredictWgmma(const Problem& problem, const Plan& plan, const Schedule& schedule,
+                    const Machine& machine, const Costs& costs) {
+  return Estimate(problem, plan, schedule, machine, costs).Total();
+}
+
+}  // namespace tenon::gemm
