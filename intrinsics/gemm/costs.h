@@ -66,13 +66,15 @@ struct Costs {
   double small_tiles_share = 0.0633;  // of the blocks' time that does not overlap DRAM's
   // One tile.
   double small_tile = 0.084;
-  double small_patch = 0.00655;  // for each column of a warpgroup
-  double small_swapped_patch = 0.00716;
-  double small_pass = 0.0264;       // in which each lane stores four elements
-  double small_general_pass = 0.1;  // the same with beta, splits or a ragged C
+  double small_patch = 0.003;  // for each column of a warpgroup
+  double small_swapped_patch = 0.0035;
+  double small_quad_patch = 0.005;  // the same where C leaves in quads, for which are the next five
+  double small_quad_tile = 0.1;
+  double small_pass = 0.1;
+  double small_partial_pass = 0.03;
   double small_beta_pass = 0.289;
-  double small_hand_over = 0.00457;
   double small_ragged_pass = 0.0484;
+  double small_hand_over = 0.00457;
   double small_store_share = 0.107;  // that the next tile's loads do not hide
   double small_cluster = 0.16;
   double small_cluster_block = 0.0554;

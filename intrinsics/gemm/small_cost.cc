@@ -52,18 +52,19 @@ double PredictSmall(const Problem& problem, const Plan& plan, const small::Layou
   // One tile's way out.
   const double rows = std::min(plan.height, left.size), columns = std::min(plan.width, right.size);
   const bool has_quads = problem.n % 4 == 0 && problem.c_pitch % 4 == 0;
-  const bool plain = has_quads && problem.beta == 0 && plan.cluster_k == 1;
   const double passes =
       std::ceil((plan.swapped ? std::min<double>(columns, 1.0 * layout.width / plan.cluster_k)
                               : std::min(rows, 16.0 / plan.cluster_k) * layout.width / 16) /
                 8);
-  const double pass = plain
-                          ? costs.small_pass
-                          : costs.small_general_pass + (problem.beta != 0) * costs.small_beta_pass +
+  const double pass = plan.splits > 1 && plan.cluster_k == 1
+                          ? costs.small_partial_pass
+                          : costs.small_pass + (problem.beta != 0) * costs.small_beta_pass +
                                 !has_quads * costs.small_ragged_pass;
-  const double store =
-      costs.small_tile + passes * pass +
-      warpgroups * layout.width * (plan.swapped ? costs.small_swapped_patch : costs.small_patch);
+  const double patch = !layout.stores_vectors ? costs.small_quad_patch
+                       : plan.swapped         ? costs.small_swapped_patch
+                                              : costs.small_patch;
+  const double store = costs.small_tile + warpgroups * layout.width * patch +
+                       !layout.stores_vectors * (costs.small_quad_tile + passes * pass);
   double reduce = (layout.k_groups - 1) * costs.small_hand_over * layout.width;
   if (plan.cluster_k > 1) {
     reduce += costs.small_cluster + costs.small_cluster_block * plan.cluster_k +

@@ -110,9 +110,12 @@ Layout::Layout(const Problem& problem, const Plan& plan, const Machine& machine)
   k_groups = alternate ? 2 : 1;
   consumer_warps *= k_groups;
 
-  const Patch patch(width, plan.swapped);
-  const uint32_t patch_bytes = consumer_warps * patch.rows * patch.pitch_bytes;
-  const uint32_t inbox_bytes = plan.cluster_k > 1 ? patch_bytes / k_groups : 0;
+  stores_vectors =
+      plan.splits == 1 && problem.beta == 0 && problem.n % 8 == 0 && IsAligned(problem.StoredC());
+  const Patch patch(width, plan.swapped, stores_vectors && !alternate ? 2 : 4);
+  patch_bytes = patch.rows * patch.pitch_bytes;
+  const uint32_t all_patches = consumer_warps * patch_bytes;
+  const uint32_t inbox_bytes = plan.cluster_k > 1 ? all_patches / k_groups : 0;
   constexpr uint32_t kFixedBytes = kAlignment + sizeof(Barriers);
   const uint32_t room = (machine.shared_bytes + kDriverSharedBytes) / resident -
                         kDriverSharedBytes - kFixedBytes - inbox_bytes -
@@ -120,14 +123,14 @@ Layout::Layout(const Problem& problem, const Plan& plan, const Machine& machine)
   const auto wanted = static_cast<uint32_t>(std::min<uint64_t>(
       uint64_t{split_k_blocks} * turns, batches > 0 ? kMostStages / 3 : kMostStages));
   // Patches that replace the stages cost a barrier, and keep the next tile from loading.
-  const bool replace = turns == 1 && wanted * stage_bytes + patch_bytes > room;
-  stages = std::min(wanted, (room - (replace ? 0 : patch_bytes)) / stage_bytes);
+  const bool replace = turns == 1 && wanted * stage_bytes + all_patches > room;
+  stages = std::min(wanted, (room - (replace ? 0 : all_patches)) / stage_bytes);
   refills = stages < uint64_t{split_k_blocks} * turns;
   // Warps that take turns must each have their own stages.
   if (refills && (stages > 8 || alternate)) stages -= stages % (stages > 8 ? 4 : 2);
   tma_warps = batches > 0 ? 1 : refills ? std::gcd(stages, 4U) : std::min(stages, 4U);
   patches = replace ? 0 : stages * stage_bytes;
-  const uint32_t end = std::max(stages * stage_bytes, patches + patch_bytes);
+  const uint32_t end = std::max(stages * stage_bytes, patches + all_patches);
   inboxes = end - patches;
   shared_bytes = kFixedBytes + end + inbox_bytes;
 

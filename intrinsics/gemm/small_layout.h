@@ -40,7 +40,8 @@ struct Layout {
   uint32_t grid_rows, turns;          // a block takes up to `turns` of the left operand's tiles
   uint32_t stages, stage_bytes;
   bool refills;
-  uint32_t patches, inboxes;  // as in Params
+  bool stores_vectors;
+  uint32_t patches, patch_bytes, inboxes;  // as in Params
   uint32_t shared_bytes;
 };
 

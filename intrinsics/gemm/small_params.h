@@ -32,10 +32,10 @@ struct alignas(kAlignment) Barriers {
 
 // A warp's sums in shared memory, as rows of C. They are padded against bank conflicts.
 struct Patch {
-  TENON_HOST_DEVICE constexpr Patch(uint32_t width, bool swapped)
+  TENON_HOST_DEVICE constexpr Patch(uint32_t width, bool swapped, uint32_t element_bytes)
       : rows(swapped ? width : kPatchRows),
         columns(swapped ? kPatchRows : width),
-        pitch_bytes(4 * (columns + (swapped ? 4 : 8))) {}
+        pitch_bytes(element_bytes * columns + (element_bytes == 4 && !swapped ? 32 : 16)) {}
 
   uint32_t rows, columns, pitch_bytes;
 };
@@ -60,8 +60,9 @@ enum class Type : uint32_t { kBf16, kF16, kF32 };
 // C, or in f32 a matrix of partial sums for each of a tile's clusters.
 struct Result {
   char* base;
-  uint64_t pitch_bytes, part_bytes;
   const uint16_t* bias;
+  uint64_t part_bytes;
+  uint32_t pitch_bytes;
   float alpha, beta;
   Type type;
   uint32_t has_quads;  // each four elements can be stored at once
@@ -76,13 +77,14 @@ struct Params {
   uint32_t arrivals, releases;  // that fill a stage and free it; no releases if none is refilled
   uint32_t tma_warps, copy_warps, producer_warps, consumer_warps;
   uint32_t k_groups;  // 2 if the consumer warpgroups share the k-blocks instead of the rows
-  uint32_t cluster_bits;
-  uint32_t f16, swapped;
+  uint16_t cluster_bits;
+  uint16_t f16, swapped;
+  uint16_t stores_vectors;  // rather than quads
   // wgmma's A and B, called left and right. If `swapped`, they are the problem's B and A.
   Operand operands[2];
   uint32_t patches;  // from the first stage; at 0 they replace the stages
   uint32_t inboxes;  // from the patches
-  uint32_t plain;    // no cluster, no beta, and whole quads
+  uint32_t patch_bytes;
   Result result;
   tenon_tensor_map maps[2];
 };

@@ -11,8 +11,9 @@
 // Warpgroup 1 takes the lower 64 rows of a tall tile, with patches of its own, or every other
 // k-block of a narrow one. If a tile has several clusters, small_reduce.cc adds up their sums.
 // small_params.h lays out shared memory.
-#include "intrinsics/gemm/device/small_epilogue.h"
 #include "intrinsics/gemm/device/small_producers.h"
+#include "intrinsics/gemm/device/small_quad_epilogue.h"
+#include "intrinsics/gemm/device/small_vector_epilogue.h"
 #include "tenon/wgmma.h"
 
 #define TENON_GEMM_PASTE(n, type) tenon_wgmma_mma_async_m64n##n##k16_f32_##type##_##type##_ss
@@ -97,14 +98,9 @@ TENON_INLINE void AddUpWarpgroups(const Block& block, uint32_t warp, float* sums
   }
 }
 
+template <class Epilogue>
 TENON_INLINE void Consume(const Block& block, uint32_t warp) {
   const Params& params = block.params;
-  Prefetch(block, warp);
-  if (params.cluster_bits > 0) {
-    tenon_mbarrier_init_if(tenon_elect_sync(kAllLanes), block.InboxFull(warp), 1);
-    tenon_fence_mbarrier_init();
-    tenon_cluster_arrive_relaxed();
-  }
   tenon_griddepcontrol_launch_dependents();
   tenon_griddepcontrol_wait();
   Cursor cursor(block, params.k_groups > 1 ? warp / 4 : 0, params.k_groups);
@@ -113,7 +109,9 @@ TENON_INLINE void Consume(const Block& block, uint32_t warp) {
   TENON_NO_UNROLL
   do {
     const Epilogue epilogue(block, warp, top);
-    if (first) tenon_barrier_sync(kSetUpBarrier, tenon_ntid_x());
+    // Without this, ptxas takes the warp for divergent and slows the multiplies.
+    tenon_bar_warp_sync(kAllLanes);
+    if (first) tenon_bar_sync(kSetUpBarrier, tenon_ntid_x());
     first = false;
     float sums[kSums];
     params.f16 ? AccumulateAnyLayout<true>(block, warp, cursor, sums)
@@ -134,13 +132,19 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(MostThreads(kWidth), 1)
     gemm(const TENON_GRID_CONSTANT Params params) {
   const uint32_t warp = tenon_shfl_sync_idx_u32(kAllLanes, tenon_tid_x() / 32, 0);
   if (warp < 2) tenon_prefetch_tensormap(&params.maps[warp]);
-  if (warp < params.tma_warps) {
-    LoadByTma(Block(params), warp);
-  } else if (warp >= params.producer_warps) {
-    Consume(Block(params), warp - params.producer_warps);
-  } else {
-    Copy(Block(params), warp - params.tma_warps);
+  const Block block(params);
+  if (warp < params.producer_warps) {
+    if (warp == 2 || warp == 3) Prefetch(block, warp - 2);
+    return warp < params.tma_warps ? LoadByTma(block, warp) : Copy(block, warp - params.tma_warps);
   }
+  const uint32_t consumer = warp - params.producer_warps;
+  if (params.stores_vectors) return Consume<VectorEpilogue>(block, consumer);
+  if (params.cluster_bits > 0) {
+    tenon_mbarrier_init_if(tenon_elect_sync(kAllLanes), block.InboxFull(consumer), 1);
+    tenon_fence_mbarrier_init();
+    tenon_cluster_arrive_relaxed();
+  }
+  Consume<QuadEpilogue>(block, consumer);
 }
 
 }  // namespace tenon::gemm::small

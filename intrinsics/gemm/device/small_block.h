@@ -32,14 +32,31 @@ struct Block {
     return barriers + kEmptyBarriers + sizeof(Barriers::empty) + 8 * warp;
   }
   TENON_INLINE tenon_shared_t Patch(uint32_t warp) const {
-    const small::Patch patch(kWidth, params.swapped);
-    return stages + params.patches + warp * patch.rows * patch.pitch_bytes;
+    return stages + params.patches + warp * params.patch_bytes;
   }
 
   const Params& params;
   const int32_t first_k, k_blocks;
   const tenon_shared_t barriers = tenon_dynamic_shared(kAlignment);
   const tenon_shared_t stages = barriers + sizeof(Barriers);
+};
+
+// Where a warp's patch lies in C, and how much of it is inside. Either size may be 0 or less.
+struct Extent {
+  TENON_INLINE Extent(const Block& block, uint32_t warp, int32_t tile_top) {
+    const bool swapped = block.params.swapped;
+    const uint32_t corners[] = {tile_top + kPatchRows * warp,
+                                static_cast<uint32_t>(block.Corner(1))};
+    const int32_t height = Min(kPatchRows, block.Inside(0, tile_top) - kPatchRows * warp);
+    const int32_t width = block.Inside(1, block.Corner(1));
+    top = swapped ? corners[1] : corners[0];
+    left = swapped ? corners[0] : corners[1];
+    rows = swapped ? width : height;
+    columns = swapped ? height : width;
+  }
+
+  uint32_t top, left;
+  int32_t rows, columns;
 };
 
 // A place in the ring of stages, for a warp that takes every `step`th. That divides the ring if it

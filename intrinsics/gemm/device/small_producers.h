@@ -56,7 +56,7 @@ TENON_INLINE void LoadByTma(const Block& block, uint32_t warp) {
     tenon_fence_mbarrier_init();
   }
   tenon_bar_warp_sync(kAllLanes);
-  tenon_barrier_arrive(kSetUpBarrier, tenon_ntid_x());
+  tenon_bar_arrive(kSetUpBarrier, tenon_ntid_x());
   if (!tenon_elect_sync(kAllLanes) || top >= params.operands[0].size) return;
   TENON_NO_UNROLL
   for (k_block += params.tma_warps; find_tile(); k_block += params.tma_warps) {
@@ -81,21 +81,20 @@ struct Window {
 
 // Asks L2 for the first k-blocks while TMA still waits for its tensor maps. The blocks that have a
 // tile in common each take a share of its lines.
-TENON_INLINE void Prefetch(const Block& block, uint32_t warp) {
-  const uint32_t side = warp % 2;
+TENON_INLINE void Prefetch(const Block& block, uint32_t side) {
   const Operand& operand = block.params.operands[side];
   const int32_t corner = block.Corner(side);
   const Window window(operand, corner, block.Inside(side, corner), block.first_k,
                       Min(block.params.k - block.first_k, block.k_blocks * kBlockK));
   const uint32_t first = (side == 0 ? tenon_ctaid_y() : tenon_ctaid_z()) * operand.prefetches;
   TENON_NO_UNROLL
-  for (uint32_t i = warp / 2 * 32 + tenon_laneid(); i < operand.prefetches;
-       i += 16 * block.params.consumer_warps) {
-    const int32_t line = (first + i) >> operand.prefetch_bits;
-    const int32_t column = (first + i - (line << operand.prefetch_bits)) * kBlockK;
-    if (line < window.lines && column < window.columns)
+  for (uint32_t i = tenon_laneid(); i < operand.prefetches; i += 32) {
+    const uint32_t line = (first + i) >> operand.prefetch_bits;
+    const uint32_t column = (first + i - (line << operand.prefetch_bits)) * kBlockK;
+    if (static_cast<int32_t>(line) < window.lines && static_cast<int32_t>(column) < window.columns)
       tenon_prefetch_global_l2(window.first + uint64_t{operand.pitch_bytes} * line + 2 * column);
   }
+  tenon_bar_warp_sync(kAllLanes);
 }
 
 // Reads two neighbouring elements of each line, or zeros for those outside the window. No load is
@@ -149,7 +148,7 @@ TENON_INLINE void Copy(const Block& block, uint32_t batch) {
   const Params& params = block.params;
   const uint32_t left_batches = params.operands[0].batches;
   const uint32_t batches = left_batches + params.operands[1].batches;
-  tenon_barrier_sync(kSetUpBarrier, tenon_ntid_x());
+  tenon_bar_sync(kSetUpBarrier, tenon_ntid_x());
   if (batch >= params.copy_warps) return;
   tenon_griddepcontrol_wait();
   Cursor cursor(block, 0, 1);

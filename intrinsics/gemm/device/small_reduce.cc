@@ -35,7 +35,8 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(32 * kMostReduceWarps, 4)
   for (uint32_t other = 1; other < kMostReduceWarps; ++other) {
     if (other < warps) sum += sums[32 * other + tenon_laneid()];
   }
-  writer.Write(params.result.base + row * params.result.pitch_bytes + 2 * uint64_t{column}, sum);
+  writer.Write(
+      params.result.base + uint64_t{row} * params.result.pitch_bytes + 2 * uint64_t{column}, sum);
 }
 
 }  // namespace tenon::gemm::small

@@ -9,6 +9,15 @@ namespace tenon::gemm::small {
 
 TENON_INLINE int32_t Min(int32_t a, int32_t b) { return a < b ? a : b; }
 
+TENON_INLINE uint32_t Round(const float* pair, Type type) {
+  return type == Type::kF16 ? tenon_cvt_rn_f16x2_f32(pair[0], pair[1])
+                            : tenon_cvt_rn_bf16x2_f32(pair[0], pair[1]);
+}
+
+TENON_INLINE float Widen(uint32_t bits, Type type) {
+  return type == Type::kF16 ? tenon_cvt_f32_f16(bits) : tenon_cvt_f32_bf16(bits);
+}
+
 // Four neighbouring columns of one row.
 struct alignas(16) Quad {
   float values[4];
@@ -27,23 +36,14 @@ class QuadWriter {
     if (result.bias != nullptr && columns > 0) bias_ = Load(result.bias + column);
   }
 
-  TENON_INLINE Quad Scale(Quad quad) const {
-    TENON_UNROLL
-    for (int i = 0; i < 4; ++i) quad.values[i] = result_.alpha * quad.values[i] + bias_.values[i];
-    return quad;
-  }
-
-  TENON_INLINE static uint32_t Round(const float* pair, Type type) {
-    return type == Type::kF16 ? tenon_cvt_rn_f16x2_f32(pair[0], pair[1])
-                              : tenon_cvt_rn_bf16x2_f32(pair[0], pair[1]);
-  }
-
   TENON_INLINE void Write(char* to, const Quad& sum) const {
     if (result_.type == Type::kF32) {
       *reinterpret_cast<Quad*>(to) = sum;
       return;
     }
-    Quad quad = Scale(sum);
+    Quad quad;
+    TENON_UNROLL
+    for (int i = 0; i < 4; ++i) quad.values[i] = result_.alpha * sum.values[i] + bias_.values[i];
     if (result_.beta != 0) {
       const Quad old = Load(to);
       TENON_UNROLL
@@ -66,8 +66,7 @@ class QuadWriter {
     for (int i = 0; i < 4; ++i) {
       const uint32_t bits =
           tenon_ld_global_u16(static_cast<const uint16_t*>(elements) + Min(i, columns_ - 1));
-      quad.values[i] =
-          result_.type == Type::kF16 ? tenon_cvt_f32_f16(bits) : tenon_cvt_f32_bf16(bits);
+      quad.values[i] = Widen(bits, result_.type);
     }
     return quad;
   }

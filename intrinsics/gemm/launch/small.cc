@@ -55,8 +55,8 @@ void DescribeOperand(Call& call, const Problem& problem, const Plan& plan,
 
 small::Result DescribeC(const Problem& problem) {
   return {.base = static_cast<char*>(problem.c),
-          .pitch_bytes = 2 * static_cast<uint64_t>(problem.c_pitch),
           .bias = static_cast<const uint16_t*>(problem.bias),
+          .pitch_bytes = static_cast<uint32_t>(2 * problem.c_pitch),
           .alpha = problem.alpha,
           .beta = problem.beta,
           .type = problem.element == Element::kF16 ? small::Type::kF16 : small::Type::kBf16,
@@ -66,8 +66,8 @@ small::Result DescribeC(const Problem& problem) {
 small::Result TakePartialSums(Call& call, const Problem& problem, uint32_t parts) {
   const uint64_t pitch_bytes = RoundUp(problem.n, 4) * sizeof(float);
   return {.base = static_cast<char*>(call.workspace.Scratch(parts * problem.m * pitch_bytes)),
-          .pitch_bytes = pitch_bytes,
           .part_bytes = problem.m * pitch_bytes,
+          .pitch_bytes = static_cast<uint32_t>(pitch_bytes),
           .type = small::Type::kF32,
           .has_quads = 1};
 }
@@ -76,7 +76,7 @@ void LaunchReduce(Call& call, const Problem& problem, const small::Result& sums,
   const small::ReduceParams params = {.partial_sums = sums.base,
                                       .parts = parts,
                                       .quads = static_cast<uint32_t>(sums.part_bytes / 16),
-                                      .row_quads = static_cast<uint32_t>(sums.pitch_bytes / 16),
+                                      .row_quads = sums.pitch_bytes / 16,
                                       .columns = static_cast<uint32_t>(problem.n),
                                       .result = DescribeC(problem)};
   const uint32_t threads =
@@ -113,13 +113,14 @@ void LaunchSmall(Call& call, Problem problem, const Plan& plan) {
       .producer_warps = layout.producer_warps,
       .consumer_warps = layout.consumer_warps,
       .k_groups = layout.k_groups,
-      .cluster_bits = static_cast<uint32_t>(std::countr_zero(plan.cluster_k)),
+      .cluster_bits = static_cast<uint16_t>(std::countr_zero(plan.cluster_k)),
       .f16 = problem.element == Element::kF16,
       .swapped = plan.swapped,
+      .stores_vectors = layout.stores_vectors,
       .patches = layout.patches,
       .inboxes = layout.inboxes,
+      .patch_bytes = layout.patch_bytes,
       .result = parts > 1 ? TakePartialSums(call, problem, parts) : DescribeC(problem)};
-  params.plain = plan.cluster_k == 1 && params.result.beta == 0 && params.result.has_quads;
   for (const int side : {0, 1}) DescribeOperand(call, problem, plan, layout, side, params);
   call.Launch(call.build ? call.build
                          : call.kernels.Get(ImageName("small", kTileRows, layout.width), "gemm"),

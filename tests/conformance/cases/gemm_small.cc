@@ -32,14 +32,15 @@ TENON_CASE(gemm, gemm_small_every_width_type_and_layout, kGemmConvention) {
   for (const uint32_t width :
        std::ranges::find(gemm::kVariants, "small", &gemm::Variants::kind)->widths) {
     for (int form = 0; width != 0 && form < 8; ++form) {
-      runner.Run({{.element = form & 4 ? Element::kF16 : Element::kBf16,
+      runner.Run({.problem = {.element = form & 4 ? Element::kF16 : Element::kBf16,
                    .m = 72,
                    .n = width + 8,
                    .k = 72,
                    .a = {.k_major = (form & 1) == 0},
                    .b = {.k_major = (form & 2) == 0},
-                   .alpha = -0.5}},
-                 {Tile(128, width), Swapped(Tile(64, width))});
+                   .alpha = form % 3 == 0 ? -0.5F : 1},
+ .bias = form % 3 == 1},
+                 {Tile(128, width), Swapped(Tile(64, width)), Split(form % 2 ? Tile(64, width) : Swapped(Tile(64, width)), 2)});
     }
   }
 }
@@ -50,7 +51,7 @@ TENON_CASE(gemm, gemm_small_laps_and_turns, kGemmConvention) {
   // Four, two and one of the warps that load, and warpgroups that take every other k-block.
   runner.Run({{.m = 20, .n = 24, .k = 1736}}, {Tile(24, 16), Tile(128, 96), Tile(128, 128)});
   for (const int64_t k : {8, 200}) {
-    runner.Run({.problem = {.m = 1300, .n = 20, .k = k}, .bias = true},
+    runner.Run({.problem = {.m = 1300, .n = k == 8 ? 24 : 20, .k = k}, .bias = true},
                {Tile(16, 24), Tile(72, 8), Swapped(Tile(24, 128))});
   }
   runner.Run({{.m = 1200, .n = 19, .k = 75, .beta = 1}}, {Tile(32, 24)});
