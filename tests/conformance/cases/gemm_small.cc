@@ -33,14 +33,15 @@ TENON_CASE(gemm, gemm_small_every_width_type_and_layout, kGemmConvention) {
        std::ranges::find(gemm::kVariants, "small", &gemm::Variants::kind)->widths) {
     for (int form = 0; width != 0 && form < 8; ++form) {
       runner.Run({.problem = {.element = form & 4 ? Element::kF16 : Element::kBf16,
-                   .m = 72,
-                   .n = width + 8,
-                   .k = 72,
-                   .a = {.k_major = (form & 1) == 0},
-                   .b = {.k_major = (form & 2) == 0},
-                   .alpha = form % 3 == 0 ? -0.5F : 1},
- .bias = form % 3 == 1},
-                 {Tile(128, width), Swapped(Tile(64, width)), Split(form % 2 ? Tile(64, width) : Swapped(Tile(64, width)), 2)});
+                              .m = 72,
+                              .n = width + 8,
+                              .k = 72,
+                              .a = {.k_major = (form & 1) == 0},
+                              .b = {.k_major = (form & 2) == 0},
+                              .alpha = form % 3 == 0 ? -0.5F : 1},
+                  .bias = form % 3 == 1},
+                 {Tile(128, width), Swapped(Tile(64, width)),
+                  Split(form % 2 ? Tile(64, width) : Swapped(Tile(64, width)), 2)});
     }
   }
 }
