@@ -84,6 +84,17 @@ void CheckBox(const Function& function, llvm::StringRef text, std::vector<Check>
   checks.push_back({"BoxStart", start, {"map", start, "0"}});
 }
 
+// A lane that waits in the instruction itself has no limit, and even a trap may not end it.
+void CheckLanes(const Function& function, llvm::StringRef text, std::vector<Check>& checks) {
+  if (!function.convergent) return;
+  if (text.contains(".sync") && text.contains("$mask;")) {
+    checks.push_back({"Lanes", "", {"mask", "0", "0"}});
+  } else if (text.starts_with("bar.") ||
+             (text.starts_with("barrier.") && text.contains(".aligned"))) {
+    checks.push_back({"Lanes", "", {Cat(UINT32_MAX), "0", "0"}});
+  }
+}
+
 }  // namespace
 
 std::vector<Check> ChecksBefore(const Function& function) {
@@ -103,6 +114,7 @@ std::vector<Check> ChecksBefore(const Function& function) {
   }
   for (const Param& param : function.params) CheckAddress(function, param, checks);
   CheckBox(function, text, checks);
+  CheckLanes(function, text, checks);
   if (text.contains(".multicast::cluster") && FindParam(function.params, "mask")) {
     checks.push_back({"Ranks", "mask", {"mask", "0", "0"}});
   }

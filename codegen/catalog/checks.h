@@ -19,7 +19,7 @@ struct Check {
   bool replaces = false;                                  // it does the instruction's work too
 };
 
-inline constexpr std::array kCheckRoutines = {"BoxStart", "Cluster", "Illegal", "Multiple", "Peer",
+inline constexpr std::array kCheckRoutines = {"BoxStart", "Cluster", "Illegal", "Lanes", "Multiple", "Peer",
                                               "Range",    "Ranks",   "Shared",  "Trap",     "Wait"};
 
 // One that replaces the instruction comes last.

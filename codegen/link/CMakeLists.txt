@@ -10,7 +10,8 @@ add_library(tenon_linker STATIC
   arguments.cc assemble.cc atomics.cc backend.cc barriers.cc block_counts.cc callers.cc
   diagnostics.cc flush.cc fragments.cc globals.cc import.cc initializers.cc inlining.cc kernels.cc
   legalize.cc lines.cc linker.cc math.cc normalize.cc optimize.cc process.cc reach.cc read.cc
-  runtime.cc toolkit.cc worker.cc ${PROJECT_SOURCE_DIR}/intrinsics/host/checked_ptx.cc)
+  runtime.cc toolkit.cc worker.cc ${PROJECT_SOURCE_DIR}/intrinsics/host/checked_ptx.cc
+  ${PROJECT_SOURCE_DIR}/intrinsics/host/ptx_editor.cc)
 set_source_files_properties(worker.cc PROPERTIES
   COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")
 tenon_embed(tenon_linker CLibrary BASE ${CMAKE_CURRENT_BINARY_DIR} FILES ${c_library})

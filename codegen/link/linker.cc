@@ -157,7 +157,7 @@ Compiled Compile(std::span<const LinkInput> inputs, const LinkOptions& options,
       diagnostics.Warn(note);
     }
   }
-  if (options.checked && is_final) output = host::LocateChecks(output);
+  if (options.checked && is_final) output = host::CompleteChecks(output);
   return {std::move(output), target.name};
 }
 
@@ -181,7 +181,6 @@ std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
   Compiled compiled;
   RunLlvm([&] { compiled = Compile(inputs, options, warnings); });
   if (options.format != TENON_LINK_CUBIN) return std::move(compiled.output);
-  if (options.checked) compiled.output = host::InlineReporter(compiled.output, /*for_ptxas=*/true);
   return Assemble(compiled.output, compiled.target, options, warnings);
 }
 

@@ -20,10 +20,22 @@ TENON_DEVICE __attribute__((weak)) tenon_check_state tenon_checks = {
     TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS, nullptr, nullptr, 0, 0, 0, {}};
 #endif
 
-// Whoever has the finished PTX may rewrite the instructions that have these comments.
-#define TENON_MARK(name) "; // tenon_check " name "\n"
+// Whoever has the finished PTX may put code in place of these comments, which list its operands.
+#define TENON_MARK(name_and_operands) "// tenon_check " name_and_operands "\n"
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a string
+#define TENON_MARK_REPORT(name, site, subject, rule, v)                                       \
+  asm volatile(TENON_MARK(name " %0, %1, %2, %3, %4, %5, %6, %7, %8")                         \
+               :                                                                              \
+               : "l"((site).function), "l"((site).place), "l"(subject), "l"(rule),            \
+                 "r"((v)[0]), "r"((v)[1]), "r"((v)[2]), "r"((v)[3]), "r"((v)[4]))
+
+#define TENON_UNLIKELY(condition) (__builtin_expect(condition, 0) != 0)
 
 namespace tenon::check {
+
+// A shared address has its block's rank in the top byte.
+constexpr uint32_t kRankShift = 24, kOffsetMask = (1 << kRankShift) - 1;
 
 struct Site {
   const char* function;
@@ -32,17 +44,16 @@ struct Site {
 
 TENON_INLINE Site Here(const char* function) {
   Site site = {};
-  asm volatile("mov.u64 %0, %2" TENON_MARK("function") "mov.u64 %1, 0" TENON_MARK("place")
+  asm volatile("mov.u64 %0, %2; " TENON_MARK("function %0") "mov.u64 %1, 0; " TENON_MARK("place %1")
                : "=l"(site.function), "=l"(site.place)
                : "l"(function));
   return site;
 }
 
-// A call of printf, even one that is never made, has ptxas serialise the kernel's wgmma.
-TENON_INLINE bool MayPrint() {
-  uint32_t may = 0;
-  asm volatile("mov.u32 %0, 1" TENON_MARK("print") : "=r"(may));
-  return may != 0;
+TENON_INLINE bool CallsReporter() {
+  uint32_t calls = 0;
+  asm volatile("mov.u32 %0, 1; " TENON_MARK("calls %0") : "=r"(calls));
+  return calls != 0;
 }
 
 TENON_INLINE volatile tenon_check_state& State() { return tenon_checks; }
@@ -66,10 +77,10 @@ TENON_INLINE uint32_t Cluster() {
          tenon_nclusterid_x() * (tenon_clusterid_y() + tenon_nclusterid_y() * tenon_clusterid_z());
 }
 
-TENON_INLINE bool IsFirstActiveLane() {
+TENON_INLINE uint32_t ActiveLanes() {
   uint32_t lanes = 0;
   asm volatile("activemask.b32 %0;" : "=r"(lanes));
-  return (lanes & ((1U << tenon_laneid()) - 1)) == 0;
+  return lanes;
 }
 
 TENON_INLINE uint32_t TakeTicket() {
@@ -90,34 +101,32 @@ TENON_INLINE uint32_t CopyText(volatile char* to, uint32_t at, const char* text,
 [[noreturn]] static TENON_DEVICE __attribute__((noinline, unused)) void TenonReport(
     const char* function, const char* place, const char* subject, const char* rule, uint32_t a,
     uint32_t b, uint32_t c, uint32_t d, uint32_t e) {
-  asm volatile("// tenon_check enter %0, %1, %2, %3, %4, %5, %6, %7, %8"
-               : "+l"(function), "+l"(place), "+l"(subject), "+l"(rule), "+r"(a), "+r"(b), "+r"(c),
-                 "+r"(d), "+r"(e));
-  if (IsFirstActiveLane()) {
+  if ((ActiveLanes() & ((1U << tenon_laneid()) - 1)) == 0) {
     const uint32_t ticket = TakeTicket();
     if (State().reports != nullptr) {
       if (ticket < TENON_CHECK_REPORTS) {
-        volatile tenon_check_report& report = State().reports[ticket];
+        volatile tenon_check_report& report = State().reports->reports[ticket];
         report.values[0] = a;
         report.values[1] = b;
         report.values[2] = c;
         report.values[3] = d;
         report.values[4] = e;
-        report.is_wait = subject == nullptr;
-        report.block[0] = tenon_ctaid_x();
-        report.block[1] = tenon_ctaid_y();
-        report.block[2] = tenon_ctaid_z();
-        report.thread = Thread();
-        report.block_threads = tenon_ntid_x() * tenon_ntid_y() * tenon_ntid_z();
+        const uint32_t threads = tenon_ntid_x() * tenon_ntid_y() * tenon_ntid_z();
+        report.warp = Block() * ((threads + 31) / 32) + Thread() / 32;
+        report.grid[0] = tenon_nctaid_x();
+        report.grid[1] = tenon_nctaid_y();
+        report.thread = static_cast<uint16_t>(Thread());
+        report.block_threads = static_cast<uint16_t>(threads);
         uint32_t at = CopyText(report.text, 0, function, 100);
         at = CopyText(report.text, at, place, 260);
         at = CopyText(report.text, at, subject, 290);
         CopyText(report.text, at, rule, TENON_CHECK_TEXT_BYTES - 1);
         asm volatile("fence.acq_rel.sys;" : : : "memory");
-        report.is_written = 1;
+        report.addresses[2] = subject != nullptr;
+        report.addresses[0] = 1;
         asm volatile("fence.acq_rel.sys;" : : : "memory");
       }
-    } else if (MayPrint()) {
+    } else {
       while (State().printed != ticket) tenon_nanosleep(1000);
       asm volatile("fence.acq_rel.gpu;" : : : "memory");
       if (ticket == 0) State().first_cluster = Cluster();
@@ -134,25 +143,31 @@ TENON_INLINE uint32_t CopyText(volatile char* to, uint32_t at, const char* text,
       State().printed = ticket + 1;
     }
   }
-  // The other waiting warps need time to notice, and to report.
-  constexpr uint32_t kGraceMilliseconds = 250;
   const uint32_t start = Milliseconds();
-  while (Milliseconds() - start < kGraceMilliseconds) tenon_nanosleep(1000000);
+  while (Milliseconds() - start < TENON_CHECK_GRACE_MS) tenon_nanosleep(1000000);
   asm volatile("trap;");
   __builtin_unreachable();
 }
 
+// Tenon's launcher puts its own code at the mark, in place of the call. That ends the kernel too,
+// but seems to ptxas to go on: see intrinsics/host/inline_reports.cc.
 template <class... Values>
-[[noreturn]] TENON_INLINE void Fail(const char* function, const char* subject, const char* rule,
-                                    Values... values) {
+TENON_INLINE void Fail(const char* function, const char* subject, const char* rule,
+                       Values... values) {
   const Site site = Here(function);
   const uint32_t v[TENON_CHECK_VALUES] = {static_cast<uint32_t>(values)...};
-  // Tenon's launcher puts a copy of the reporter here.
-  asm volatile("// tenon_check call %0, %1, %2, %3, %4, %5, %6, %7, %8"
-               :
-               : "l"(site.function), "l"(site.place), "l"(subject), "l"(rule), "r"(v[0]), "r"(v[1]),
-                 "r"(v[2]), "r"(v[3]), "r"(v[4]));
+  TENON_MARK_REPORT("broken", site, subject, rule, v);
+  if (!CallsReporter()) return;
   TenonReport(site.function, site.place, subject, rule, v[0], v[1], v[2], v[3], v[4]);
+}
+
+template <class... Values>
+TENON_INLINE void FailWait(const char* function, const char* awaited, Values... values) {
+  const Site site = Here(function);
+  const uint32_t v[TENON_CHECK_VALUES] = {static_cast<uint32_t>(values)...};
+  TENON_MARK_REPORT("overdue", site, uint64_t{0}, awaited, v);
+  if (!CallsReporter()) return;
+  TenonReport(site.function, site.place, nullptr, awaited, v[0], v[1], v[2], v[3], v[4]);
 }
 
 }  // namespace tenon::check

@@ -1,12 +1,12 @@
 #include "intrinsics/host/checked_module.h"
 
+#include <array>
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <optional>
 
-#include "intrinsics/host/checked_ptx.h"
 #include "intrinsics/host/faults.h"
 
 namespace tenon::host {
@@ -14,7 +14,8 @@ namespace {
 
 constexpr const char* kVariable = "tenon_checks";
 constexpr size_t kHeadBytes = offsetof(tenon_check_state, pulses);
-constexpr size_t kReportBytes = TENON_CHECK_REPORTS * sizeof(tenon_check_report);
+constexpr size_t kBarrierBytes = sizeof(tenon_check_reports::barriers);
+constexpr size_t kReportBytes = sizeof(tenon_check_reports);
 
 std::string_view Setting(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
@@ -41,7 +42,7 @@ std::unique_ptr<WaitTrace> RequestedTrace(tenon_device& device) {
     Fail(TENON_ERROR_INVALID_ARGUMENT, "TENON_TRACE_BLOCKS is '", blocks,
          "'; it must be a block's number, or a range of up to ", kMostBlocks, " such as 4-7");
   }
-  return std::make_unique<WaitTrace>(device, folder, *first, *last - *first + 1);
+  return std::make_unique<WaitTrace>(device, folder, BlockRange{*first, *last - *first + 1});
 }
 
 // The default stream would wait for every other, and is illegal during a capture.
@@ -51,15 +52,26 @@ void CopyApart(tenon_device& device, void* destination, const void* source, size
   device.Copy(destination, source, bytes, stream.get());
 }
 
-tenon_check_report* ReportsOf(tenon_device& device) {
+std::shared_ptr<tenon_check_reports> ReportsOf(tenon_device& device) {
   std::call_once(device.check_reports_once, [&] {
     device.check_reports = device.AllocateHostVisible(kReportBytes);
     std::memset(device.check_reports.get(), 0, kReportBytes);
-    if (device.info.is_simulator == 0) {
-      WatchReports(std::static_pointer_cast<tenon_check_report>(device.check_reports));
-    }
   });
-  return static_cast<tenon_check_report*>(device.check_reports.get());
+  return std::static_pointer_cast<tenon_check_reports>(device.check_reports);
+}
+
+// After a fault it would be too late.
+Glossary ReadGlossary(tenon_device& device, tenon_module& module, const InlinedReports& inlined) {
+  Glossary glossary = {.barriers = inlined.barriers};
+  std::vector<uint64_t> addresses(inlined.texts.size() + 1);
+  const size_t bytes = addresses.size() * sizeof addresses[0];
+  if (void* table = module.FindVariable(kTextsVariable, bytes)) {
+    CopyApart(device, addresses.data(), table, bytes);
+    for (size_t i = 0; i < inlined.texts.size(); ++i) {
+      glossary.texts[static_cast<uint32_t>(addresses[i])] = inlined.texts[i];
+    }
+  }
+  return glossary;
 }
 
 }  // namespace
@@ -67,32 +79,39 @@ tenon_check_report* ReportsOf(tenon_device& device) {
 std::unique_ptr<tenon_module> CheckedModule::Load(tenon_device& device, std::string_view image) {
   if (image.find(kVariable) == std::string_view::npos) return device.LoadModule(image);
   std::unique_ptr<WaitTrace> trace;
-  std::string ptx;
+  InlinedReports inlined;
   // A binary may hold PTX too, but has a zero near its start.
-  if (image.substr(0, image.size() - 1).find('\0') == std::string_view::npos) {
-    ptx = InlineReporter(SetMarkedConstant(LocateChecks(image), "print", 0),
-                         /*for_ptxas=*/device.info.is_simulator == 0);
+  const bool inlines = image.substr(0, image.size() - 1).find('\0') == std::string_view::npos &&
+                       image.find("// tenon_check calls") != std::string_view::npos;
+  if (inlines) {
     trace = RequestedTrace(device);
-    if (trace) {
-      ptx = SetMarkedConstant(ptx, "first_block", trace->first_block());
-      ptx = SetMarkedConstant(ptx, "blocks", trace->blocks());
-    }
-    image = ptx;
+    inlined = InlineReports(image, device.info.is_simulator != 0,
+                            trace ? trace->blocks() : BlockRange());
   }
-  std::unique_ptr<tenon_module> module = device.LoadModule(image);
-  if (void* variable = module->FindVariable(kVariable, sizeof(tenon_check_state))) {
-    if (!trace && !Setting("TENON_TRACE").empty()) {
-      std::fputs("tenon: TENON_TRACE is set, but only a module loaded as PTX is traced\n", stderr);
-    }
-    module->checks = std::make_shared<CheckedModule>(device, variable, std::move(trace));
-  } else if (trace) {
-    Fail(TENON_ERROR_INVALID_MODULE, "cannot trace a module that has no variable ", kVariable);
+  std::unique_ptr<tenon_module> module = device.LoadModule(inlines ? inlined.ptx : image);
+  void* variable = module->FindVariable(kVariable, sizeof(tenon_check_state));
+  if (variable == nullptr) {
+    if (!inlines) return module;
+    Fail(TENON_ERROR_INVALID_MODULE, "the module has checks, but not this release's variable ",
+         kVariable, ": build it again");
   }
+  if (!inlines && !Setting("TENON_TRACE").empty()) {
+    std::fputs("tenon: TENON_TRACE is set, but only PTX that has waits is traced\n", stderr);
+  }
+  module->checks = std::make_shared<CheckedModule>(
+      device, variable, std::move(trace),
+      inlines ? ReadGlossary(device, *module, inlined) : Glossary(),
+      inlines ? module->FindVariable(kBarriersVariable, kBarrierBytes) : nullptr);
   return module;
 }
 
-CheckedModule::CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace)
-    : device_(device), variable_(variable), trace_(std::move(trace)) {
+CheckedModule::CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace,
+                             Glossary glossary, void* barriers)
+    : device_(device),
+      variable_(variable),
+      barriers_(barriers),
+      glossary_(std::make_shared<Glossary>(std::move(glossary))),
+      trace_(std::move(trace)) {
   CopyApart(device, &state_, variable, kHeadBytes);
   if (state_.version != TENON_CHECK_VERSION) {
     Fail(TENON_ERROR_INVALID_MODULE,
@@ -103,7 +122,8 @@ CheckedModule::CheckedModule(tenon_device& device, void* variable, std::unique_p
             "'; it must be a whole number of milliseconds, or 0 for no limit");
     state_.wait_limit_ms = Number(limit).value_or(0);
   }
-  state_.reports = ReportsOf(device);
+  state_.reports = ReportsOf(device).get();
+  if (device.info.is_simulator == 0) WatchReports(ReportsOf(device), glossary_);
   state_.trace = trace_ ? trace_->buffer() : nullptr;
   WriteState();
 }
@@ -117,7 +137,8 @@ void CheckedModule::Launch(tenon_kernel& kernel, const tenon_launch_config& conf
 } catch (const Error& error) {
   // A GPU's fault comes later, and for good. The simulator goes on.
   if (device_.info.is_simulator == 0) throw;
-  const std::string report = DescribeReports({state_.reports, TENON_CHECK_REPORTS});
+  const std::string report = DescribeReports(*state_.reports, std::array{glossary_.get()});
+  if (barriers_ != nullptr) device_.Fill(barriers_, 0, kBarrierBytes, nullptr);
   std::memset(state_.reports, 0, kReportBytes);
   WriteState();
   if (report.empty()) throw;
@@ -129,7 +150,7 @@ void CheckedModule::Launch(tenon_kernel& kernel, const tenon_launch_config& conf
 
 void CheckedModule::BeforeUnload() noexcept try {
   const char* kernel = last_kernel_;
-  if (trace_) trace_->Write(kernel != nullptr ? kernel : "");
+  if (trace_) trace_->Write(kernel != nullptr ? kernel : "", *glossary_);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tenon: no trace was written: %s\n", error.what());
 }

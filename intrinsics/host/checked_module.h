@@ -14,11 +14,11 @@ class CheckedModule {
   // Loads any image, and gives the module its `checks` if it needs them.
   static std::unique_ptr<tenon_module> Load(tenon_device& device, std::string_view image);
 
-  CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace);
+  CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace,
+                Glossary glossary, void* barriers);
 
   void Launch(tenon_kernel& kernel, const tenon_launch_config& config,
               std::span<const tenon_arg> args);
-  // While the module's texts are still loaded.
   void BeforeUnload() noexcept;
 
  private:
@@ -26,6 +26,8 @@ class CheckedModule {
 
   tenon_device& device_;
   void* variable_;
+  void* barriers_;  // null unless its reports are inlined
+  std::shared_ptr<const Glossary> glossary_;
   tenon_check_state state_ = {};
   std::unique_ptr<WaitTrace> trace_;
   std::atomic<const char*> last_kernel_ = nullptr;

@@ -88,7 +88,7 @@ void FailDriver(CUresult result, const char* doing) {
   const tenon_status status = StatusOf(result);
   // A fault belongs to an earlier kernel, not to the call that happens to report it.
   if (status == TENON_ERROR_KERNEL_FAULT) {
-    Fail(status, "a kernel faulted: ", text, " (", name, ")", ExplainGpuFault());
+    Fail(status, ExplainGpuFault(std::string(text) + " (" + name + ")"));
   }
   Fail(status, doing, ": ", text, " (", name, ")");
 }

@@ -17,10 +17,15 @@ namespace {
 // The latest first. Threads that launch at once may lose or repeat a name, which does no harm.
 std::array<std::atomic<const char*>, 4> last_kernels;
 
+struct Watched {
+  std::weak_ptr<tenon_check_reports> reports;
+  std::shared_ptr<const Glossary> glossary;  // a fault may be noticed after its module has gone
+};
+
 struct Registry {
   std::mutex mutex;
   std::set<std::string> names;
-  std::vector<std::weak_ptr<tenon_check_report>> reports;
+  std::vector<Watched> modules;  // the latest first
 };
 
 Registry& TheRegistry() {
@@ -47,24 +52,42 @@ std::string FillIn(std::string_view rule, std::span<const uint32_t> values) {
 }
 
 struct Words {
-  explicit Words(const tenon_check_report& report) {
+  Words(const tenon_check_report& report, std::span<const Glossary* const> glossaries)
+      : report(&report) {
+    const auto found = std::ranges::find_if(
+        glossaries, [&](const Glossary* g) { return g->texts.contains(report.addresses[0]); });
+    if (report.text[0] == 0 && found != glossaries.end()) glossary = *found;
     std::string_view rest(report.text, sizeof report.text);
-    const auto take = [&] {
+    const auto take = [&](int index) {
+      if (glossary != nullptr) return glossary->Text(report.addresses[index]);
       const std::string text(rest.substr(0, rest.find('\0')));
       rest.remove_prefix(std::min(text.size() + 1, rest.size()));
       return text;
     };
-    site = take();
-    if (const std::string place = take(); !place.empty()) site += " at " + place;
-    cause = take();
-    cause += FillIn(take(), report.values);
+    site = take(0);
+    if (const std::string place = take(1); !place.empty()) site += " at " + place;
+    cause = take(2);
+    cause += FillIn(take(3), report.values);
   }
 
+  const tenon_check_report* report;
+  const Glossary* glossary = nullptr;  // null if the report has its own text
   std::string site, cause;
 };
 
 using Block = std::array<uint32_t, 3>;
 using Warps = std::map<Block, uint32_t>;  // a bit for each
+
+uint32_t WarpsInBlock(const tenon_check_report& report) {
+  return std::clamp((report.block_threads + 31U) / 32, 1U, 32U);
+}
+
+// Of a warp in the report's grid.
+Block BlockOf(uint32_t warp, const tenon_check_report& report) {
+  const uint32_t rank = warp / WarpsInBlock(report);
+  const uint32_t width = std::max(report.grid[0], 1U), height = std::max(report.grid[1], 1U);
+  return {rank % width, rank / width % height, rank / width / height};
+}
 
 std::string Name(const Block& block) { return FillIn("block (%u, %u, %u)", block); }
 
@@ -89,17 +112,31 @@ std::string Name(const Warps& warps) {
                             (others == 1 ? " other block" : " other blocks"));
 }
 
-std::string DescribeWaits(const std::vector<const tenon_check_report*>& reports) {
+// By barrier. The notes are those of the module and the launch that `wait` is from.
+std::map<std::string, Warps> HeldWarps(const tenon_check_reports& reports, const Words& wait) {
+  std::map<std::string, Warps> held;
+  if (wait.glossary == nullptr) return held;
+  const uint32_t warps = WarpsInBlock(*wait.report);
+  for (uint32_t index = 0; index < TENON_CHECK_WARPS; ++index) {
+    const uint32_t barrier = reports.barriers[index] % TENON_CHECK_WARPS;
+    if (barrier == 0 || barrier > wait.glossary->barriers.size()) continue;
+    const uint32_t warp = reports.barriers[index] - barrier + index;
+    const Block block = BlockOf(warp, *wait.report);
+    held[wait.glossary->barriers[barrier - 1]][block] |= 1U << warp % warps;
+  }
+  return held;
+}
+
+std::string DescribeWaits(const tenon_check_reports& reports, const std::vector<Words>& waits) {
   constexpr size_t kMostCauses = 4;
   std::map<std::string, std::map<std::string, Warps>> sites;
   Warps silent;
-  for (const tenon_check_report* report : reports) {
-    const Words words(*report);
-    const Block block = std::to_array(report->block);
-    const uint32_t warp = 1U << (report->thread / 32 % 32);
-    sites[words.site][words.cause][block] |= warp;
-    const uint32_t warps = std::min((report->block_threads + 31) / 32, 32U);
-    silent.try_emplace(block, (uint64_t{1} << warps) - 1).first->second &= ~warp;
+  for (const Words& wait : waits) {
+    const Block block = BlockOf(wait.report->warp, *wait.report);
+    const uint32_t warp = 1U << (wait.report->thread / 32 % 32);
+    sites[wait.site][wait.cause][block] |= warp;
+    const uint32_t all = (uint64_t{1} << WarpsInBlock(*wait.report)) - 1;
+    silent.try_emplace(block, all).first->second &= ~warp;
   }
   std::string text = "a wait outlasted its limit";
   for (const auto& [site, causes] : sites) {
@@ -113,9 +150,14 @@ std::string DescribeWaits(const std::vector<const tenon_check_report*>& reports)
       text += "\n    for " + cause + ": " + Name(warps);
     }
   }
+  for (const auto& [barrier, warps] : HeldWarps(reports, waits.front())) {
+    text += "\n  held at " + barrier + ": " + Name(warps);
+    for (const auto& [block, bits] : warps) silent[block] &= ~bits;
+  }
   std::erase_if(silent, [](const auto& entry) { return entry.second == 0; });
-  if (!silent.empty() && reports.size() < TENON_CHECK_REPORTS) {
-    text += "\n  at a block or cluster barrier, busy or exited: " + Name(silent);
+  if (!silent.empty() && waits.size() < TENON_CHECK_REPORTS / 2) {
+    text += waits.front().glossary != nullptr ? "\n  " : "\n  at a block or cluster barrier, ";
+    text += "busy or exited: " + Name(silent);
   }
   return text;
 }
@@ -137,39 +179,46 @@ void NoteGpuLaunch(const char* lasting_name) {
   }
 }
 
-void WatchReports(const std::shared_ptr<tenon_check_report>& reports) {
+void WatchReports(const std::shared_ptr<tenon_check_reports>& reports,
+                  std::shared_ptr<const Glossary> glossary) {
   const std::scoped_lock lock(TheRegistry().mutex);
-  std::erase_if(TheRegistry().reports, [](const auto& watched) { return watched.expired(); });
-  TheRegistry().reports.emplace_back(reports);
+  std::vector<Watched>& modules = TheRegistry().modules;
+  std::erase_if(modules, [](const Watched& module) { return module.glossary.use_count() == 1; });
+  modules.insert(modules.begin(), {reports, std::move(glossary)});
 }
 
-std::string DescribeReports(std::span<const tenon_check_report> reports) {
-  std::vector<const tenon_check_report*> waits;
-  for (const tenon_check_report& report : reports) {
-    if (report.is_written == 0) continue;
-    if (report.is_wait != 0) {
-      waits.push_back(&report);
-      continue;
+std::string DescribeReports(const tenon_check_reports& reports,
+                            std::span<const Glossary* const> glossaries) {
+  std::vector<Words> waits;
+  for (const tenon_check_report& report : reports.reports) {
+    if ((report.addresses[0] | report.addresses[3]) == 0) continue;
+    const Words words(report, glossaries);
+    if (report.addresses[2] != 0) {
+      return words.site + ": " + words.cause + "\n  in " + Name(BlockOf(report.warp, report)) +
+             ", thread " + std::to_string(report.thread);
     }
-    const Words words(report);
-    return words.site + ": " + words.cause + "\n  in " + Name(std::to_array(report.block)) +
-           ", thread " + std::to_string(report.thread);
+    waits.push_back(words);
   }
-  return waits.empty() ? "" : DescribeWaits(waits);
+  return waits.empty() ? "" : DescribeWaits(reports, waits);
 }
 
-std::string ExplainGpuFault() {
+std::string ExplainGpuFault(const std::string& drivers_words) {
   std::string text;
   {
     const std::scoped_lock lock(TheRegistry().mutex);
-    for (const auto& watched : TheRegistry().reports) {
-      const std::shared_ptr<tenon_check_report> reports = watched.lock();
-      if (!reports) continue;
-      const std::string report = DescribeReports({reports.get(), TENON_CHECK_REPORTS});
+    std::map<std::shared_ptr<tenon_check_reports>, std::vector<const Glossary*>> devices;
+    for (const Watched& module : TheRegistry().modules) {
+      if (auto reports = module.reports.lock()) devices[reports].push_back(module.glossary.get());
+    }
+    for (const auto& [reports, glossaries] : devices) {
+      const std::string report = DescribeReports(*reports, glossaries);
       if (!report.empty()) text += "\n" + report;
     }
   }
+  // With a report, the driver's words are only about the way that the kernel was ended.
   const bool is_explained = !text.empty();
+  text = is_explained ? "a kernel faulted, and the checked build says why:" + text
+                      : "a kernel faulted: " + drivers_words;
   const char* separator = "\n  the last kernels that Tenon launched, latest first: ";
   for (const std::atomic<const char*>& slot : last_kernels) {
     const char* name = slot.load(std::memory_order_acquire);

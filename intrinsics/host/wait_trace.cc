@@ -17,34 +17,24 @@ struct Wait {
   const std::string* site;
 };
 
-// A text's length is not known, and nothing past its end may be read.
-std::string ReadText(tenon_device& device, uint64_t address) {
-  constexpr size_t kLongest = 256;
-  std::string text;
-  for (char c = 0; address != 0 && text.size() < kLongest; text += c) {
-    device.Copy(&c, reinterpret_cast<const void*>(address++), 1, nullptr);
-    if (c == 0) break;
-    if (c < ' ' || c == '"' || c == '\\') c = '?';
-  }
-  return text;
-}
-
 class Sites {
  public:
-  explicit Sites(tenon_device& device) : device_(device) {}
+  explicit Sites(const Glossary& glossary) : glossary_(glossary) {}
 
+  // It needs no escapes in JSON.
   const std::string* Of(const tenon_traced_wait& wait) {
     const auto [found, is_new] = names_.try_emplace({wait.function, wait.place});
     if (is_new) {
-      found->second = ReadText(device_, wait.function) + (wait.place != 0 ? " at " : "") +
-                      ReadText(device_, wait.place);
+      const std::string place = glossary_.Text(wait.place);
+      found->second = glossary_.Text(wait.function) + (place.empty() ? "" : " at " + place);
+      std::ranges::replace_if(found->second, [](char c) { return c == '"' || c == '\\'; }, '?');
     }
     return &found->second;
   }
 
  private:
-  tenon_device& device_;
-  std::map<std::pair<uint64_t, uint64_t>, std::string> names_;
+  const Glossary& glossary_;
+  std::map<std::pair<uint32_t, uint32_t>, std::string> names_;
 };
 
 // Slots are reused, so only a launch's last cycles are whole.
@@ -52,20 +42,20 @@ void AddBlock(std::span<const tenon_traced_wait> slots, uint32_t block, uint32_t
               Sites& sites, std::vector<Wait>& waits) {
   constexpr uint64_t kWholeCycles = uint64_t{TENON_TRACE_SLOTS - 1} * TENON_TRACE_CYCLES;
   const auto is_current = [&](const auto& slot) {
-    return slot.start != 0 && slot.launch == launch;
+    return slot.end != 0 && slot.launch == launch;
   };
   uint64_t latest = 0;
   for (const tenon_traced_wait& slot : slots) {
-    if (is_current(slot)) latest = std::max(latest, slot.start);
+    if (is_current(slot)) latest = std::max(latest, slot.end);
   }
   const size_t before = waits.size();
   uint64_t earliest = latest;
   for (size_t i = 0; i < slots.size(); ++i) {
     const tenon_traced_wait& slot = slots[i];
-    if (!is_current(slot) || latest - slot.start > kWholeCycles) continue;
-    earliest = std::min(earliest, slot.start);
+    if (!is_current(slot) || latest - slot.end > kWholeCycles) continue;
+    earliest = std::min(earliest, slot.end - slot.cycles);
     const auto warp = static_cast<uint32_t>(i / TENON_TRACE_SLOTS);
-    waits.push_back({block, warp, slot.start, slot.cycles, sites.Of(slot)});
+    waits.push_back({block, warp, slot.end - slot.cycles, slot.cycles, sites.Of(slot)});
   }
   for (Wait& wait : std::span(waits).subspan(before)) wait.start -= earliest;
 }
@@ -121,8 +111,8 @@ std::string Table(const std::vector<Wait>& waits) {
 }  // namespace
 
 WaitTrace::WaitTrace(tenon_device& device, const std::filesystem::path& folder,
-                     uint32_t first_block, uint32_t blocks)
-    : device_(device), folder_(absolute(folder)), first_block_(first_block), blocks_(blocks) {
+                     BlockRange blocks)
+    : device_(device), folder_(absolute(folder)), blocks_(blocks) {
   create_directories(folder_);
   const size_t bytes = slots() * sizeof(tenon_traced_wait);
   buffer_ = static_cast<tenon_traced_wait*>(device.Allocate(bytes));
@@ -134,18 +124,22 @@ WaitTrace::~WaitTrace() {
   Guard(__func__, [&] { device_.Free(buffer_); });
 }
 
-void WaitTrace::Write(const std::string& kernel) const {
+void WaitTrace::Write(const std::string& kernel, const Glossary& glossary) const {
   device_.Synchronize();
   std::vector<tenon_traced_wait> all(slots());
   device_.Copy(all.data(), buffer_, all.size() * sizeof all[0], nullptr);
   const uint32_t launch = std::ranges::max(all, {}, &tenon_traced_wait::launch).launch;
-  Sites sites(device_);
+  Sites sites(glossary);
   std::vector<Wait> waits;
-  const size_t each = all.size() / blocks_;
-  for (uint32_t i = 0; i < blocks_; ++i) {
-    AddBlock(std::span(all).subspan(i * each, each), first_block_ + i, launch, sites, waits);
+  const size_t each = all.size() / blocks_.count;
+  for (uint32_t i = 0; i < blocks_.count; ++i) {
+    AddBlock(std::span(all).subspan(i * each, each), blocks_.first + i, launch, sites, waits);
   }
-  if (waits.empty()) return;
+  if (waits.empty()) {
+    if (kernel.empty()) return;
+    std::fprintf(stderr, "tenon: no traced block of %s had to wait\n", kernel.c_str());
+    return;
+  }
   const std::filesystem::path path =
       folder_ / ((kernel.empty() ? "kernel" : kernel.substr(0, 200)) + ".json");
   std::ofstream file(path);

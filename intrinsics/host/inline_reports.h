@@ -1,0 +1,39 @@
+// The checked build as Tenon's launcher runs it. In place of a call, which would serialise wgmma,
+// each check stores a few numbers for the host to put in words.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tenon::host {
+
+struct BlockRange {
+  uint32_t first = 0, count = 0;
+};
+
+// An array of the addresses of InlinedReports::texts.
+inline constexpr const char* kTextsVariable = "tenon_check_texts";
+// Laid out as tenon_check_reports::barriers.
+inline constexpr const char* kBarriersVariable = "tenon_check_barriers";
+
+struct InlinedReports {
+  std::string ptx;
+  std::vector<std::string> texts;
+  std::vector<std::string> barriers;  // what and where each is
+};
+
+// What a module's numbers stand for.
+struct Glossary {
+  std::map<uint32_t, std::string> texts;  // by the low half of their addresses
+  std::vector<std::string> barriers;
+
+  // Empty if there is none.
+  std::string Text(uint32_t address) const;
+};
+
+InlinedReports InlineReports(std::string_view ptx, bool is_simulated, BlockRange traced);
+
+}  // namespace tenon::host

@@ -1,0 +1,235 @@
+#include "intrinsics/host/ptx_editor.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+namespace tenon::host {
+namespace {
+
+constexpr size_t kNone = std::string_view::npos;
+
+// Each line comes with its end.
+template <typename Visit>
+void ForEachLine(std::string_view text, Visit visit) {
+  while (!text.empty()) {
+    const size_t size = std::min(text.find('\n'), text.size() - 1) + 1;
+    visit(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+}
+
+std::string_view Trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+}
+
+bool IsDirective(std::string_view line, std::string_view name) {
+  line = Trim(line);
+  return line.starts_with(name) && line.find_first_of(" \t") == name.size();
+}
+
+// What follows the first `word`, or nothing.
+std::string_view After(std::string_view text, std::string_view word) {
+  const size_t at = text.find(word);
+  return at == kNone ? "" : Trim(text.substr(at + word.size()));
+}
+
+uint32_t TakeNumber(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t,"), text.size()));
+  uint32_t number = 0;
+  text.remove_prefix(std::from_chars(text.begin(), text.end(), number).ptr - text.begin());
+  return number;
+}
+
+std::string_view Code(std::string_view line) { return line.substr(0, line.find("//")); }
+
+using Position = std::array<uint32_t, 3>;  // file, line and column
+
+Position ReadPosition(std::string_view text) {
+  return {TakeNumber(text), TakeNumber(text), TakeNumber(text)};
+}
+
+struct Frame {
+  Position position;
+  std::string_view label;  // of its function's name, if it is inlined
+};
+
+}  // namespace
+
+class PtxEditor::Lines {
+ public:
+  explicit Lines(std::string_view ptx) {
+    std::string_view label;
+    ForEachLine(ptx, [&](std::string_view line) {
+      line = Trim(line);
+      if (IsDirective(line, ".file")) {
+        std::string_view rest = After(line, ".file");
+        const uint32_t index = TakeNumber(rest);
+        rest = After(rest, "\"");
+        files_[index] = rest.substr(0, rest.find('"'));
+      } else if (line.ends_with(':')) {
+        label = line.substr(0, line.size() - 1);
+      } else if (IsDirective(line, ".b8") && label.find("info_string") != kNone) {
+        std::string_view rest = After(line, ".b8");
+        while (const uint32_t byte = TakeNumber(rest)) names_[label] += static_cast<char>(byte);
+      }
+    });
+  }
+
+  void Follow(std::string_view directive) {
+    const Position position = ReadPosition(After(directive, ".loc"));
+    const std::string_view caller = After(directive, "inlined_at");
+    const std::string_view label = After(directive, "function_name");
+    chain_ = caller.empty() ? std::vector<Frame>() : chains_[ReadPosition(caller)];
+    if (!caller.empty() && chain_.empty()) chain_.push_back({ReadPosition(caller), ""});
+    chain_.push_back({position, label.substr(0, label.find(','))});
+    chains_[position] = chain_;
+  }
+
+  // The outermost of Tenon's functions, or nothing.
+  std::string Function() const {
+    const auto frame = FirstInTenon();
+    return frame == chain_.end() ? "" : names_.at(frame->label);
+  }
+
+  // The user's lines, innermost first.
+  std::string Place() const {
+    constexpr size_t kMostFrames = 3;
+    std::string place;
+    size_t frames = 0;
+    for (auto frame = std::make_reverse_iterator(FirstInTenon());
+         frame != chain_.rend() && frames < kMostFrames; ++frame) {
+      const auto file = files_.find(frame->position[0]);
+      if (file == files_.end() || frame->position[1] == 0 || IsTenons(file->second)) continue;
+      place += (frames++ == 0 ? "" : ", from ") + file->second.filename().string() + ":" +
+               std::to_string(frame->position[1]);
+    }
+    return place;
+  }
+
+ private:
+  std::vector<Frame>::const_iterator FirstInTenon() const {
+    return std::ranges::find_if(chain_, [&](const Frame& frame) {
+      const auto name = names_.find(frame.label);
+      return name != names_.end() && name->second.starts_with("tenon_");
+    });
+  }
+
+  // The linker's name for the library, a CUDA header, or a file of a binding's package.
+  static bool IsTenons(const std::filesystem::path& file) {
+    const std::filesystem::path folder = file.parent_path();
+    return file == "<tenon>" || folder.filename() == "tenon" ||
+           (folder.filename() == "abi" && folder.parent_path().filename() == "tenon");
+  }
+
+  std::map<uint32_t, std::filesystem::path> files_;
+  std::map<std::string_view, std::string> names_;
+  std::map<Position, std::vector<Frame>> chains_;  // the latest that ends at each position
+  std::vector<Frame> chain_;                       // outermost first
+};
+
+PtxEditor::PtxEditor(std::string_view ptx) : ptx_(ptx), lines_(std::make_unique<Lines>(ptx)) {}
+
+PtxEditor::~PtxEditor() = default;
+
+std::string PtxEditor::Function() const { return lines_->Function(); }
+
+std::string PtxEditor::Place() const { return lines_->Place(); }
+
+std::string PtxEditor::Finish() {
+  std::string out;
+  size_t header_end = kNone;
+  bool awaits_body = false;
+  ForEachLine(ptx_, [&](std::string_view line) {
+    if (IsDirective(line, ".loc")) lines_->Follow(line);
+    if (IsDirective(line, ".loc") || IsDirective(line, ".file")) return void(out += line);
+    if (IsDirective(line, ".address_size")) header_end = out.size() + line.find("64") + 2;
+    std::string_view code = Code(line);
+    const std::string_view comment = line.substr(code.size());
+    if (code.find(".entry") != kNone) is_in_kernel_ = awaits_body = true;
+    if (code.find(".func") != kNone) {
+      is_in_kernel_ = false;
+      awaits_body = true;
+    }
+    // A function's declaration has no body.
+    if (code.find(';') < code.find('{')) awaits_body = false;
+    if (const size_t brace = code.find('{'); awaits_body && brace != kNone) {
+      out.append(code.substr(0, brace + 1)).append(is_in_kernel_ ? kernel_prologue : function_prologue);
+      code.remove_prefix(brace + 1);
+      awaits_body = false;
+    }
+    for (size_t end = 0; (end = code.find(';')) != kNone; code.remove_prefix(end + 1)) {
+      out += EditStatement(code.substr(0, end + 1));
+    }
+    out.append(code).append(EditComment(comment));
+  });
+  // No checked module lacks it.
+  if (header_end == kNone) return std::string(ptx_);
+  return out.insert(header_end, declarations);
+}
+
+std::string PtxEditor::EditStatement(std::string_view text) const {
+  // Braces and labels may come first.
+  size_t start = 0;
+  while (true) {
+    start = text.find_first_not_of(" \t{}", start);
+    const size_t end = text.find_first_of(" \t.:;", start);
+    if (text[end] != ':') break;
+    start = end + 1;
+  }
+  const std::string_view whole = text.substr(start);
+  const size_t guard_end = whole.starts_with('@') ? whole.find_first_of(" \t;") : 0;
+  const std::string_view rest = Trim(whole.substr(guard_end));
+  const Statement statement = {whole, whole.substr(0, guard_end),
+                               rest.substr(0, rest.find_first_of(" \t;")), is_in_kernel_};
+  const std::string edited = on_statement ? on_statement(statement) : "";
+  return edited.empty() ? std::string(text) : std::string(text.substr(0, start)) + edited;
+}
+
+std::string PtxEditor::EditComment(std::string_view comment) const {
+  std::string_view rest = After(comment, "// tenon_check ");
+  const auto handler = on_mark.find(rest.substr(0, rest.find(' ')));
+  if (handler == on_mark.end()) return std::string(comment);
+  Operands operands;
+  for (rest = After(rest, " "); !rest.empty(); rest = After(rest, ",")) {
+    operands.emplace_back(Trim(rest.substr(0, rest.find(','))));
+  }
+  const std::string code = handler->second(operands);
+  return code.empty() ? std::string(comment) : code + "\n";
+}
+
+std::string Substitute(std::string_view pattern, const std::vector<std::string>& values) {
+  std::string out;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (pattern[i] != '#') {
+      out += pattern[i] == '\n' ? ' ' : pattern[i];
+    } else if (const size_t index = pattern[++i] - '0'; index < values.size()) {
+      out += values[index];
+    }
+  }
+  return out;
+}
+
+std::map<std::string, std::string> TextVariables(std::string_view ptx) {
+  constexpr size_t kLongest = 512;
+  std::map<std::string, std::string> texts;
+  ForEachLine(ptx, [&](std::string_view line) {
+    if (line.find(".b8") == kNone) return;
+    for (line = After(Code(line), ".global "); !line.empty(); line = After(line, ".global ")) {
+      const std::string_view declared = After(line.substr(0, line.find(';')), ".b8 ");
+      std::string_view bytes = After(declared, "{");
+      std::string text;
+      for (uint32_t byte = 0; text.size() < kLongest && (byte = TakeNumber(bytes)) >= ' ';) {
+        text += static_cast<char>(byte);
+      }
+      if (!text.empty() && bytes.starts_with('}')) {
+        texts.emplace(declared.substr(0, declared.find('[')), text);
+      }
+    }
+  });
+  return texts;
+}
+
+}  // namespace tenon::host
