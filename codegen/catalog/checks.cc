@@ -87,11 +87,14 @@ void CheckBox(const Function& function, llvm::StringRef text, std::vector<Check>
 // A lane that waits in the instruction itself has no limit, and even a trap may not end it.
 void CheckLanes(const Function& function, llvm::StringRef text, std::vector<Check>& checks) {
   if (!function.convergent) return;
+  // Lanes meet only at instructions of one kind. tenon_check_lanes has room for these and two more.
+  constexpr std::array kKinds = {"bar.warp.", "elect.", "shfl.", "vote."};
   if (text.contains(".sync") && text.contains("$mask;")) {
-    checks.push_back({"Lanes", "", {"mask", "0", "0"}});
+    const auto kind = llvm::find_if(kKinds, [&](auto opcode) { return text.starts_with(opcode); });
+    checks.push_back({"Lanes", "", {"mask", Cat(kind - kKinds.begin()), "0"}});
   } else if (text.starts_with("bar.") ||
              (text.starts_with("barrier.") && text.contains(".aligned"))) {
-    checks.push_back({"Lanes", "", {Cat(UINT32_MAX), "0", "0"}});
+    checks.push_back({"Lanes", "", {Cat(UINT32_MAX), Cat(kKinds.size() + 1), "0"}});
   }
 }
 

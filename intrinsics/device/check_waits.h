@@ -103,7 +103,7 @@ TENON_INLINE void Wait(const char* function, tenon_shared_t mbarrier, uint32_t p
 
 // Lanes that are apart meet in memory first. If another warp has taken the entry, or nobody has
 // filled in the mark, they are not checked.
-TENON_INLINE void AwaitLanes(const char* function, uint32_t mask) {
+TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind) {
   if (!TENON_UNLIKELY((mask & ~ActiveLanes()) != 0)) return;
   uint64_t entry = 0;
   uint32_t warp = 0;
@@ -111,17 +111,18 @@ TENON_INLINE void AwaitLanes(const char* function, uint32_t mask) {
                : "=l"(entry), "=r"(warp));
   if (entry == 0) return;
   const uint32_t here = ActiveLanes();
-  tenon_check_lanes lanes = {};
+  const uint64_t arrivals = entry + uint64_t{4} * (2 + kind);
+  uint32_t owner = 0, exited = 0, arrived = 0;
   Patience patience;
   TENON_NO_UNROLL
   while (true) {
     asm volatile(
-        "red.relaxed.gpu.global.or.b32 [%4+8], %5;\n"
-        "ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
-        : "=r"(lanes.owner), "=r"(lanes.exited), "=r"(lanes.arrived), "=r"(lanes.unused)
-        : "l"(entry), "r"(here));
-    const uint32_t missing = mask & ~(lanes.exited | lanes.arrived);
-    if (lanes.owner != warp || missing == 0) break;
+        "red.relaxed.gpu.global.or.b32 [%4], %5;\nld.relaxed.gpu.global.u32 %2, [%4];\n"
+        "ld.relaxed.gpu.global.v2.u32 {%0, %1}, [%3];"
+        : "=r"(owner), "=r"(exited), "=r"(arrived)
+        : "l"(entry), "l"(arrivals), "r"(here));
+    const uint32_t missing = mask & ~(exited | arrived);
+    if (owner != warp || missing == 0) break;
     if (patience.HasRunOut()) {
       FailWait(function, "the lanes %#x, which must make this call too", missing);
     }
@@ -129,8 +130,8 @@ TENON_INLINE void AwaitLanes(const char* function, uint32_t mask) {
   }
   // No lane takes its bit back before the others have seen it.
   asm volatile("bar.warp.sync %0;" : : "r"(mask));
-  if (lanes.owner != warp) return;
-  asm volatile("red.relaxed.gpu.global.and.b32 [%0+8], %1;" : : "l"(entry), "r"(~(1U << tenon_laneid())));
+  if (owner != warp) return;
+  asm volatile("red.relaxed.gpu.global.and.b32 [%0], %1;" : : "l"(arrivals), "r"(~(1U << tenon_laneid())));
 }
 
 }  // namespace tenon::check

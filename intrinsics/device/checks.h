@@ -118,8 +118,8 @@ TENON_CHECK_ROUTINE(Trap, unused, unused_too, unused_as_well) {
   tenon::check::Fail(function, "", "the kernel asked to stop");
 }
 
-TENON_CHECK_ROUTINE(Lanes, mask, unused, unused_too) {
-  tenon::check::AwaitLanes(function, static_cast<uint32_t>(mask));
+TENON_CHECK_ROUTINE(Lanes, mask, kind, unused) {
+  tenon::check::AwaitLanes(function, static_cast<uint32_t>(mask), kind);
 }
 
 // The form has 1 for try_wait, and 2 for the cluster's scope.

@@ -37,13 +37,14 @@ mov.u64 wide_, %gridid; cvt.u32.u64 b_, wide_; mad.lo.u32 a_, b_, 0x9e3779b1, a_
 
 // A lane that has exited, or never existed, is not waited for. No instruction tells which those are.
 void TrackLanes(PtxEditor& editor) {
-  static_assert(offsetof(tenon_check_lanes, exited) == 4);
+  static_assert(offsetof(tenon_check_lanes, exited) == 4 && sizeof(tenon_check_lanes) == 32);
   const std::string load_warp = "ld.local.u32 a_, [tenon_who];";
   editor.declarations += " .global .align 16 .b8 tenon_check_lanes[" +
                          std::to_string(TENON_CHECK_WARPS * sizeof(tenon_check_lanes)) + "];";
   editor.kernel_prologue += Snippet(load_warp + FindLanes() + R"(
 activemask.b32 b_; not.b32 b_, b_; mov.u32 c_, 0;
-st.relaxed.gpu.global.v4.u32 [address_], {a_, b_, c_, c_};)");
+st.relaxed.gpu.global.v4.u32 [address_], {a_, b_, c_, c_};
+st.relaxed.gpu.global.v4.u32 [address_+16], {c_, c_, c_, c_};)");
   // The reduction shows ptxas that the lanes agree. After a wait in which they might not, it would
   // never again take the warp to be converged.
   editor.on_mark["lanes"] = [=](const Operands& operands) {

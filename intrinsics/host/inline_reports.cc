@@ -22,10 +22,14 @@ static_assert(offsetof(tenon_traced_wait, function) == 16 && sizeof(tenon_traced
 
 // Its operands are the texts and the values. A kernel has hundreds of copies, so it is short, and
 // takes few registers: the warp's rank chooses the slot, any lane may win, and nothing is fenced.
-std::string WriteReport() {
+std::string WriteReport(bool is_wait) {
+  // Lane 0 may wait at one place, and the rest at another.
+  const std::string slot = is_wait ? "activemask.b32 slot_; and.b32 slot_, slot_, 1; "
+                                     "mad.lo.u32 slot_, a_, 2, slot_;"
+                                   : "mov.u32 slot_, a_;";
   return R"(
 ld.local.v4.u32 {a_, b_, c_, d_}, [tenon_who]; ld.relaxed.cta.global.u64 wide_, [tenon_checks+8];
-{ .reg .b32 slot_; and.b32 slot_, a_, )" +
+{ .reg .b32 slot_; )" + slot + " and.b32 slot_, slot_, " +
          to_string(TENON_CHECK_REPORTS - 1) + R"(; mad.wide.u32 address_, slot_, 512, wide_; }
 st.relaxed.sys.global.v4.u32 [address_+16], {a_, b_, c_, d_};
 st.relaxed.sys.global.v4.u32 [address_+32], {#4, #5, #6, #7};
@@ -82,7 +86,7 @@ std::string NoteBarrier(std::string_view statement, size_t number) {
     return Snippet(R"(
 ld.local.u32 a_, [tenon_who]; and.b32 b_, a_, #0;
 mov.u64 address_, #1; mad.wide.u32 address_, b_, 4, address_;
-sub.u32 a_, a_, b_; add.u32 a_, a_, #2; st.relaxed.cta.global.u32 [address_], #3;)",
+sub.u32 a_, a_, b_; add.u32 a_, a_, #2; st.relaxed.gpu.global.u32 [address_], #3;)",
                    {to_string(TENON_CHECK_WARPS - 1), kBarriersVariable, to_string(number),
                     std::string(value)});
   };
@@ -130,8 +134,8 @@ InlinedReports InlineReports(std::string_view ptx, bool is_simulated, BlockRange
     editor.on_mark[mark] = [pattern](const Operands& values) { return Snippet(pattern, values); };
   };
   expand("calls", "mov.u32 #0, 0;");
-  expand("broken", WriteReport() + EndKernel(is_simulated));
-  expand("overdue", WriteReport() + CopyBarrierNotes() + LetOthersReport() + EndKernel(is_simulated));
+  expand("broken", WriteReport(/*is_wait=*/false) + EndKernel(is_simulated));
+  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + EndKernel(is_simulated));
   if (traced.count != 0) {
     expand("waiting", "mov.u32 #0, %clock;");
     expand("waited", TraceWait(traced));

@@ -1,7 +1,8 @@
-// What the checked build and its trace cost the GEMM. All three are loaded as PTX, which takes
-// the driver a minute in all.
+// What the checked build and its trace cost the GEMM. All three are loaded as PTX.
 #include <cstdlib>
+#include <array>
 #include <filesystem>
+#include <optional>
 
 #include "absl/strings/str_cat.h"
 #include "codegen/support/embedded.h"
@@ -13,39 +14,61 @@ std::span<const EmbeddedFile> CheckedGemm();  // the plain image, then the check
 }
 
 namespace tenon::bench {
+namespace {
 
-// NOLINTBEGIN(concurrency-mt-unsafe): it has one thread
-TENON_BENCH(checked) {
+// The traces go to tenon-trace, in the folder for temporary files.
+class Builds {
+ public:
+  // NOLINTBEGIN(concurrency-mt-unsafe): it has one thread
+  Builds(tenon_device* device, std::string_view plain, std::string_view checked) {
+    modules_[0] = host::LoadModule(device, plain);
+    modules_[1] = host::LoadModule(device, checked);
+    setenv("TENON_TRACE", (std::filesystem::temp_directory_path() / "tenon-trace").c_str(), 1);
+    modules_[2] = host::LoadModule(device, checked);
+    unsetenv("TENON_TRACE");
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+
+  // `check` gets a function that launches.
+  std::vector<Contestant> Contestants(const std::string& name, const auto& launch,
+                                      const auto& check) const {
+    std::vector<Contestant> contestants;
+    for (const char* label : {"plain", "checked", "traced"}) {
+      tenon_kernel* kernel = host::GetKernel(modules_[contestants.size()].get(), name);
+      const auto own = [=] { launch(kernel); };
+      contestants.push_back({label, own, [=] { check(own); }});
+    }
+    return contestants;
+  }
+
+ private:
+  std::array<host::Module, 3> modules_;
+};
+
+void CompareGemms(Bench& bench) {
+  std::optional<Builds> builds;
   for (const auto [m, n, k] :
        {std::array<int64_t, 3>{4096, 4096, 4096}, {8192, 8192, 8192}, {8192, 8192, 1024}}) {
     const std::string name = absl::StrCat("checked/gemm/", m, "x", n, "x", k);
     if (!bench.Selected(name)) continue;
+    const std::span images = embedded::CheckedGemm();
+    if (!builds) builds.emplace(bench.device(), images[0].contents, images[1].contents);
     const GemmWorkload workload(bench, {.m = m, .n = n, .k = k});
-    const gemm::Problem& problem = workload.problem();
-    const gemm::Image plain_image = {"plain_256.ptx", embedded::CheckedGemm()[0].contents};
-    const gemm::Image checked_image = {"plain_256.ptx", embedded::CheckedGemm()[1].contents};
-    gemm::Gemm built_in(bench.device(), embedded::GemmForGpu());
-    gemm::Gemm plain(bench.device(), {&plain_image, 1});
-    gemm::Gemm checked(bench.device(), {&checked_image, 1});
-    gemm::Gemm traced(bench.device(), {&checked_image, 1});
-    const std::vector<gemm::Plan> plans = built_in.Plans(problem);
-    const auto plan = std::ranges::find(plans, 256, &gemm::Plan::width);
-    if (plan == plans.end()) throw std::runtime_error(name + " has no plan of width 256");
-
-    // A module is loaded by its first launch.
-    setenv("TENON_TRACE", (std::filesystem::temp_directory_path() / "tenon-trace").c_str(), 1);
-    traced.Run(problem, *plan);
-    unsetenv("TENON_TRACE");
-    const auto contestant = [&](const char* label, gemm::Gemm& gemm) {
-      const auto launch = [&] { gemm.Run(problem, *plan); };
-      return Contestant{label, launch, [&workload, launch] { workload.Check(launch); }};
-    };
+    gemm::Gemm gemm(bench.device(), embedded::GemmForGpu());
+    const std::vector<gemm::Plan> plans = gemm.Plans(workload.problem());
+    const auto plan = std::ranges::find_if(
+        plans, [](const gemm::Plan& p) { return p.height == 128 && p.width == 256; });
+    if (plan == plans.end()) throw std::runtime_error(name + " has no plan of 128 x 256");
+    const auto launch = [&](tenon_kernel* kernel) { gemm.Run(workload.problem(), *plan, kernel); };
+    const auto check = [&](const auto& own) { workload.Check(own); };
     bench.Compare({.name = name,
-                   .contestants = {contestant("plain", plain), contestant("checked", checked),
-                                   contestant("traced", traced)},
+                   .contestants = builds->Contestants("gemm", launch, check),
                    .flops = workload.Flops()});
   }
 }
-// NOLINTEND(concurrency-mt-unsafe)
+
+}  // namespace
+
+TENON_BENCH(checked) { CompareGemms(bench); }
 
 }  // namespace tenon::bench

@@ -49,8 +49,7 @@ typedef struct tenon_check_reports {
 typedef struct tenon_check_lanes {
   uint32_t owner; /* the last warp that began with this entry */
   uint32_t exited;
-  uint32_t arrived;
-  uint32_t unused;
+  uint32_t arrived[6]; /* for each kind of instruction */
 } tenon_check_lanes;
 
 typedef struct tenon_traced_wait {

@@ -89,8 +89,43 @@ KERNEL(bytes) {
     tenon_cp_async_bulk_load(mbarrier + 128, out, 256, mbarrier);
   }
   if (tenon_tid_x() < 64) tenon_mbarrier_wait_parity(mbarrier, 0);  // bytes
-  tenon_barrier_sync(1, 128);
+  tenon_barrier_sync(1, 128);  // bytes, the rest
 }
+
+// Rank 0 waits for `value` arrivals and gets one, so rank 1 never leaves the cluster barrier.
+KERNEL(peer_held) {
+  const tenon_shared_t mbarrier = NewMbarrier(value);
+  tenon_mbarrier_arrive_if(tenon_tid_x() == 0, mbarrier);
+  if (tenon_cluster_ctarank() == 0) tenon_mbarrier_wait_parity(mbarrier, 0);
+  tenon_cluster_sync();  // peer_held
+}
+
+// Of warp 1, only `value` lanes shuffle. No warp is in an mbarrier's wait.
+KERNEL(lanes) {
+  const uint32_t thread = tenon_tid_x();
+  if (thread < 32 + value) out[128 * tenon_ctaid_x() + thread] = tenon_shfl_sync_idx_u32(~0U, thread, 0);  // lanes
+  tenon_sync_threads();  // lanes, the rest
+}
+
+// The lanes from `value` on leave, late or at once. The rest keep parting, and meet from two places.
+KERNEL(lanes_apart) {
+  const uint32_t lane = tenon_laneid();
+  if (lane >= value) return tenon_nanosleep(lane % 2 * 100000);
+  uint32_t sum = 0;
+  for (uint32_t round = 0; round < 40; ++round) {
+    if ((lane + round) % 3 == 0) {
+      tenon_nanosleep(1000 * (round % 4));
+      sum += tenon_redux_sync_add_u32(~0U, 1);
+    } else {
+      sum += tenon_redux_sync_add_u32(~0U, 1);
+      out[tenon_get_thread_global_1d_id()] = sum;
+    }
+  }
+  if (sum != 40 * tenon_redux_sync_add_u32(~0U, 1)) tenon_trap();
+}
+
+// Every thread has an address of its own, and all are wrong.
+KERNEL(all_threads) { tenon_st_shared_u32(tenon_dynamic_shared(16) + 4 * tenon_tid_x() + value, 1); }
 
 // Warp 0 fills a stage twice. The other three each release it once a lap, and it needs `value`.
 KERNEL(releases) {

@@ -28,25 +28,34 @@ RULES = [
 ]
 
 
+# Each fault of tests/unit/sim/faults that always hangs on Hopper, and how its report starts.
+HANGS = {
+    "election_called_by_one_thread": "in tenon_elect_sync at {}:16\n    for the lanes 0xfffffffe,",
+    "one_trip_loop_loses_arrival": "in tenon_mbarrier_wait_parity at {}:21\n    for parity 0 of the "
+    "mbarrier at 0x600, which lacks 1 of 1 arrivals and 0 bytes: warps 0-3 ",
+    "peer_address_used_as_local": "tenon_mbarrier_arrive at {}:16: mbarrier is ",
+}
+
+
 def place(mark):
     lines = SOURCE.read_text().splitlines()
     (number,) = (i + 1 for i, line in enumerate(lines) if line.endswith(f"// {mark}"))
     return f"kernels.cc:{number}"
 
 
-def build(route, path):
+def build(route, path, source):
     if route == "nvcc":
         options = "-x", "cu", "-arch=sm_90a", "-DTENON_CHECKED", "-lineinfo", "-ptx"
-        run(CUDA / "bin/nvcc", *options, "-Werror=all-warnings", f"-I{INCLUDE}", SOURCE, "-o", path)
+        run(CUDA / "bin/nvcc", *options, "-Werror=all-warnings", f"-I{INCLUDE}", source, "-o", path)
     elif route == "bitcode":
         library = run(TENON, "path", "--checked", "--arch=sm_90a").strip()
         options = "-Xclang", "-mlink-builtin-bitcode", "-Xclang", library, "-gline-tables-only"
         device = "-xcuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90a", "--cuda-feature=+ptx90"
         bare = "-nocudainc", "-nocudalib", "-O2", "-S", f"-I{INCLUDE}"
-        run("clang-22", *device, *bare, *options, SOURCE, "-o", path)
+        run("clang-22", *device, *bare, *options, source, "-o", path)
     else:
         bitcode = path.with_suffix(".bc")
-        run(*CLANG, "-gline-tables-only", f"-I{INCLUDE}", SOURCE, "-o", bitcode)
+        run(*CLANG, "-gline-tables-only", f"-I{INCLUDE}", source, "-o", bitcode)
         checked = ["--checked"] if route == "link" else []
         run(TENON, "link", *checked, bitcode, "--arch=sm_90a", "-o", path)
 
@@ -55,12 +64,12 @@ def build(route, path):
 def modules(tmp_path_factory):
     folder = tmp_path_factory.mktemp("checked")
 
-    def module(route, suffix=".ptx"):
-        path = folder / (route + suffix)
+    def module(route, suffix=".ptx", source=SOURCE):
+        path = folder / f"{source.stem}_{route}{suffix}"
         if not path.exists():
             with pytest.MonkeyPatch.context() as patch:
                 patch.setenv("XDG_CACHE_HOME", str(folder))
-                build(route, path)
+                build(route, path, source)
         return path
 
     return module
@@ -71,10 +80,11 @@ def launch(request):
     if request.param == "gpu" and type(open_device("sm_90a")).__name__ != "Device":
         pytest.skip("needs a Hopper GPU")
 
-    def launch(module, kernel, value, cluster=2, **settings):
-        settings = {"TENON_WAIT_LIMIT_MS": "100", **settings}
-        environment = os.environ | settings | {"PYTHONPATH": str(BUILD / "lib" / "python")}
-        arguments = request.param, module, kernel, value, cluster
+    def launch(module, kernel, value, settings=(), **config):
+        environment = os.environ | {"PYTHONPATH": str(BUILD / "lib" / "python")}
+        environment |= {"TENON_WAIT_LIMIT_MS": "100", **dict(settings)}
+        config = {"grid": 2, "block": 128, "cluster": 2, "shared_bytes": 2048, **config}
+        arguments = request.param, module, kernel, value, *(f"{k}={v}" for k, v in config.items())
         return run(sys.executable, HERE / "launch.py", *arguments, env=environment, timeout=60)
 
     launch.on_gpu = request.param == "gpu"
@@ -96,6 +106,12 @@ def test_a_report_names_the_block_and_the_thread(modules, launch):
     assert "in block (1, 0, 0), thread 37\n" in launch(modules("link"), "swizzle", 48)
 
 
+def test_of_many_threads_one_is_reported_with_its_own_value(modules, launch):
+    message = launch(modules("link"), "all_threads", 2, grid=64)
+    address, thread = re.search(r"address is (\w+),.*\n.*thread (\d+)", message).groups()
+    assert int(address, 16) % 0x1000000 == 0x402 + 4 * int(thread), message
+
+
 def test_an_asynchronous_peer_store_needs_a_cluster(modules, launch):
     message = launch(modules("link"), "async_store", 7, cluster=0)
     assert f"at {place('async_store')}: it needs a launch with a cluster size" in message
@@ -108,7 +124,8 @@ def test_a_hang_gives_its_missing_bytes_and_the_warps_at_a_barrier(modules, laun
     assert re.search(
         f"a wait outlasted its limit\n  in tenon_mbarrier_wait_parity at {place('bytes')}\n"
         "    for parity 0 of the mbarrier at 0x400, which lacks 0 of 1 arrivals and 64 bytes: "
-        f"warps 0-1 {others}\n  at a block or cluster barrier, busy or exited: warps 2-3 {others}",
+        f"warps 0-1 {others}\n"
+        f"  held at a block barrier at {place('bytes, the rest')}: warps 2-3 {others}\n",
         message := launch(modules(route), "bytes", 320),
     ), message
     assert launch(modules(route), "bytes", 256) == ""
@@ -126,11 +143,43 @@ def test_a_hang_groups_the_warps_by_place(modules, launch):
     ) in message, message
 
 
+def test_a_hang_names_the_barrier_of_a_block_that_has_no_wait(modules, launch):
+    message = launch(modules("link"), "peer_held", 2)
+    held = f"held at the cluster barrier at {place('peer_held')}: warps 0-3 of block (1, 0, 0)\n"
+    assert held in message and "busy" not in message, message
+    assert launch(modules("link"), "peer_held", 1) == ""
+
+
+@pytest.mark.parametrize("route", ["link", "bitcode", "nvcc"])
+def test_lanes_that_never_come_are_named(modules, launch, route):
+    message = launch(modules(route), "lanes", 8)
+    for function, mark, lanes in (
+        ("shfl_sync_idx_u32", "lanes", "0xffffff00"),
+        ("sync_threads", "lanes, the rest", "0xff"),
+    ):
+        assert f"in tenon_{function} at {place(mark)}\n    for the lanes {lanes}," in message, message
+    assert launch(modules(route), "lanes", 32) == ""
+
+
+@pytest.mark.parametrize(("value", "block"), [(32, 128), (21, 128), (32, 40)])
+def test_lanes_may_part_exit_or_not_exist(modules, launch, value, block):
+    assert launch(modules("link"), "lanes_apart", value, block=block) == ""
+
+
+@pytest.mark.parametrize("fault", HANGS)
+def test_a_known_hang_ends_with_its_place(modules, launch, fault):
+    source = HERE.parent / "sim" / "faults" / f"{fault}.cc"
+    config = dict(re.findall(r"(\w+)=(\d+)", source.read_text().splitlines()[0]))
+    config["shared_bytes"] = config.pop("shared")
+    message = launch(modules("link", source=source), "k", "words", **config)
+    assert HANGS[fault].format(source.name) in message, message
+
+
 def test_a_live_kernel_may_outlast_the_limit(modules, launch):
-    assert launch(modules("link"), "slow", 1000, TENON_WAIT_LIMIT_MS="200") == ""
+    assert launch(modules("link"), "slow", 1000, {"TENON_WAIT_LIMIT_MS": "200"}) == ""
     # The simulator wakes a waiting warp to look at the clock only when no other can run.
     if launch.on_gpu:
-        assert place("slow") in launch(modules("link"), "slow", 1000, TENON_WAIT_LIMIT_MS="2")
+        assert place("slow") in launch(modules("link"), "slow", 1000, {"TENON_WAIT_LIMIT_MS": "2"})
 
 
 def test_another_launcher_prints_the_report(modules, launch, tmp_path):
@@ -172,7 +221,7 @@ def test_the_plain_build_has_no_checks(modules):
 
 def test_a_trace_has_the_chosen_blocks_waits(modules, launch, tmp_path):
     settings = {"TENON_TRACE": str(tmp_path), "TENON_TRACE_BLOCKS": "1"}
-    assert launch(modules("link"), "traced", 100_000, **settings) == ""
+    assert launch(modules("link"), "traced", 100_000, settings) == ""
     events = json.loads((tmp_path / "traced.json").read_text())["traceEvents"]
     assert [event["args"]["name"] for event in events if event["ph"] == "M"] == [
         "block 1",
@@ -187,7 +236,7 @@ def test_a_trace_has_the_chosen_blocks_waits(modules, launch, tmp_path):
 )
 def test_a_bad_setting_is_named(modules, launch, setting):
     name, value = next(iter(setting.items()))
-    assert f"{name} is '{value}'; it must be" in launch(modules("link"), "own_trap", 0, **setting)
+    assert f"{name} is '{value}'; it must be" in launch(modules("link"), "own_trap", 0, setting)
 
 
 @pytest.mark.parametrize("options", [[], ["-rdc=true"]])
