@@ -1,7 +1,12 @@
-// The Julia package: a method for each function, on the hand-written `call`.
+// The Julia package: a method for each function, on the hand-written `call`, and their bitcode.
+
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/Module.h>
 
 #include "codegen/bindings/package.h"
 #include "codegen/emit/emitter.h"
+#include "codegen/library/library.h"
+#include "codegen/library/portable.h"
 #include "codegen/support/text.h"
 
 namespace tenon {
@@ -20,9 +25,9 @@ std::string ParamType(const Param& param) {
   const std::string machine = MachineType(type);
   if (param.length > 0) return Cat("NTuple{", param.length, ",", machine, "}");
   if (!param.length_param.empty()) return Cat("Registers{", machine, "}");
-  if (param.is_array()) return Cat("Union{Registers{", machine, "},Ptr{", machine, "}}");
-  if (type.role == Role::kTensorMap) return "Ptr{TensorMap}";
-  if (type.is_pointer()) return "Ptr";
+  if (param.is_array()) return Cat("Union{Registers{", machine, "},Pointer{", machine, "}}");
+  if (type.role == Role::kTensorMap) return "Pointer{TensorMap}";
+  if (type.is_pointer()) return "Pointer";
   if (type.role == Role::kBool) return "Bool";
   if (type.role == Role::kPeer) return "Peer";
   return type.is_float() ? "Real" : "Integer";
@@ -69,8 +74,23 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   const std::string signature = Cat(Stem(function.name), "(", Join(params, ", "), ")");
   return Cat(Docstring(Cat(signature, results.empty() ? "" : " -> ", Join(results, ", ")),
                        Documentation(catalog, function)),
-             "@inline ", signature, " =\n    call(Val(:", function.name, "), ", result, arguments,
+             "@inline ", signature, " =\n    call(Val((:", function.name, ", :", function.library, ", ",
+             function.convergent ? "true" : "false", ")), ", result, arguments,
              ")\n");
+}
+
+// For every target at once. A call links just what it needs, which is quick from a small file.
+std::string Bitcode(const Catalog& catalog, const std::string& library) {
+  std::vector<std::string> names;
+  for (const Function* function : catalog.Functions()) {
+    if (function->library == library) names.push_back(function->name);
+  }
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = BuildMultiTargetLibrary(context, names);
+  for (llvm::Function& function : *module) {
+    if (!function.isDeclaration()) function.setLinkage(llvm::GlobalValue::LinkOnceODRLinkage);
+  }
+  return WritePortable(std::move(module), IrFormat::kBitcode);
 }
 
 Files EmitJulia(const Catalog& catalog) {
@@ -84,14 +104,9 @@ Files EmitJulia(const Catalog& catalog) {
     }
     for (const Function& function : family.functions) out += Definition(catalog, function);
   }
-  out +=
-      "\n# The functions that threads must call together.\nconst CONVERGENT = Set(split(\"\"\"\n";
-  for (const Family& family : catalog.families) {
-    for (const Function& function : family.functions) {
-      if (function.convergent) Append(out, function.name, "\n");
-    }
+  for (const std::string& library : catalog.Libraries()) {
+    files["bitcode/" + library + ".bc"] = Bitcode(catalog, library);
   }
-  out += "\"\"\"))\n";
   return files;
 }
 

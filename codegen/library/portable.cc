@@ -111,7 +111,8 @@ std::string WritePortable(std::unique_ptr<llvm::Module> module, IrFormat format)
     if (!function.isDeclaration()) continue;
     if (function.use_empty()) {
       function.eraseFromParent();
-    } else if (IsPortableIntrinsic(function.getName()) || function.getName() == "vprintf") {
+    } else if (IsPortableIntrinsic(function.getName()) || function.getName() == "vprintf" ||
+               function.getName() == "__nvvm_reflect") {
       function.setAttributes({});  // each reader supplies its own
     } else {
       Fail("the library calls ", function.getName().str(), ", which older LLVMs may lack");

@@ -7,10 +7,10 @@ module Compilation
 
 using Base: Compiler
 using libLLVM_jll: libLLVM
-using ..Tenon: sync_threads
+using ..Definitions: Handle, printed
+using ..Tenon: parse_call, sync_threads
 using ..UnionSplits: refuse_split_barriers
 
-const Handle = Ptr{Cvoid}
 const LINE_TABLES_ONLY = Cint(2)
 
 """
@@ -43,17 +43,19 @@ function link(ir::String, options::Vector{String})
 end
 
 """
-    llvm_ir(kernel => argument_types, ...) -> String
+    llvm_ir(kernel => argument_types, ...; define = false) -> String
 
-The kernels as unoptimised LLVM IR for no particular machine, in which a `throw` is a trap.
+The kernels as unoptimised LLVM IR for no particular machine, in which a `throw` is a trap. Tenon's
+functions are left for `tenon link`, which checks their calls, unless `define` is set.
 """
-llvm_ir(@nospecialize(kernels::Pair...)) = llvm_ir(collect(Pair, kernels))
+llvm_ir(@nospecialize(kernels::Pair...); define = false) = llvm_ir(collect(Pair, kernels), define)
 
-function llvm_ir(kernels::Vector{Pair})
+function llvm_ir(kernels::Vector{Pair}, define::Bool = false)
     roots = Any[method_instance(kernel, types) for (kernel, types) in kernels]
     names = kernel_names(kernels)
     allunique(names) || error("two kernels have the same name")
     code, entries = infer(roots)
+    define || @views map!(without_definitions, code[2:2:end], code[2:2:end])
     params = Ref(Base.CodegenParams(;
         track_allocations = false, code_coverage = false, prefer_specsig = true,
         debug_info_kind = LINE_TABLES_ONLY, debug_info_level = Cint(1),
@@ -101,6 +103,15 @@ function infer(roots::Vector{Any})
     end
     refuse_split_barriers(code)
     return code, entries
+end
+
+function without_definitions(cached::Core.CodeInfo)
+    source = copy(cached)
+    for statement in source.code
+        call = parse_call(statement)
+        call === nothing || (statement.args[2] = (call.declared, "tenon.thunk"))
+    end
+    return source
 end
 
 # A call that matches no method would otherwise become a trap, as any other throw does.
@@ -176,10 +187,7 @@ function remove_runtime!(mod::Handle, kernels::Vector{String})
 end
 
 function portable_text(mod::Handle)
-    message = @ccall libLLVM.LLVMPrintModuleToString(mod::Handle)::Cstring
-    text = unsafe_string(message)
-    @ccall libLLVM.LLVMDisposeMessage(message::Cstring)::Cvoid
-    return replace(text,
+    return replace(printed(mod),
         r"^target .*"m => "",
         # The garbage collector's address spaces.
         r" addrspace\(1[0-3]\)" => "",

@@ -1,5 +1,6 @@
 """
-Hopper and Blackwell intrinsics for kernels written in Julia. Build them with [`Tenon.compile`](@ref).
+Hopper and Blackwell intrinsics for kernels written in Julia. Each call carries its own definition, so a
+GPU compiler needs no link step. [`Tenon.compile`](@ref) builds kernels with no other package.
 
 Each function of the ABI is here without its `tenon_`. Indices and ranks count from 0, as in PTX.
 An integer argument wraps to its parameter's width. Register fragments are tuples, and a function
@@ -17,6 +18,7 @@ struct TensorMap
     words::NTuple{16,UInt64}
 end
 
+include("Definitions.jl")
 include("call.jl")
 include("abi.jl")
 include("device.jl")

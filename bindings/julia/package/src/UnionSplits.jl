@@ -5,7 +5,7 @@ each arm. Threads that must meet at one barrier would then wait at two.
 module UnionSplits
 
 using Base: Compiler
-using ..Tenon: CONVERGENT
+using ..Tenon: parse_call
 
 # Where a statement comes from: its place in its method's lowered code, then in each inlined callee's.
 const Origin = Vector{Tuple{Core.DebugInfo,Int}}
@@ -26,11 +26,8 @@ is_within(inner::Origin, call::Origin) =
 # The convergent function that a statement calls, or reaches through one of the `known` methods.
 function convergent_callee(@nospecialize(statement), known::IdDict{Any,String})
     Meta.isexpr(statement, :invoke) && return get(known, instance_of(statement.args[1]), nothing)
-    Meta.isexpr(statement, :call) && length(statement.args) > 1 || return nothing
-    ir = statement.args[2] isa QuoteNode ? statement.args[2].value : statement.args[2]
-    ir isa Tuple{String,String} || return nothing  # an llvmcall's
-    name = match(r"@(tenon_\w+)", ir[1])
-    return name !== nothing && name[1] in CONVERGENT ? String(name[1]) : nothing
+    call = parse_call(statement)
+    return call !== nothing && call.is_convergent ? call.name : nothing
 end
 
 instance_of(@nospecialize(callee)) = callee isa Core.CodeInstance ? Compiler.get_ci_mi(callee) : callee

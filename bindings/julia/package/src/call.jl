@@ -2,13 +2,23 @@
 
 const Registers{T} = Tuple{T,Vararg{T}}
 
+"Julia's own, or one with an address space, as `pointer` gives for CUDA.jl's arrays."
+const Pointer{T} = Union{Ptr{T},Core.LLVMPtr{T}}
+
+@inline generic(pointer::Ptr) = pointer
+@inline @generated function generic(pointer::Core.LLVMPtr{T,Space}) where {T,Space}
+    cast = Space == 0 ? "bitcast" : "addrspacecast"
+    ir = "%generic = $cast ptr addrspace($Space) %0 to ptr\nret ptr %generic"
+    return :(Base.llvmcall($ir, Ptr{T}, Tuple{Core.LLVMPtr{T,Space}}, pointer))
+end
+
 "A tuple that the callee writes, and that `call` returns."
 struct Written{T<:Tuple}
     values::T
 end
 
 @inline written(values::Tuple) = Written(values)
-@inline written(pointer::Ptr) = pointer
+@inline written(pointer::Pointer) = pointer
 @inline written(::Type{NTuple{N,T}}) where {N,T} = Written(ntuple(_ -> zero(T), Val(N)))
 
 function llvm_type(@nospecialize(T::Type))::String
@@ -22,7 +32,8 @@ function llvm_type(@nospecialize(T::Type))::String
 end
 
 # Julia has no local arrays, so the IR copies each tuple to one. Inlining turns it into registers.
-function thunk(name::Symbol, @nospecialize(result::Type), types::Vector{Any}, outputs::Vector{Int})
+function thunk(name::Symbol, convergent::Bool, @nospecialize(result::Type), types::Vector{Any},
+    outputs::Vector{Int})
     returned, values = types[outputs], ["%after$i" for i in outputs]
     result === Nothing || (pushfirst!(returned, result); pushfirst!(values, "%result"))
     lines, arguments = String[], String[]
@@ -49,26 +60,44 @@ function thunk(name::Symbol, @nospecialize(result::Type), types::Vector{Any}, ou
     end
     parameters = join(["$(llvm_type(type)) %in$i" for (i, type) in enumerate(types)], ", ")
     return whole, """
-    declare $callee
-    define $(llvm_type(whole)) @thunk($parameters) alwaysinline {
+    ; declare $callee
+    define $(llvm_type(whole)) @tenon.thunk($parameters) alwaysinline $(convergent ? "convergent " : ""){
     $(join(lines, "\n"))
     ret $(llvm_type(whole)) $value
     }"""
 end
 
-# Running it once puts it in the package's image.
-thunk(:f, Int32, Any[NTuple{2,Float32}, Ptr{Cvoid}, UInt64], [1])
+"The callee, and the thunk with its callee only declared, if the statement is a call of the ABI."
+function parse_call(@nospecialize(statement))
+    Meta.isexpr(statement, :call) && length(statement.args) > 1 || return nothing
+    ir = statement.args[2] isa QuoteNode ? statement.args[2].value : statement.args[2]
+    ir isa Tuple{String,String} && ir[2] == "tenon.thunk" || return nothing
+    declared = ir[1][first(findlast("\n; declare ", ir[1])::UnitRange{Int})+3:end]
+    name = String((match(r"@(\w+)", declared)::RegexMatch)[1])
+    return (; name, is_convergent = occursin(" convergent {", declared), declared)
+end
 
-@inline @generated function call(::Val{name}, ::Type{R}, arguments::Vararg{Any,N}) where {name,R,N}
+# Running them once puts them in the package's image.
+thunk(:f, false, Int32, Any[NTuple{2,Float32}, Ptr{Cvoid}, UInt64], [1])
+Definitions.definition(:tenon_tid_x, :core)
+
+@inline @generated function call(::Val{callee}, ::Type{R}, arguments::Vararg{Any,N}) where {callee,R,N}
+    name, library, convergent = callee
     types, values, outputs = Any[], Any[], Int[]
     for i in 1:N
-        is_output = arguments[i] <: Written
-        push!(types, is_output ? fieldtype(arguments[i], 1) : arguments[i])
-        push!(values, is_output ? :(arguments[$i].values) : :(arguments[$i]))
-        is_output && push!(outputs, i)
+        type, value = arguments[i], :(arguments[$i])
+        if type <: Written
+            type, value = fieldtype(type, 1), :($value.values)
+            push!(outputs, i)
+        elseif type <: Core.LLVMPtr
+            type, value = Ptr{type.parameters[1]}, :(generic($value))
+        end
+        push!(types, type)
+        push!(values, value)
     end
-    whole, ir = thunk(name, R, types, outputs)
-    return :(Base.llvmcall($((ir, "thunk")), $whole, $(Tuple{types...}), $(values...)))
+    whole, text = thunk(name, convergent, R, types, outputs)
+    ir = Definitions.definition(name, library) * "\n" * text
+    return :(Base.llvmcall($((ir, "tenon.thunk")), $whole, $(Tuple{types...}), $(values...)))
 end
 
 # These two are narrower than in the ABI.

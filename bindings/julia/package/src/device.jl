@@ -10,6 +10,7 @@ struct Elements{T}
     base::Ptr{T}
 end
 
+@inline Elements(base::Core.LLVMPtr) = Elements(generic(base))
 @inline Base.getindex(a::Elements{T}, i::Integer) where {T} =
     Core.Intrinsics.pointerref(a.base, i % Int, Base.datatype_alignment(T))
 @inline Base.setindex!(a::Elements{T}, value, i::Integer) where {T} =
@@ -27,7 +28,8 @@ struct WorkLoop
     scratch::UInt32
     state::Ptr{UInt64}
     pieces::UInt32
-    @inline WorkLoop(scratch, state, pieces) = new(scratch % UInt32, state, pieces % UInt32)
+    @inline WorkLoop(scratch, state, pieces) =
+        new(scratch % UInt32, generic(state), pieces % UInt32)
 end
 
 Base.IteratorSize(::Type{WorkLoop}) = Base.SizeUnknown()
@@ -48,8 +50,8 @@ struct RowMajor{T}
     pitch_bytes::Int64
 end
 
-@inline RowMajor(base::Ptr{T}, rows, columns, pitch_bytes = columns * sizeof(T)) where {T} =
-    RowMajor{T}(base, rows, columns, pitch_bytes)
+@inline RowMajor(base::Pointer{T}, rows, columns, pitch_bytes = columns * sizeof(T)) where {T} =
+    RowMajor{T}(generic(base), rows, columns, pitch_bytes)
 
 """
     Tile{T}(start, (rows, columns); threads, thread = tid_x(), swizzle = 0)
@@ -80,10 +82,10 @@ end
 for (name, callee, own) in (
     (:async_copy_with_bound_check, :async_copy_with_bound_check, (:row, :column)),
     (:store_tile, :store_tile, (:row, :column)),
-    (:gather_tile, :gather_tile_i32, (:(indices::Ptr{Int32}), :count, :column)),
-    (:gather_tile, :gather_tile_i64, (:(indices::Ptr{Int64}), :count, :column)),
-    (:scatter_tile, :scatter_tile_i32, (:(indices::Ptr{Int32}), :count, :column)),
-    (:scatter_tile, :scatter_tile_i64, (:(indices::Ptr{Int64}), :count, :column)),
+    (:gather_tile, :gather_tile_i32, (:(indices::Pointer{Int32}), :count, :column)),
+    (:gather_tile, :gather_tile_i64, (:(indices::Pointer{Int64}), :count, :column)),
+    (:scatter_tile, :scatter_tile_i32, (:(indices::Pointer{Int32}), :count, :column)),
+    (:scatter_tile, :scatter_tile_i64, (:(indices::Pointer{Int64}), :count, :column)),
 )
     @eval @inline $name(t::Tile{T}, m::RowMajor{T}, $(own...)) where {T} = $callee(
         t.start, t.layout, m.base, m.rows, m.columns, m.pitch_bytes, $(own...), t.thread, t.threads)
