@@ -74,9 +74,8 @@ std::string Definition(const Catalog& catalog, const Function& function) {
   const std::string signature = Cat(Stem(function.name), "(", Join(params, ", "), ")");
   return Cat(Docstring(Cat(signature, results.empty() ? "" : " -> ", Join(results, ", ")),
                        Documentation(catalog, function)),
-             "@inline ", signature, " =\n    call(Val((:", function.name, ", :", function.library, ", ",
-             function.convergent ? "true" : "false", ")), ", result, arguments,
-             ")\n");
+             "@inline ", signature, " =\n    call(Val((:", function.name, ", :", function.library,
+             ", ", function.convergent ? "true" : "false", ")), ", result, arguments, ")\n");
 }
 
 // For every target at once. A call links just what it needs, which is quick from a small file.

@@ -19,8 +19,9 @@ struct Check {
   bool replaces = false;                                  // it does the instruction's work too
 };
 
-inline constexpr std::array kCheckRoutines = {"BoxStart", "Cluster", "Illegal", "Lanes", "Multiple", "Peer",
-                                              "Range",    "Ranks",   "Shared",  "Trap",     "Wait"};
+inline constexpr std::array kCheckRoutines = {"BoxStart", "Cluster", "Illegal", "Lanes",
+                                              "Multiple", "Peer",    "Range",   "Ranks",
+                                              "Shared",   "Trap",    "Wait"};
 
 // One that replaces the instruction comes last.
 std::vector<Check> ChecksBefore(const Function& function);

@@ -24,11 +24,11 @@ TENON_DEVICE __attribute__((weak)) tenon_check_state tenon_checks = {
 #define TENON_MARK(name_and_operands) "// tenon_check " name_and_operands "\n"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a string
-#define TENON_MARK_REPORT(name, site, subject, rule, v)                                       \
-  asm volatile(TENON_MARK(name " %0, %1, %2, %3, %4, %5, %6, %7, %8")                         \
-               :                                                                              \
-               : "l"((site).function), "l"((site).place), "l"(subject), "l"(rule),            \
-                 "r"((v)[0]), "r"((v)[1]), "r"((v)[2]), "r"((v)[3]), "r"((v)[4]))
+#define TENON_MARK_REPORT(name, site, subject, rule, v)                                         \
+  asm volatile(TENON_MARK(name " %0, %1, %2, %3, %4, %5, %6, %7, %8")                           \
+               :                                                                                \
+               : "l"((site).function), "l"((site).place), "l"(subject), "l"(rule), "r"((v)[0]), \
+                 "r"((v)[1]), "r"((v)[2]), "r"((v)[3]), "r"((v)[4]))
 
 #define TENON_UNLIKELY(condition) (__builtin_expect(condition, 0) != 0)
 

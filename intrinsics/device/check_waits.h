@@ -45,11 +45,12 @@ class Patience {
 };
 
 // Not the library's functions, which would check the address again.
-#define TENON_TRY_WAIT(form)                                                       \
-  asm volatile("{\n.reg .pred done;\nmbarrier." form ".shared.b64 done, [%1], %2;\n" \
-               "selp.u32 %0, 1, 0, done;\n}"                                       \
-               : "=r"(done)                                                        \
-               : "r"(mbarrier), "r"(parity)                                        \
+#define TENON_TRY_WAIT(form)                         \
+  asm volatile("{\n.reg .pred done;\nmbarrier." form \
+               ".shared.b64 done, [%1], %2;\n"       \
+               "selp.u32 %0, 1, 0, done;\n}"         \
+               : "=r"(done)                          \
+               : "r"(mbarrier), "r"(parity)          \
                : "memory")
 
 TENON_INLINE bool TryWait(tenon_shared_t mbarrier, uint32_t parity, bool suspends, bool cluster) {
@@ -131,7 +132,9 @@ TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind)
   // No lane takes its bit back before the others have seen it.
   asm volatile("bar.warp.sync %0;" : : "r"(mask));
   if (owner != warp) return;
-  asm volatile("red.relaxed.gpu.global.and.b32 [%0], %1;" : : "l"(arrivals), "r"(~(1U << tenon_laneid())));
+  asm volatile("red.relaxed.gpu.global.and.b32 [%0], %1;"
+               :
+               : "l"(arrivals), "r"(~(1U << tenon_laneid())));
 }
 
 }  // namespace tenon::check

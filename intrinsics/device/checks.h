@@ -34,8 +34,9 @@ TENON_INLINE void FailShared(const char* function, const char* name, uint32_t ad
   Fail(function, name,
        is_misaligned     ? " is %#x, which is not aligned to %u"
        : !has_wrong_rank ? " is %#x, and %u bytes from there pass the end of shared memory, at %#x"
-       : may_be_peers    ? " is %#x, an address of rank %u, and the cluster's size is %u"
-                      : " is %#x, an address of the block with rank %u, but must be this block's own",
+       : may_be_peers
+           ? " is %#x, an address of rank %u, and the cluster's size is %u"
+           : " is %#x, an address of the block with rank %u, but must be this block's own",
        address,
        is_misaligned    ? alignment
        : has_wrong_rank ? rank

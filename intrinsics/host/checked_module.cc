@@ -85,8 +85,8 @@ std::unique_ptr<tenon_module> CheckedModule::Load(tenon_device& device, std::str
                        image.find("// tenon_check calls") != std::string_view::npos;
   if (inlines) {
     trace = RequestedTrace(device);
-    inlined = InlineReports(image, device.info.is_simulator != 0,
-                            trace ? trace->blocks() : BlockRange());
+    inlined =
+        InlineReports(image, device.info.is_simulator != 0, trace ? trace->blocks() : BlockRange());
   }
   std::unique_ptr<tenon_module> module = device.LoadModule(inlines ? inlined.ptx : image);
   void* variable = module->FindVariable(kVariable, sizeof(tenon_check_state));

@@ -28,14 +28,15 @@ mov.u32 c_, %nctaid.x; mov.u32 d_, %nctaid.y; st.local.v4.u32 [address_], {a_, b
 // From the warp's rank in a_, sets address_ to its tenon_check_lanes, and a_ to what tells it from
 // that entry's other owners.
 std::string FindLanes() {
-  return Substitute(R"(
+  return Substitute(
+      R"(
 and.b32 b_, a_, #0; mov.u64 address_, tenon_check_lanes; mad.wide.u32 address_, b_, #1, address_;
 mov.u64 wide_, %gridid; cvt.u32.u64 b_, wide_; mad.lo.u32 a_, b_, 0x9e3779b1, a_;)",
-                    {std::to_string(TENON_CHECK_WARPS - 1),
-                     std::to_string(sizeof(tenon_check_lanes))});
+      {std::to_string(TENON_CHECK_WARPS - 1), std::to_string(sizeof(tenon_check_lanes))});
 }
 
-// A lane that has exited, or never existed, is not waited for. No instruction tells which those are.
+// A lane that has exited, or never existed, is not waited for. No instruction tells which those
+// are.
 void TrackLanes(PtxEditor& editor) {
   static_assert(offsetof(tenon_check_lanes, exited) == 4 && sizeof(tenon_check_lanes) == 32);
   const std::string load_warp = "ld.local.u32 a_, [tenon_who];";

@@ -16,7 +16,8 @@ using std::to_string;
 static_assert(offsetof(tenon_check_state, reports) == 8 &&
               offsetof(tenon_check_state, trace) == 16 &&
               offsetof(tenon_check_state, reporters) == 24);
-static_assert(offsetof(tenon_check_report, warp) == 16 && offsetof(tenon_check_report, values) == 32 &&
+static_assert(offsetof(tenon_check_report, warp) == 16 &&
+              offsetof(tenon_check_report, values) == 32 &&
               offsetof(tenon_check_report, zero) == 56 && sizeof(tenon_check_report) == 512);
 static_assert(offsetof(tenon_traced_wait, function) == 16 && sizeof(tenon_traced_wait) == 32);
 
@@ -29,8 +30,9 @@ std::string WriteReport(bool is_wait) {
                                    : "mov.u32 slot_, a_;";
   return R"(
 ld.local.v4.u32 {a_, b_, c_, d_}, [tenon_who]; ld.relaxed.cta.global.u64 wide_, [tenon_checks+8];
-{ .reg .b32 slot_; )" + slot + " and.b32 slot_, slot_, " +
-         to_string(TENON_CHECK_REPORTS - 1) + R"(; mad.wide.u32 address_, slot_, 512, wide_; }
+{ .reg .b32 slot_; )" +
+         slot + " and.b32 slot_, slot_, " + to_string(TENON_CHECK_REPORTS - 1) +
+         R"(; mad.wide.u32 address_, slot_, 512, wide_; }
 st.relaxed.sys.global.v4.u32 [address_+16], {a_, b_, c_, d_};
 st.relaxed.sys.global.v4.u32 [address_+32], {#4, #5, #6, #7};
 st.relaxed.sys.global.u32 [address_+48], #8;
@@ -40,12 +42,13 @@ st.relaxed.sys.global.v4.u32 [address_], {a_, b_, c_, d_};)";
 
 // Where some lanes may trap, exit or loop for ever, ptxas no longer takes the warp to be converged
 // after. It then gives up its uniform registers, spills, and may serialise wgmma. So on a GPU the
-// kernel ends by a null address, which ptxas takes for any other. It is read from the report, and so
-// comes only after the stores have reached the host.
+// kernel ends by a null address, which ptxas takes for any other. It is read from the report, and
+// so comes only after the stores have reached the host. The last store is generic, so that ptxas
+// moves no access, such as the faulty one, above it.
 std::string EndKernel(bool is_simulated) {
   return is_simulated ? " trap;" : R"(
 ld.relaxed.sys.global.u64 address_, [address_+56]; ld.volatile.global.u32 a_, [address_];
-st.volatile.global.u32 [address_], a_;)";
+st.volatile.u32 [address_], a_;)";
 }
 
 // The first warps to report copy the notes of those that barriers hold.
@@ -135,7 +138,8 @@ InlinedReports InlineReports(std::string_view ptx, bool is_simulated, BlockRange
   };
   expand("calls", "mov.u32 #0, 0;");
   expand("broken", WriteReport(/*is_wait=*/false) + EndKernel(is_simulated));
-  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + EndKernel(is_simulated));
+  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() +
+                        EndKernel(is_simulated));
   if (traced.count != 0) {
     expand("waiting", "mov.u32 #0, %clock;");
     expand("waited", TraceWait(traced));

@@ -102,7 +102,8 @@ class PtxEditor::Lines {
     for (auto frame = std::make_reverse_iterator(FirstInTenon());
          frame != chain_.rend() && frames < kMostFrames; ++frame) {
       const auto file = files_.find(frame->position[0]);
-      if (file == files_.end() || frame->position[1] == 0 || IsTenons(file->second)) continue;
+      const bool has_line = static_cast<int32_t>(frame->position[1]) > 0;
+      if (file == files_.end() || !has_line || IsTenons(file->second)) continue;
       place += (frames++ == 0 ? "" : ", from ") + file->second.filename().string() + ":" +
                std::to_string(frame->position[1]);
     }
@@ -119,9 +120,10 @@ class PtxEditor::Lines {
 
   // The linker's name for the library, a CUDA header, or a file of a binding's package.
   static bool IsTenons(const std::filesystem::path& file) {
-    const std::filesystem::path folder = file.parent_path();
-    return file == "<tenon>" || folder.filename() == "tenon" ||
-           (folder.filename() == "abi" && folder.parent_path().filename() == "tenon");
+    std::filesystem::path folder = file.parent_path();
+    if (folder.filename() == "abi") folder = folder.parent_path();
+    if (folder.filename() == "src") folder = folder.parent_path();
+    return file == "<tenon>" || folder.filename() == "tenon" || folder.filename() == "Tenon";
   }
 
   std::map<uint32_t, std::filesystem::path> files_;
@@ -156,7 +158,8 @@ std::string PtxEditor::Finish() {
     // A function's declaration has no body.
     if (code.find(';') < code.find('{')) awaits_body = false;
     if (const size_t brace = code.find('{'); awaits_body && brace != kNone) {
-      out.append(code.substr(0, brace + 1)).append(is_in_kernel_ ? kernel_prologue : function_prologue);
+      out.append(code.substr(0, brace + 1))
+          .append(is_in_kernel_ ? kernel_prologue : function_prologue);
       code.remove_prefix(brace + 1);
       awaits_body = false;
     }

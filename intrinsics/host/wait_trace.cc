@@ -41,9 +41,7 @@ class Sites {
 void AddBlock(std::span<const tenon_traced_wait> slots, uint32_t block, uint32_t launch,
               Sites& sites, std::vector<Wait>& waits) {
   constexpr uint64_t kWholeCycles = uint64_t{TENON_TRACE_SLOTS - 1} * TENON_TRACE_CYCLES;
-  const auto is_current = [&](const auto& slot) {
-    return slot.end != 0 && slot.launch == launch;
-  };
+  const auto is_current = [&](const auto& slot) { return slot.end != 0 && slot.launch == launch; };
   uint64_t latest = 0;
   for (const tenon_traced_wait& slot : slots) {
     if (is_current(slot)) latest = std::max(latest, slot.end);
@@ -110,8 +108,7 @@ std::string Table(const std::vector<Wait>& waits) {
 
 }  // namespace
 
-WaitTrace::WaitTrace(tenon_device& device, const std::filesystem::path& folder,
-                     BlockRange blocks)
+WaitTrace::WaitTrace(tenon_device& device, const std::filesystem::path& folder, BlockRange blocks)
     : device_(device), folder_(absolute(folder)), blocks_(blocks) {
   create_directories(folder_);
   const size_t bytes = slots() * sizeof(tenon_traced_wait);

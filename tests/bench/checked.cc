@@ -1,6 +1,6 @@
 // What the checked build and its trace cost the GEMM. All three are loaded as PTX.
-#include <cstdlib>
 #include <array>
+#include <cstdlib>
 #include <filesystem>
 #include <optional>
 

@@ -150,7 +150,7 @@ class Context {
   virtual tenon_kernel* Kernel(const std::string& name = "") = 0;
 
   // The PTX in one of the suite's compressed files, unless `--kernels` has a file of this name,
-  // such as "gemm/repack.ptx".
+  // such as "gemm/repack.ptx". Empty if there is neither.
   virtual std::string_view Ptx(const std::string& name, std::string_view compressed) = 0;
 
   // Launches and waits. Each argument has exactly its parameter's type.

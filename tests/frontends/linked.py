@@ -131,6 +131,14 @@ class LinkedFrontend:
             assert text in header
         assert ".local" not in ptx
 
+    def test_the_checked_build_names_a_broken_rules_line(self, project):
+        ptx = self.ptx(project, self.cases, "sm_90a", "--checked")
+        device = tenon.Simulator("sm_90a")
+        kernel = device.load(ptx).kernel("ring_exchange", "ptr")
+        report = r"tenon_st_peer_u32 at (scratch|lib)\.\w+:[1-9].*pass the end of shared memory"
+        with pytest.raises(tenon.Error, match=report):
+            kernel(device.allocate(1024), grid=2, block=128, cluster=2, shared_bytes=64)
+
     def test_a_function_that_the_target_lacks_is_an_error(self, project):
         done = self.build(project, self.prelude + self.barrier, "sm_80")
         assert done.returncode != 0

@@ -16,7 +16,7 @@ enum {
   TENON_CHECK_VALUES = 5,
   TENON_CHECK_TEXT_BYTES = 448,
   TENON_CHECK_PULSES = 256,
-  TENON_CHECK_WARPS = 16384, /* in a table that a warp's number in its grid indexes */
+  TENON_CHECK_WARPS = 16384,  /* in a table that a warp's number in its grid indexes */
   TENON_CHECK_GRACE_MS = 250, /* for the other waiting warps to notice a report, and make theirs */
   /* A traced wait lasts at least this many cycles, so its end can choose its slot. */
   TENON_TRACE_CYCLES = 128,
@@ -26,9 +26,10 @@ enum {
 
 /* A warp's last words. The rule has a %u, a %d or a %#x for each value. A wait has no subject. */
 typedef struct tenon_check_report {
-  uint32_t addresses[TENON_CHECK_TEXTS]; /* the low half of each text's; all 0 until it is written */
-  uint32_t warp;                         /* its rank in the grid */
-  uint16_t thread;                       /* and in its block */
+  uint32_t
+      addresses[TENON_CHECK_TEXTS]; /* the low half of each text's; all 0 until it is written */
+  uint32_t warp;                    /* its rank in the grid */
+  uint16_t thread;                  /* and in its block */
   uint16_t block_threads;
   uint32_t grid[2];
   uint32_t values[TENON_CHECK_VALUES];
@@ -41,7 +42,8 @@ typedef struct tenon_check_report {
 /* It lies in host memory, which outlives the context. */
 typedef struct tenon_check_reports {
   tenon_check_report reports[TENON_CHECK_REPORTS];
-  /* For each warp 0, or the barrier that held it, counted from 1, plus its number less its index. */
+  /* For each warp 0, or the barrier that held it, counted from 1, plus its number less its index.
+   */
   uint32_t barriers[TENON_CHECK_WARPS];
 } tenon_check_reports;
 

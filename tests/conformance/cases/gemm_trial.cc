@@ -25,8 +25,15 @@ uint16_t Encode(Element element, float value) {
 }
 
 std::vector<gemm::Image> Images(Context& c) {
-  if (!c.simulated()) return {embedded::GemmForGpu().begin(), embedded::GemmForGpu().end()};
   std::vector<gemm::Image> images;
+  if (!c.simulated()) {
+    for (const auto& [file, own] : embedded::GemmForGpu()) {
+      const std::string_view other =
+          c.Ptx(Text("gemm/", file.substr(0, file.find('.')), ".ptx"), "");
+      images.push_back({file, other.empty() ? own : other});
+    }
+    return images;
+  }
   for (const auto& [file, compressed] : embedded::GemmForSimulator()) {
     const std::string_view name = file.substr(0, file.rfind(".zst"));
     images.push_back({name, c.Ptx(Text("gemm/", name), compressed)});

@@ -59,7 +59,8 @@ Runs Tenon's conformance cases on its own kernels, or on those of your compiler.
   --backend gpu|sim   Default: a GPU if there is one
   --module FILE       Run the cases that this PTX, or on a GPU this cubin, defines. Repeatable
   --ignore KERNEL     Allow a module this kernel, which is for no case. Repeatable
-  --kernels FOLDER    Simulate its files, such as sm_90a/tma.ptx, in place of the suite's own
+  --kernels FOLDER    Run its files, such as sm_90a/tma.ptx, in place of the suite's own. In the
+                      simulator, unless --backend is gpu
   --filter PATTERNS   Choose by family.name: 'tma.*:*gemm*', or '-hazards.*' to leave out
   --list              Print each case's argument convention, and run nothing
   --seed N            Chooses the inputs and the simulator's schedule. Default 1
@@ -107,10 +108,8 @@ CommandLine ParseCommandLine(int argc, char** argv) {
     throw std::invalid_argument(Text("unexpected '", argv[optind], "'; a module follows --module"));
   }
   if (Options& asked = line.options; !asked.kernel_folder.empty()) {
-    if (asked.backend == "gpu" || !asked.modules.empty()) {
-      throw std::invalid_argument("--kernels is for the simulator, and goes without --module");
-    }
-    asked.backend = "sim";
+    if (!asked.modules.empty()) throw std::invalid_argument("--kernels goes without --module");
+    if (asked.backend != "gpu") asked.backend = "sim";
   }
   return line;
 }

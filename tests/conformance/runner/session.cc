@@ -207,6 +207,7 @@ std::string_view Session::Ptx(const std::string& name, std::string_view compress
       !options_.kernel_folder.empty() && file) {
     return text.assign(std::istreambuf_iterator<char>(file), {});
   }
+  if (compressed.empty()) return {};
   text.resize(ZSTD_getFrameContentSize(compressed.data(), compressed.size()));
   text.resize(ZSTD_decompress(text.data(), text.size(), compressed.data(), compressed.size()));
   return text;
@@ -227,7 +228,12 @@ Session::Found Session::FindKernel(const std::string& name) {
         if (!missing.empty()) return {.missing_function = missing};
         continue;
       }
-      const bool as_cubin = has_cubin && !simulated() && own->sm == host::GetInfo(device()).sm;
+      const bool is_replaced =
+          !options_.kernel_folder.empty() &&
+          std::filesystem::exists(options_.kernel_folder + "/" + own->ptx_name);
+      if (is_replaced) source.name = own->ptx_name;
+      const bool as_cubin =
+          has_cubin && !is_replaced && !simulated() && own->sm == host::GetInfo(device()).sm;
       if (!source.module) source.module = host::LoadModule(device(), as_cubin ? own->cubin : ptx);
     }
     tenon_kernel* kernel = nullptr;

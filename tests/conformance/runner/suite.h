@@ -22,7 +22,7 @@ struct Options {
   std::string backend;  // "gpu" or "sim"; empty until it has been chosen
   std::string arch;     // what the simulator is; if empty, each case's own target or else sm_90a
   std::vector<std::string> modules;
-  std::string kernel_folder;         // whose PTX replaces the suite's own, in the simulator
+  std::string kernel_folder;         // whose PTX replaces the suite's own
   std::vector<std::string> ignored;  // kernels of the modules that are for no case
   int device = 0;
   int jobs = 0;  // 0 is one on a GPU, and one for each core in the simulator

@@ -31,4 +31,5 @@ function wgmma_gemm_tile(a::Ptr{TensorMap}, b::Ptr{TensorMap}, c::Ptr{Float32}, 
         x = column + Tenon.fragment_accumulator_column(thread, i)
         Elements(c)[y*n+x+1] = sums[i+1]
     end
+    return
 end

@@ -1,11 +1,12 @@
 """Kernels built by the real Julia compiler, through the package's own `compile`."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
 from built import BUILD, TENON, attempt, run
-from frontend import toolchain
+from frontend import CASES, assemble, assert_conforms_on, assert_takes_work_on_blackwell, toolchain
 from linked import LinkedFrontend, example, stem, uncounted
 
 JULIA = [toolchain("julia") / "bin" / "julia", "--startup-file=no", "--project=Tenon"]
@@ -90,6 +91,42 @@ end
 """
         ptx = self.ptx(project, source, "sm_90a")
         assert "trap;" in ptx and "fma.rn.f32" in ptx and ".b8" not in ptx.split("\t.file")[0]
+
+
+def build_unlinked(project, source, target):
+    (project / "scratch.jl").write_text(source)
+    environment = os.environ | {"TENON": "there is no such program"}
+    script = HERE / "build_unlinked.jl"
+    return run(*JULIA, script, "scratch.jl", target, cwd=project, env=environment)
+
+
+def test_cases_pass_with_no_link_step(backend, project, tmp_path):
+    source = TestJulia.cases + (HERE / "gemm_tile.jl").read_text()
+    # Without `tenon link`, a loop this long stays a loop, and the tuple goes to the stack.
+    source = source.replace("for i in 0:31", "Base.Cartesian.@nexprs 32 j -> let i = j - 1")
+    # CUDA.jl's arrays give pointers with an address space.
+    source = re.sub(r"::Ptr\{(\w+)\}", r"::Core.LLVMPtr{\1,1}", source)
+    # CUDA.jl defines this too.
+    source += """
+Base.:+(p::Core.LLVMPtr{T,1}, bytes::Integer) where {T} = Base.llvmcall(
+    "%moved = getelementptr i8, ptr addrspace(1) %0, i64 %1\\nret ptr addrspace(1) %moved",
+    Core.LLVMPtr{T,1}, Tuple{Core.LLVMPtr{T,1},Int}, p, bytes % Int)
+"""
+    ptx = build_unlinked(project, source, "sm_90a")
+    assert "clusterlaunchcontrol" not in ptx
+    cubin = assemble(ptx, "sm_90a", "julia_unlinked")
+    assert_conforms_on(backend, [cubin], CASES | {"wgmma_gemm_tile"}, tmp_path)
+
+
+def test_blackwell_gets_its_own_instructions_with_no_link_step(project, tmp_path):
+    ptx = build_unlinked(project, TestJulia.cases, "sm_100a")
+    assert "clusterlaunchcontrol.try_cancel" in ptx
+    assert_takes_work_on_blackwell(assemble(ptx, "sm_100a", "julia_unlinked"), tmp_path)
+
+
+def test_a_barrier_stays_one_with_no_link_step(project):
+    source = TestJulia.prelude + TestJulia.barrier.replace("@noinline", "@inline")
+    assert build_unlinked(project, source, "sm_90a").count("barrier.cluster.wait") == 1
 
 
 def test_what_a_gpu_cannot_run_is_refused(project):

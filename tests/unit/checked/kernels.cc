@@ -89,7 +89,7 @@ KERNEL(bytes) {
     tenon_cp_async_bulk_load(mbarrier + 128, out, 256, mbarrier);
   }
   if (tenon_tid_x() < 64) tenon_mbarrier_wait_parity(mbarrier, 0);  // bytes
-  tenon_barrier_sync(1, 128);  // bytes, the rest
+  tenon_barrier_sync(1, 128);                                       // bytes, the rest
 }
 
 // Rank 0 waits for `value` arrivals and gets one, so rank 1 never leaves the cluster barrier.
@@ -103,11 +103,13 @@ KERNEL(peer_held) {
 // Of warp 1, only `value` lanes shuffle. No warp is in an mbarrier's wait.
 KERNEL(lanes) {
   const uint32_t thread = tenon_tid_x();
-  if (thread < 32 + value) out[128 * tenon_ctaid_x() + thread] = tenon_shfl_sync_idx_u32(~0U, thread, 0);  // lanes
+  if (thread < 32 + value)
+    out[128 * tenon_ctaid_x() + thread] = tenon_shfl_sync_idx_u32(~0U, thread, 0);  // lanes
   tenon_sync_threads();  // lanes, the rest
 }
 
-// The lanes from `value` on leave, late or at once. The rest keep parting, and meet from two places.
+// The lanes from `value` on leave, late or at once. The rest keep parting, and meet from two
+// places.
 KERNEL(lanes_apart) {
   const uint32_t lane = tenon_laneid();
   if (lane >= value) return tenon_nanosleep(lane % 2 * 100000);
@@ -125,7 +127,9 @@ KERNEL(lanes_apart) {
 }
 
 // Every thread has an address of its own, and all are wrong.
-KERNEL(all_threads) { tenon_st_shared_u32(tenon_dynamic_shared(16) + 4 * tenon_tid_x() + value, 1); }
+KERNEL(all_threads) {
+  tenon_st_shared_u32(tenon_dynamic_shared(16) + 4 * tenon_tid_x() + value, 1);
+}
 
 // Warp 0 fills a stage twice. The other three each release it once a lap, and it needs `value`.
 KERNEL(releases) {

@@ -157,7 +157,9 @@ def test_lanes_that_never_come_are_named(modules, launch, route):
         ("shfl_sync_idx_u32", "lanes", "0xffffff00"),
         ("sync_threads", "lanes, the rest", "0xff"),
     ):
-        assert f"in tenon_{function} at {place(mark)}\n    for the lanes {lanes}," in message, message
+        assert f"in tenon_{function} at {place(mark)}\n    for the lanes {lanes}," in message, (
+            message
+        )
     assert launch(modules(route), "lanes", 32) == ""
 
 

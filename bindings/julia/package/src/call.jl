@@ -71,18 +71,21 @@ end
 function parse_call(@nospecialize(statement))
     Meta.isexpr(statement, :call) && length(statement.args) > 1 || return nothing
     ir = statement.args[2] isa QuoteNode ? statement.args[2].value : statement.args[2]
-    ir isa Tuple{String,String} && ir[2] == "tenon.thunk" || return nothing
-    declared = ir[1][first(findlast("\n; declare ", ir[1])::UnitRange{Int})+3:end]
+    return ir isa Tuple{String,String} && ir[2] == "tenon.thunk" ? parse_thunk(ir[1]) : nothing
+end
+
+function parse_thunk(ir::String)
+    declared = ir[first(findlast("\n; declare ", ir)::UnitRange{Int})+3:end]
     name = String((match(r"@(\w+)", declared)::RegexMatch)[1])
     return (; name, is_convergent = occursin(" convergent {", declared), declared)
 end
 
 # Running them once puts them in the package's image.
-thunk(:f, false, Int32, Any[NTuple{2,Float32}, Ptr{Cvoid}, UInt64], [1])
+parse_thunk("\n" * thunk(:f, false, Int32, Any[NTuple{2,Float32}, Ptr{Cvoid}, UInt64], [1])[2])
 Definitions.definition(:tenon_tid_x, :core)
 
 @inline @generated function call(::Val{callee}, ::Type{R}, arguments::Vararg{Any,N}) where {callee,R,N}
-    name, library, convergent = callee
+    name, library, convergent = callee[1]::Symbol, callee[2]::Symbol, callee[3]::Bool
     types, values, outputs = Any[], Any[], Int[]
     for i in 1:N
         type, value = arguments[i], :(arguments[$i])
