@@ -17,18 +17,11 @@ extern "C" TENON_DEVICE const char* TenonCaller();
 #define TENON_PRINTF __builtin_printf
 // NOLINTNEXTLINE(misc-definitions-in-headers): it is weak
 TENON_DEVICE __attribute__((weak)) tenon_check_state tenon_checks = {
-    TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS, nullptr, nullptr, 0, 0, 0, {}};
+    TENON_CHECK_VERSION, TENON_WAIT_LIMIT_MS, nullptr, 0, 0, 0, {}};
 #endif
 
 // Whoever has the finished PTX may put code in place of these comments, which list its operands.
 #define TENON_MARK(name_and_operands) "// tenon_check " name_and_operands "\n"
-
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a string
-#define TENON_MARK_REPORT(name, site, subject, rule, v)                                         \
-  asm volatile(TENON_MARK(name " %0, %1, %2, %3, %4, %5, %6, %7, %8")                           \
-               :                                                                                \
-               : "l"((site).function), "l"((site).place), "l"(subject), "l"(rule), "r"((v)[0]), \
-                 "r"((v)[1]), "r"((v)[2]), "r"((v)[3]), "r"((v)[4]))
 
 #define TENON_UNLIKELY(condition) (__builtin_expect(condition, 0) != 0)
 
@@ -149,25 +142,30 @@ TENON_INLINE uint32_t CopyText(volatile char* to, uint32_t at, const char* text,
   __builtin_unreachable();
 }
 
+enum class Failure {
+  kTrap,      // which the default build has too
+  kArgument,  // which the launcher may leave out
+  kWait,
+};
+
+#define TENON_MARK_REPORT(name)                                                           \
+  asm volatile(TENON_MARK(name " %0, %1, %2, %3, %4, %5, %6, %7, %8")                     \
+               :                                                                          \
+               : "l"(site.function), "l"(site.place), "l"(subject), "l"(rule), "r"(v[0]), \
+                 "r"(v[1]), "r"(v[2]), "r"(v[3]), "r"(v[4]))
+
 // Tenon's launcher puts its own code at the mark, in place of the call. That ends the kernel too,
-// but seems to ptxas to go on: see intrinsics/host/inline_reports.cc.
-template <class... Values>
+// but may seem to ptxas to go on: see intrinsics/host/inline_reports.cc.
+template <Failure kFailure = Failure::kArgument, class... Values>
 TENON_INLINE void Fail(const char* function, const char* subject, const char* rule,
                        Values... values) {
   const Site site = Here(function);
   const uint32_t v[TENON_CHECK_VALUES] = {static_cast<uint32_t>(values)...};
-  TENON_MARK_REPORT("broken", site, subject, rule, v);
+  if (kFailure == Failure::kTrap) TENON_MARK_REPORT("trap");
+  if (kFailure == Failure::kArgument) TENON_MARK_REPORT("argument");
+  if (kFailure == Failure::kWait) TENON_MARK_REPORT("overdue");
   if (!CallsReporter()) return;
   TenonReport(site.function, site.place, subject, rule, v[0], v[1], v[2], v[3], v[4]);
-}
-
-template <class... Values>
-TENON_INLINE void FailWait(const char* function, const char* awaited, Values... values) {
-  const Site site = Here(function);
-  const uint32_t v[TENON_CHECK_VALUES] = {static_cast<uint32_t>(values)...};
-  TENON_MARK_REPORT("overdue", site, uint64_t{0}, awaited, v);
-  if (!CallsReporter()) return;
-  TenonReport(site.function, site.place, nullptr, awaited, v[0], v[1], v[2], v[3], v[4]);
 }
 
 }  // namespace tenon::check

@@ -80,11 +80,12 @@ TENON_INLINE void FailMbarrier(const char* function, tenon_shared_t mbarrier, ui
   const uint32_t expected = -static_cast<uint32_t>(bits >> 1) & 0xfffff;
   const uint32_t pending = -static_cast<uint32_t>(bits >> 43) & 0xfffff;
   const int32_t bytes = -(static_cast<int32_t>(static_cast<uint32_t>(bits >> 21) << 11) >> 11);
-  FailWait(function,
-           TENON_SM == 90
-               ? "parity %u of the mbarrier at %#x, which lacks %u of %u arrivals and %d bytes"
-               : "parity %u of the mbarrier at %#x",
-           parity, mbarrier & kOffsetMask, pending, expected, bytes);
+  Fail<Failure::kWait>(
+      function, nullptr,
+      TENON_SM == 90
+          ? "parity %u of the mbarrier at %#x, which lacks %u of %u arrivals and %d bytes"
+          : "parity %u of the mbarrier at %#x",
+      parity, mbarrier & kOffsetMask, pending, expected, bytes);
 }
 
 TENON_INLINE void Wait(const char* function, tenon_shared_t mbarrier, uint32_t parity,
@@ -108,7 +109,7 @@ TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind)
   if (!TENON_UNLIKELY((mask & ~ActiveLanes()) != 0)) return;
   uint64_t entry = 0;
   uint32_t warp = 0;
-  asm volatile("mov.u64 %0, 0; mov.u32 %1, 0; " TENON_MARK("lanes %0, %1")
+  asm volatile("mov.u64 %0, 0; mov.u32 %1, 0; " TENON_MARK("lanes %0, %1") TENON_MARK("tracked %0")
                : "=l"(entry), "=r"(warp));
   if (entry == 0) return;
   const uint32_t here = ActiveLanes();
@@ -125,7 +126,8 @@ TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind)
     const uint32_t missing = mask & ~(exited | arrived);
     if (owner != warp || missing == 0) break;
     if (patience.HasRunOut()) {
-      FailWait(function, "the lanes %#x, which must make this call too", missing);
+      Fail<Failure::kWait>(function, nullptr, "the lanes %#x, which must make this call too",
+                           missing);
     }
     tenon_nanosleep(500);
   }

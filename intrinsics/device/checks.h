@@ -19,15 +19,9 @@ TENON_INLINE bool HasClusterSize() {
   return has != 0;
 }
 
-// What follows from the result is worked out here, and not kept in registers from outside a loop.
-TENON_INLINE uint32_t Afresh(uint32_t value) {
-  asm volatile("" : "+r"(value));
-  return value;
-}
-
 TENON_INLINE void FailShared(const char* function, const char* name, uint32_t address,
                              uint32_t alignment, uint32_t bytes, bool may_be_peers) {
-  const uint32_t rank = address >> kRankShift, end = Afresh(SharedEnd());
+  const uint32_t rank = address >> kRankShift, end = SharedEnd();
   const bool is_misaligned = address % alignment != 0;
   const bool has_wrong_rank = may_be_peers ? rank >= ClusterBlocks()
                                            : (rank != end >> kRankShift) & (rank < ClusterBlocks());
@@ -45,15 +39,15 @@ TENON_INLINE void FailShared(const char* function, const char* name, uint32_t ad
 }
 
 // It has one report, since each is a piece of code in the kernel.
-TENON_INLINE void RequireShared(const char* function, const char* name, uint32_t given,
+TENON_INLINE void RequireShared(const char* function, const char* name, uint32_t address,
                                 uint32_t alignment, uint32_t bytes, bool may_be_peers) {
-  const uint32_t address = Afresh(given), end = SharedEnd() & kOffsetMask;
+  const uint32_t end = SharedEnd() & kOffsetMask;
   // In the top byte, it leaves a rank that is not the block's own.
   const uint32_t offset = may_be_peers ? address & kOffsetMask : address ^ (SharedEnd() - end);
   const bool is_outside = (bytes > end) | (offset > end - bytes) |
                           (may_be_peers & (address >= ClusterBlocks() << kRankShift));
   if (TENON_UNLIKELY(is_outside | (address % alignment != 0))) {
-    FailShared(function, name, Afresh(address), alignment, bytes, may_be_peers);
+    FailShared(function, name, address, alignment, bytes, may_be_peers);
   }
 }
 
@@ -112,11 +106,13 @@ TENON_CHECK_ROUTINE(BoxStart, map, start, unused) {
 }
 
 TENON_CHECK_ROUTINE(Illegal, value, unused, unused_too) {
-  tenon::check::Fail(function, name, " is %d, which is not one of its legal values", value);
+  using namespace tenon::check;
+  Fail<Failure::kTrap>(function, name, " is %d, which is not one of its legal values", value);
 }
 
 TENON_CHECK_ROUTINE(Trap, unused, unused_too, unused_as_well) {
-  tenon::check::Fail(function, "", "the kernel asked to stop");
+  using namespace tenon::check;
+  Fail<Failure::kTrap>(function, "", "the kernel asked to stop");
 }
 
 TENON_CHECK_ROUTINE(Lanes, mask, kind, unused) {

@@ -22,7 +22,8 @@
 
 // Ends the kernel. The checked build reports the rule, with a value for each %u, %d or %#x in it.
 #ifdef TENON_CHECKED
-#define TENON_TRAP(...) tenon::check::Fail(TENON_CHECK_CALLER, "", __VA_ARGS__)
+#define TENON_TRAP(...) \
+  tenon::check::Fail<tenon::check::Failure::kTrap>(TENON_CHECK_CALLER, "", __VA_ARGS__)
 #include "intrinsics/device/check_report.h"
 #else
 #define TENON_TRAP(...) tenon_trap()

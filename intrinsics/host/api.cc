@@ -196,7 +196,7 @@ tenon_status tenon_module_load_file(tenon_device* device, const char* path, teno
 
 void tenon_module_unload(tenon_module* module) {
   if (module == nullptr) return;
-  if (module->checks) module->checks->BeforeUnload();
+  if (module->checks) module->checks->BeforeUnload(*module);
   module->kernels.clear();
   delete module;
 }

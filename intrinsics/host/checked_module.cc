@@ -29,10 +29,10 @@ std::optional<uint32_t> Number(std::string_view text) {
   return number;
 }
 
-std::unique_ptr<WaitTrace> RequestedTrace(tenon_device& device) {
+std::optional<WaitTrace> RequestedTrace() {
   constexpr uint32_t kMostBlocks = 16;
   const std::string_view folder = Setting("TENON_TRACE");
-  if (folder.empty()) return nullptr;
+  if (folder.empty()) return std::nullopt;
   const std::string_view setting = Setting("TENON_TRACE_BLOCKS");
   const std::string_view blocks = setting.empty() ? "0" : setting;
   const size_t dash = blocks.find('-');
@@ -42,7 +42,15 @@ std::unique_ptr<WaitTrace> RequestedTrace(tenon_device& device) {
     Fail(TENON_ERROR_INVALID_ARGUMENT, "TENON_TRACE_BLOCKS is '", blocks,
          "'; it must be a block's number, or a range of up to ", kMostBlocks, " such as 4-7");
   }
-  return std::make_unique<WaitTrace>(device, folder, BlockRange{*first, *last - *first + 1});
+  return WaitTrace(folder, {*first, *last - *first + 1});
+}
+
+// A trace is of little use where the checks have changed the timing.
+bool ChecksArguments(bool is_traced) {
+  const std::string_view checks = Setting("TENON_CHECKS");
+  Require(checks.empty() || checks == "all" || checks == "waits", "TENON_CHECKS is '", checks,
+          "'; it must be all or waits");
+  return checks.empty() ? !is_traced : checks == "all";
 }
 
 // The default stream would wait for every other, and is illegal during a capture.
@@ -78,15 +86,16 @@ Glossary ReadGlossary(tenon_device& device, tenon_module& module, const InlinedR
 
 std::unique_ptr<tenon_module> CheckedModule::Load(tenon_device& device, std::string_view image) {
   if (image.find(kVariable) == std::string_view::npos) return device.LoadModule(image);
-  std::unique_ptr<WaitTrace> trace;
+  std::optional<WaitTrace> trace;
   InlinedReports inlined;
   // A binary may hold PTX too, but has a zero near its start.
   const bool inlines = image.substr(0, image.size() - 1).find('\0') == std::string_view::npos &&
                        image.find("// tenon_check calls") != std::string_view::npos;
   if (inlines) {
-    trace = RequestedTrace(device);
-    inlined =
-        InlineReports(image, device.info.is_simulator != 0, trace ? trace->blocks() : BlockRange());
+    trace = RequestedTrace();
+    inlined = InlineReports(image, {.is_simulated = device.info.is_simulator != 0,
+                                    .checks_arguments = ChecksArguments(trace.has_value()),
+                                    .traced = trace ? trace->blocks() : BlockRange()});
   }
   std::unique_ptr<tenon_module> module = device.LoadModule(inlines ? inlined.ptx : image);
   void* variable = module->FindVariable(kVariable, sizeof(tenon_check_state));
@@ -105,7 +114,7 @@ std::unique_ptr<tenon_module> CheckedModule::Load(tenon_device& device, std::str
   return module;
 }
 
-CheckedModule::CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace,
+CheckedModule::CheckedModule(tenon_device& device, void* variable, std::optional<WaitTrace> trace,
                              Glossary glossary, void* barriers)
     : device_(device),
       variable_(variable),
@@ -124,7 +133,6 @@ CheckedModule::CheckedModule(tenon_device& device, void* variable, std::unique_p
   }
   state_.reports = ReportsOf(device).get();
   if (device.info.is_simulator == 0) WatchReports(ReportsOf(device), glossary_);
-  state_.trace = trace_ ? trace_->buffer() : nullptr;
   WriteState();
 }
 
@@ -148,9 +156,9 @@ void CheckedModule::Launch(tenon_kernel& kernel, const tenon_launch_config& conf
        own.substr(own.rfind('\n') + 1));
 }
 
-void CheckedModule::BeforeUnload() noexcept try {
+void CheckedModule::BeforeUnload(tenon_module& module) noexcept try {
   const char* kernel = last_kernel_;
-  if (trace_) trace_->Write(kernel != nullptr ? kernel : "", *glossary_);
+  if (trace_) trace_->Write(module, kernel != nullptr ? kernel : "", *glossary_);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "tenon: no trace was written: %s\n", error.what());
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
 
 #include "intrinsics/host/backend.h"
 #include "intrinsics/host/wait_trace.h"
@@ -14,12 +15,12 @@ class CheckedModule {
   // Loads any image, and gives the module its `checks` if it needs them.
   static std::unique_ptr<tenon_module> Load(tenon_device& device, std::string_view image);
 
-  CheckedModule(tenon_device& device, void* variable, std::unique_ptr<WaitTrace> trace,
+  CheckedModule(tenon_device& device, void* variable, std::optional<WaitTrace> trace,
                 Glossary glossary, void* barriers);
 
   void Launch(tenon_kernel& kernel, const tenon_launch_config& config,
               std::span<const tenon_arg> args);
-  void BeforeUnload() noexcept;
+  void BeforeUnload(tenon_module& module) noexcept;
 
  private:
   void WriteState() const;
@@ -29,7 +30,7 @@ class CheckedModule {
   void* barriers_;  // null unless its reports are inlined
   std::shared_ptr<const Glossary> glossary_;
   tenon_check_state state_ = {};
-  std::unique_ptr<WaitTrace> trace_;
+  std::optional<WaitTrace> trace_;
   std::atomic<const char*> last_kernel_ = nullptr;
 };
 

@@ -5,7 +5,6 @@
 
 #include "intrinsics/host/checked_ptx.h"
 #include "intrinsics/host/ptx_editor.h"
-#include "tenon/check_state.h"
 
 namespace tenon::host {
 namespace {
@@ -14,8 +13,7 @@ using Operands = PtxEditor::Operands;
 using std::to_string;
 
 static_assert(offsetof(tenon_check_state, reports) == 8 &&
-              offsetof(tenon_check_state, trace) == 16 &&
-              offsetof(tenon_check_state, reporters) == 24);
+              offsetof(tenon_check_state, reporters) == 16);
 static_assert(offsetof(tenon_check_report, warp) == 16 &&
               offsetof(tenon_check_report, values) == 32 &&
               offsetof(tenon_check_report, zero) == 56 && sizeof(tenon_check_report) == 512);
@@ -54,7 +52,7 @@ st.volatile.u32 [address_], a_;)";
 // The first warps to report copy the notes of those that barriers hold.
 std::string CopyBarrierNotes() {
   return Substitute(R"(
-ld.relaxed.gpu.global.u32 a_, [tenon_checks+24]; st.relaxed.gpu.global.u32 [tenon_checks+24], 1;
+ld.relaxed.gpu.global.u32 a_, [tenon_checks+16]; st.relaxed.gpu.global.u32 [tenon_checks+16], 1;
 setp.ne.u32 p_, a_, 0; @p_ bra copied_; mov.u32 b_, 0;
 copy_: .pragma "nounroll";
 mov.u64 wide_, #0; mad.wide.u32 wide_, b_, 4, wide_; ld.relaxed.gpu.global.u32 a_, [wide_];
@@ -102,12 +100,13 @@ std::string TraceWait(BlockRange traced) {
       R"(
 sub.u32 a_, a_, #0; setp.lt.u32 p_, a_, #1; setp.ge.and.u32 p_, d_, #2, p_; @!p_ bra untraced_;
 ld.local.u16 b_, [tenon_who+4]; shr.u32 b_, b_, 5; mad.lo.u32 a_, a_, #3, b_;
-cvt.u32.u64 b_, end_; shr.u32 b_, b_, #4; and.b32 b_, b_, #5; mad.lo.u32 a_, a_, #6, b_;
-ld.relaxed.cta.global.u64 address_, [tenon_checks+16]; mad.wide.u32 address_, a_, 32, address_;)",
+mov.u64 end_, %clock64; cvt.u32.u64 b_, end_; sub.u32 d_, b_, start_; shr.u32 b_, b_, #4; and.b32 b_, b_, #5; mad.lo.u32 a_, a_, #6, b_;
+mov.u64 address_, #7; mad.wide.u32 address_, a_, 32, address_;)",
       {to_string(traced.first), to_string(traced.count), to_string(TENON_TRACE_CYCLES),
        to_string(TENON_TRACE_WARPS), to_string(std::countr_zero(uint32_t{TENON_TRACE_CYCLES})),
-       to_string(TENON_TRACE_SLOTS - 1), to_string(TENON_TRACE_SLOTS)});
-  return ".reg .b64 end_; mov.u64 end_, %clock64; cvt.u32.u64 d_, end_; sub.u32 d_, d_, #0;" +
+       to_string(TENON_TRACE_SLOTS - 1), to_string(TENON_TRACE_SLOTS), kTraceVariable});
+  return ".reg .b64 end_; .reg .b32 start_; mov.u32 start_, #0; "
+         "mov.u32 d_, %clock; sub.u32 d_, d_, start_;" +
          (kBlockRank + choose_slot) + R"(
 mov.b64 {a_, b_}, end_; mov.u64 wide_, %gridid; cvt.u32.u64 c_, wide_;
 st.relaxed.cta.global.v4.u32 [address_], {a_, b_, d_, c_};
@@ -129,23 +128,35 @@ std::string Glossary::Text(uint32_t address) const {
   return found == texts.end() ? "" : found->second;
 }
 
-InlinedReports InlineReports(std::string_view ptx, bool is_simulated, BlockRange traced) {
+InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options) {
   InlinedReports result;
   const std::string complete = CompleteChecks(ptx);
   PtxEditor editor(complete);
   const auto expand = [&](std::string_view mark, const std::string& pattern) {
     editor.on_mark[mark] = [pattern](const Operands& values) { return Snippet(pattern, values); };
   };
+  const auto declare = [&](const char* name, size_t bytes) {
+    editor.declarations +=
+        Substitute(" .visible .global .align 16 .b8 #0[#1];", {name, to_string(bytes)});
+  };
+  const std::string end = EndKernel(options.is_simulated);
   expand("calls", "mov.u32 #0, 0;");
-  expand("broken", WriteReport(/*is_wait=*/false) + EndKernel(is_simulated));
-  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() +
-                        EndKernel(is_simulated));
-  if (traced.count != 0) {
-    expand("waiting", "mov.u32 #0, %clock;");
-    expand("waited", TraceWait(traced));
+  expand("trap", WriteReport(/*is_wait=*/false) + end);
+  if (options.checks_arguments) {
+    expand("argument", WriteReport(/*is_wait=*/false) + end);
+  } else {
+    expand("tracked", "mov.u64 #0, 0;");
   }
-  editor.declarations = Substitute(" .visible .global .align 16 .u32 #0[#1];",
-                                   {kBarriersVariable, to_string(TENON_CHECK_WARPS)});
+  // The lanes of a wait give up together, so this may be a dead end, which ptxas moves out of the
+  // way.
+  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + end +
+                        " ended_: bra ended_;");
+  if (options.traced.count != 0) {
+    expand("waiting", "mov.u32 #0, %clock;");
+    expand("waited", TraceWait(options.traced));
+    declare(kTraceVariable, TraceBytes(options.traced));
+  }
+  declare(kBarriersVariable, sizeof(tenon_check_reports::barriers));
   editor.on_statement = [&](const PtxEditor::Statement& statement) -> std::string {
     const char* kind = BarrierKind(statement.opcode);
     if (kind == nullptr || result.barriers.size() + 1 == TENON_CHECK_WARPS) return "";

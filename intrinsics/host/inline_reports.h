@@ -8,16 +8,30 @@
 #include <string_view>
 #include <vector>
 
+#include "tenon/check_state.h"
+
 namespace tenon::host {
 
 struct BlockRange {
   uint32_t first = 0, count = 0;
 };
 
+struct InlineOptions {
+  bool is_simulated = false;
+  bool checks_arguments = true;  // and lanes
+  BlockRange traced;
+};
+
 // An array of the addresses of InlinedReports::texts.
 inline constexpr const char* kTextsVariable = "tenon_check_texts";
 // Laid out as tenon_check_reports::barriers.
 inline constexpr const char* kBarriersVariable = "tenon_check_barriers";
+
+// TENON_TRACE_SLOTS of tenon_traced_wait for each warp of each traced block.
+inline constexpr const char* kTraceVariable = "tenon_check_trace";
+inline size_t TraceBytes(BlockRange traced) {
+  return sizeof(tenon_traced_wait) * TENON_TRACE_SLOTS * TENON_TRACE_WARPS * traced.count;
+}
 
 struct InlinedReports {
   std::string ptx;
@@ -34,6 +48,6 @@ struct Glossary {
   std::string Text(uint32_t address) const;
 };
 
-InlinedReports InlineReports(std::string_view ptx, bool is_simulated, BlockRange traced);
+InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options);
 
 }  // namespace tenon::host

@@ -108,23 +108,19 @@ std::string Table(const std::vector<Wait>& waits) {
 
 }  // namespace
 
-WaitTrace::WaitTrace(tenon_device& device, const std::filesystem::path& folder, BlockRange blocks)
-    : device_(device), folder_(absolute(folder)), blocks_(blocks) {
+WaitTrace::WaitTrace(const std::filesystem::path& folder, BlockRange blocks)
+    : folder_(absolute(folder)), blocks_(blocks) {
   create_directories(folder_);
-  const size_t bytes = slots() * sizeof(tenon_traced_wait);
-  buffer_ = static_cast<tenon_traced_wait*>(device.Allocate(bytes));
-  device.Fill(buffer_, 0, bytes, nullptr);
-  device.SynchronizeStream(nullptr);
 }
 
-WaitTrace::~WaitTrace() {
-  Guard(__func__, [&] { device_.Free(buffer_); });
-}
-
-void WaitTrace::Write(const std::string& kernel, const Glossary& glossary) const {
-  device_.Synchronize();
-  std::vector<tenon_traced_wait> all(slots());
-  device_.Copy(all.data(), buffer_, all.size() * sizeof all[0], nullptr);
+void WaitTrace::Write(tenon_module& module, const std::string& kernel,
+                      const Glossary& glossary) const {
+  module.device->Synchronize();
+  const size_t bytes = TraceBytes(blocks_);
+  std::vector<tenon_traced_wait> all(bytes / sizeof(tenon_traced_wait));
+  if (const void* recorded = module.FindVariable(kTraceVariable, bytes)) {
+    module.device->Copy(all.data(), recorded, bytes, nullptr);
+  }
   const uint32_t launch = std::ranges::max(all, {}, &tenon_traced_wait::launch).launch;
   Sites sites(glossary);
   std::vector<Wait> waits;

@@ -1,4 +1,5 @@
-// What the checked build and its trace cost the GEMM. All three are loaded as PTX.
+// What the checked build and its trace cost the GEMM. Each is loaded as PTX, which takes the
+// driver half a minute in all.
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -23,8 +24,11 @@ class Builds {
   Builds(tenon_device* device, std::string_view plain, std::string_view checked) {
     modules_[0] = host::LoadModule(device, plain);
     modules_[1] = host::LoadModule(device, checked);
-    setenv("TENON_TRACE", (std::filesystem::temp_directory_path() / "tenon-trace").c_str(), 1);
+    setenv("TENON_CHECKS", "waits", 1);
     modules_[2] = host::LoadModule(device, checked);
+    unsetenv("TENON_CHECKS");
+    setenv("TENON_TRACE", (std::filesystem::temp_directory_path() / "tenon-trace").c_str(), 1);
+    modules_[3] = host::LoadModule(device, checked);
     unsetenv("TENON_TRACE");
   }
   // NOLINTEND(concurrency-mt-unsafe)
@@ -33,7 +37,7 @@ class Builds {
   std::vector<Contestant> Contestants(const std::string& name, const auto& launch,
                                       const auto& check) const {
     std::vector<Contestant> contestants;
-    for (const char* label : {"plain", "checked", "traced"}) {
+    for (const char* label : {"plain", "checked", "waits", "traced"}) {
       tenon_kernel* kernel = host::GetKernel(modules_[contestants.size()].get(), name);
       const auto own = [=] { launch(kernel); };
       contestants.push_back({label, own, [=] { check(own); }});
@@ -42,7 +46,7 @@ class Builds {
   }
 
  private:
-  std::array<host::Module, 3> modules_;
+  std::array<host::Module, 4> modules_;
 };
 
 void CompareGemms(Bench& bench) {

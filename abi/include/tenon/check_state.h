@@ -67,10 +67,9 @@ typedef struct tenon_check_state {
   uint32_t version;
   uint32_t wait_limit_ms;       /* 0 for none */
   tenon_check_reports* reports; /* if null, warps print their reports */
-  tenon_traced_wait* trace;
-  uint32_t reporters;     /* how many warps have begun to report */
-  uint32_t printed;       /* and have had their turn to print */
-  uint32_t first_cluster; /* of those that print */
+  uint32_t reporters;           /* how many warps have begun to report */
+  uint32_t printed;             /* and have had their turn to print */
+  uint32_t first_cluster;       /* of those that print */
   /* Since when no wait has begun in the blocks that share an entry, or 0. */
   uint32_t pulses[TENON_CHECK_PULSES][8];
 } tenon_check_state;

@@ -1,6 +1,6 @@
-"""launch.py sim|gpu MODULE KERNEL VALUE OPTION=N...: a process for each launch, since a fault ends a
-GPU's context. The kernel takes a pointer and VALUE, or for `words` a pointer to 0, 1, 2 and so on.
-It prints the error, if there is one."""
+"""launch.py sim|gpu MODULE KERNEL VALUE OPTION=N...: a process for each launch, since a fault ends
+a GPU's context. The kernel takes a pointer and VALUE, or for `words` a pointer to 0, 1, 2 and
+so on. It prints the error, if there is one."""
 
 import array
 import sys

@@ -31,8 +31,8 @@ RULES = [
 # Each fault of tests/unit/sim/faults that always hangs on Hopper, and how its report starts.
 HANGS = {
     "election_called_by_one_thread": "in tenon_elect_sync at {}:16\n    for the lanes 0xfffffffe,",
-    "one_trip_loop_loses_arrival": "in tenon_mbarrier_wait_parity at {}:21\n    for parity 0 of the "
-    "mbarrier at 0x600, which lacks 1 of 1 arrivals and 0 bytes: warps 0-3 ",
+    "one_trip_loop_loses_arrival": "in tenon_mbarrier_wait_parity at {}:21\n    for parity 0 of "
+    "the mbarrier at 0x600, which lacks 1 of 1 arrivals and 0 bytes: warps 0-3 ",
     "peer_address_used_as_local": "tenon_mbarrier_arrive at {}:16: mbarrier is ",
 }
 
@@ -100,6 +100,13 @@ def test_a_broken_rule_explains_itself(
     assert f"tenon_{function} at {place(kernel)}: " in message and words in message, message
     if right is not None and route == "link":
         assert launch(modules(route), kernel, right) == ""
+
+
+def test_checks_of_waits_alone_keep_the_traps_and_the_limit(modules, launch):
+    waits = {"TENON_CHECKS": "waits"}
+    assert "swizzle is 48" in launch(modules("link"), "swizzle", 48, waits)
+    assert "and 64 bytes" in launch(modules("link"), "bytes", 320, waits)
+    assert "past a multiple" not in launch(modules("link"), "global_offset", 40, waits)
 
 
 def test_a_report_names_the_block_and_the_thread(modules, launch):
@@ -234,7 +241,12 @@ def test_a_trace_has_the_chosen_blocks_waits(modules, launch, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"TENON_WAIT_LIMIT_MS": "2s"}, {"TENON_TRACE_BLOCKS": "3-1", "TENON_TRACE": "."}]
+    "setting",
+    [
+        {"TENON_WAIT_LIMIT_MS": "2s"},
+        {"TENON_TRACE_BLOCKS": "3-1", "TENON_TRACE": "."},
+        {"TENON_CHECKS": "some"},
+    ],
 )
 def test_a_bad_setting_is_named(modules, launch, setting):
     name, value = next(iter(setting.items()))
