@@ -79,7 +79,7 @@ def change_source(defect: Defect, options: argparse.Namespace, folder: Path) -> 
 
 
 def change_instruction(defect: Defect, options: argparse.Namespace, folder: Path) -> Path:
-    built = "tests" if defect.in_gemm else f"tests/conformance/kernels/sm_{defect.sm}a"
+    built = "intrinsics" if defect.in_gemm else f"tests/conformance/kernels/sm_{defect.sm}a"
     linked = options.build / built / f"{defect.kernels}.ptx"
     text, count = re.subn(defect.old, defect.new, linked.read_text())
     if count == 0:
