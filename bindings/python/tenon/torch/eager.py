@@ -28,18 +28,16 @@ def is_dense(tensor: Tensor) -> bool:
     return type(tensor) in _PLAIN and tensor.layout == torch.strided and not tensor.is_nested
 
 
-def is_plain(tensor: Tensor | None) -> bool:
-    """Whether its values are simply those in its memory."""
-    return tensor is None or (
-        is_dense(tensor) and not tensor.is_neg() and not tensor._is_zerotensor()
-    )
-
-
-def is_direct(*tensors: Tensor | None) -> bool:
-    """Whether nothing but the result is wanted of a call."""
-    if is_watched() or is_transformed() or not all(map(is_plain, tensors)):
+def is_eager(*tensors: Tensor | None) -> bool:
+    """Whether nothing watches the call, and each tensor's values are those in its memory."""
+    if is_watched() or is_transformed():
         return False
-    return not needs_gradient(*tensors)
+    for tensor in tensors:
+        if tensor is not None and (
+            not is_dense(tensor) or tensor.is_neg() or tensor._is_zerotensor()
+        ):
+            return False
+    return True
 
 
 def needs_gradient(*tensors: Tensor | None) -> bool:

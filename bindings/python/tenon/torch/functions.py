@@ -10,7 +10,7 @@ from torch.nn import functional
 from .._native import dense_shape
 from . import eager, fallback, kernels, operators
 from .backends import TYPES, backends
-from .gradients import dense_with_autograd
+from .gradients import dense_with_autograd, multiply_with_autograd
 
 Gate = Literal["silu", "gelu_tanh"]
 
@@ -113,7 +113,7 @@ def indexed_matmul(
     gather, m = _gather(gather, a)
     scatter = None if scatter is None else _indices("scatter", scatter, a, m)
     _require_like("out", out, a, (m if scatter is None else out.shape[0], b.shape[1]))
-    if eager.is_direct(out, a, b, gather, scatter):
+    if eager.is_eager(out, a, b, gather, scatter):
         operators.run_multiply_into(out, a, b, gather, scatter, distinct)
         torch.autograd.graph.increment_version(out)
     else:
@@ -151,7 +151,7 @@ def route(choices: Tensor, experts: int) -> Routing:
     _require(choices.dim() == 2, "choices must have a row for each token")
     _require_integers("choices", choices)
     _require(experts >= 1, "experts must be at least 1")
-    run = operators.run_route if eager.is_direct(choices) else operators.route
+    run = operators.run_route if eager.is_eager(choices) else operators.route
     return Routing(*run(choices.long(), experts))
 
 
@@ -193,9 +193,9 @@ def _operands(a: Tensor, b: Tensor, b_axes: int) -> tuple[Tensor, Tensor]:
     return a, b
 
 
-def _indices(name: str, given: Tensor, a: Tensor, count: int) -> Tensor:
+def _indices(name: str, given: Tensor, a: Tensor, *shape: int) -> Tensor:
     _require_integers(name, given)
-    _require_shape(name, given, a, (count,))
+    _require_shape(name, given, a, shape)
     return given if given.dtype == torch.int32 else given.clamp(-1, 2**31 - 1).int()
 
 
@@ -211,7 +211,7 @@ def _inverse(name: str, routing: Routing, a: Tensor, tokens: int, m: int) -> Ten
     if inverse.dim() != 2 or inverse.shape[0] != tokens or inverse.numel() != m:
         shape = tuple(inverse.shape)
         raise ValueError(f"{name} routes choices of shape {shape}, not {tokens} tokens to {m} rows")
-    return _indices(name, inverse.flatten(), a, m).view(inverse.shape)
+    return _indices(name, inverse, a, *inverse.shape)
 
 
 def _multiply(
@@ -255,7 +255,9 @@ def _multiply(
     rows = m if rows is None else rows
     _require(rows >= 0, "rows must not be negative")
     indices = group_sizes, gather, gather_inverse, scatter, scatter_inverse
-    keep_z = gate is not None and eager.needs_gradient(a, b, bias, row_weights)
-    direct = eager.is_direct(a, b, bias, row_weights, *indices)
-    run = operators.run_multiply if direct else operators.multiply
+    trains = eager.needs_gradient(a, b, bias, row_weights)
+    run = operators.multiply
+    if eager.is_eager(a, b, bias, row_weights, *indices):
+        run = multiply_with_autograd if trains else operators.run_multiply
+    keep_z = trains and gate is not None
     return run(a, b, bias, row_weights, *indices, rows, distinct, gate or "", keep_z)[0]

@@ -30,12 +30,28 @@ class _Dense(torch.autograd.Function):  # type: ignore[misc]
         return None, None if of_a is None else of_a.view(a.shape), of_b, of_bias, None, None
 
 
+class _Multiply(torch.autograd.Function):  # type: ignore[misc]
+    """The same for the operator `multiply`."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[Tensor, Tensor]:
+        outputs = operators.run_multiply(*inputs)
+        _save_multiply(ctx, inputs, outputs)
+        return outputs
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor | None, ...]:
+        return _multiply_backward(ctx, *gradients)
+
+
 # `Function.apply` spends microseconds on `torch.func`, which callers have ruled out.
 dense_with_autograd = super(torch.autograd.Function, _Dense).apply
+multiply_with_autograd = super(torch.autograd.Function, _Multiply).apply
 
 
 def _mm(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
-    run = operators.run_mm if eager.is_direct(a, b) else operators.mm
+    is_direct = eager.is_eager(a, b) and not eager.needs_gradient(a, b)
+    run = operators.run_mm if is_direct else operators.mm
     return run(a, b, None, transposed, False)
 
 

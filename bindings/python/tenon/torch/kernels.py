@@ -24,10 +24,9 @@ def _matrix(tensor: Tensor) -> dict[str, int]:
 
 def has_rows(matrix: Tensor) -> bool:
     """Whether each row is contiguous, and any further matrix starts where a next row would."""
-    rows, columns = matrix.shape[-2:]
-    pitch = matrix.stride(-2)
-    follows = matrix.dim() == 2 or len(matrix) == 1 or matrix.stride(0) == rows * pitch
-    return matrix.stride(-1) == 1 and columns <= pitch <= _LARGEST_PITCH and follows
+    (*count, rows, columns), (*apart, pitch, across) = matrix.shape, matrix.stride()
+    follows = not count or count[0] == 1 or apart[0] == rows * pitch
+    return bool(across == 1 and columns <= pitch <= _LARGEST_PITCH and follows)
 
 
 def _copy(tensor: Tensor) -> Tensor:
@@ -88,14 +87,14 @@ def multiply(
     """Writes all rows of `c` and of the pre-activation `z`, or those that `scatter` names."""
     plain_a = gather is None and group_sizes is None and not gate
     a, b = _either_way(a) if plain_a else _by_rows(a), _either_way(b)
-    m, (k, n) = len(a if gather is None else gather), b.shape[-2:]
+    m, (k, n) = (a if gather is None else gather).shape[0], b.shape[-2:]
     if gate and n % 16 != 0:
         b = _by_rows(b.mT).mT  # each half must start at an aligned address
-    if m == 0 or len(c) == 0:  # an empty array's null address would turn its feature off
+    if m == 0 or c.shape[0] == 0:  # an empty array's null address would turn its feature off
         return
     flags = raw.GEMM_CLEAR_TAIL if scatter is None else raw.GEMM_DISTINCT_SCATTER * distinct
-    desc = {"flags": flags, "m": m, "n": n, "k": k, "a_rows": len(a), "c_rows": len(c)}
-    desc |= {"groups": 1 if group_sizes is None else len(b), "gate": GATES[gate]}
+    desc = {"flags": flags, "m": m, "n": n, "k": k, "a_rows": a.shape[0], "c_rows": c.shape[0]}
+    desc |= {"groups": 1 if group_sizes is None else b.shape[0], "gate": GATES[gate]}
     matrices = {"a": a, "b": b, "c": c} | ({} if z is None else {"pre_activation": z})
     arrays = {"bias": bias, "row_weights": row_weights, "gather": gather, "scatter": scatter}
     _run(backend, desc, matrices, arrays | {"group_sizes": group_sizes})
@@ -112,16 +111,21 @@ def multiply_along_k(
 ) -> None:
     """`c[g] = a[rows].T @ b[rows]` for each group's rows. At most one operand is gathered."""
     a, b = _by_rows(a), _by_rows(b)
-    (groups, m, n), k = c.shape, len(a if gather_a is None else gather_a)
+    (groups, m, n), k = c.shape, (a if gather_a is None else gather_a).shape[0]
     desc = {"flags": raw.GEMM_GROUPS_ALONG_K, "groups": groups, "m": m, "n": n, "k": k}
     arrays = {"group_sizes": group_sizes, "gather": gather_a, "gather_b": gather_b}
-    _run(backend, desc | {"a_rows": len(a), "b_rows": len(b)}, {"a": a.T, "b": b, "c": c}, arrays)
+    _run(
+        backend,
+        desc | {"a_rows": a.shape[0], "b_rows": b.shape[0]},
+        {"a": a.T, "b": b, "c": c},
+        arrays,
+    )
 
 
 def route(backend: Backend, choices: Tensor, experts: int, results: tuple[Tensor, ...]) -> None:
     tensors = choices.contiguous(), *results
     names = "choices", "group_sizes", "row_tokens", "row_slots", "slot_rows"
-    desc = {"tokens": len(choices), "top_k": choices.shape[1], "experts": experts}
+    desc = {"tokens": choices.shape[0], "top_k": choices.shape[1], "experts": experts}
     desc |= zip(names, map(_address, tensors), strict=True)
     backend.call(raw.gemm_route, tensors, desc, backend.workspace)
 
@@ -144,11 +148,11 @@ def gate_backward(
 ) -> tuple[Tensor, Tensor]:
     gradient, z = _by_vectors(gradient), _by_vectors(z)
     row_weights = None if row_weights is None else row_weights.contiguous()
-    of_z, of_weights = z.new_empty(z.shape), z.new_empty(len(z), dtype=torch.float32)
+    of_z, of_weights = z.new_empty(z.shape), z.new_empty(z.shape[0], dtype=torch.float32)
     desc = {
         "type": TYPES[z.dtype],
         "gate": GATES[gate],
-        "rows": len(gradient),
+        "rows": gradient.shape[0],
         "columns": gradient.shape[1],
         "c_gradient": _matrix(gradient),
         "pre_activation": _matrix(z),

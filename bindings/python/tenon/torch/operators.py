@@ -85,7 +85,7 @@ def run_multiply(
     With that of the scatter, rows with one index are added up. That of the gather serves backward.
     """
     if scatter_inverse is not None:
-        scatter, rows = None, len(a if gather is None else gather)
+        scatter, rows = None, (a if gather is None else gather).shape[0]
     new, n = a.new_empty if scatter is None else a.new_zeros, b.shape[-1]
     c, z = new((rows, n // 2 if gate else n)), new((rows, n) if keep_z else 0)
     features = bias, row_weights, group_sizes, gather, scatter, distinct, gate
