@@ -2,6 +2,7 @@
 
 import random
 import statistics
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -29,11 +30,19 @@ def normal(*shape: int, scale: float = 1) -> Tensor:
     return torch.empty(shape, dtype=torch.bfloat16, device="cuda").normal_(std=scale)
 
 
+def queueing_seconds(launch: Launch) -> float:
+    launch()
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    launch()
+    return time.perf_counter() - start
+
+
 def measure(launches: list[Launch], rounds: int, flops: float) -> list[float]:
     """Median microseconds, by tenon-bench's method: shuffled rounds, a rest and an L2 flush."""
     flush = torch.empty(200 << 20, dtype=torch.uint8, device="cuda")
     # The rest also lets Python queue a whole launch before the GPU reaches it.
-    rest_cycles = int(max(400_000, flops / 350_000))
+    rest_cycles = int(max(400_000, flops / 350_000, 3e9 * max(map(queueing_seconds, launches))))
     spans: list[list[Any]] = [[] for _ in launches]
     for _ in range(rounds):
         for index in random.sample(range(len(launches)), len(launches)):

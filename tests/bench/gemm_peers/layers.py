@@ -14,6 +14,7 @@ from torch.nn import functional
 # Tokens, hidden, inner, experts, top-k
 FINE = [(16384, 2048, 768, 128, 8), (16384, 2048, 512, 256, 8), (24576, 1536, 256, 128, 8)]
 COARSE = [(8192, 4096, 14336, 8, 2)]
+FEW_TOKENS = [(128, 2048, 768, 128, 8)]
 # Tokens, hidden, classes
 HEADS = [(8192, 768, 50257)]
 
@@ -79,7 +80,8 @@ def cases(seed: int, random_shapes: int) -> Iterator[Case]:
         )
         for _ in range(random_shapes)
     ]
-    for suffix, shapes in ("", FINE), ("-coarse", COARSE), ("-random", drawn):
+    kinds = {"": FINE, "-coarse": COARSE, "-small": FEW_TOKENS, "-random": drawn}
+    for suffix, shapes in kinds.items():
         for index, shape in enumerate(shapes):
             tokens, hidden, inner, count, top_k = shape
             skewed = suffix == "-random" and index % 2 == 0

@@ -21,8 +21,8 @@ Timings = dict[str, dict[str, float]]  # microseconds, by case and contestant
 # The rest of tenon-bench's classes have better peers here, or are in no table.
 BENCH_CLASSES = [
     *("dense", "dense-random", "medium-random", "small", "small-random", "small-m-random"),
-    *("small-ragged-random", "fp8", "fp8-fast", "layouts", "beta", "mma-sync"),
-    *("nvcc", "work-loop-idle", "work-loop-busy"),
+    *("small-ragged-random", "fp8", "fp8-fast", "layouts", "beta", "beta-random"),
+    *("mma-sync", "nvcc", "work-loop-idle", "work-loop-busy"),
 ]
 
 

@@ -1,24 +1,16 @@
-"""Puts the pinned CPU PyTorch on Python's path, after any other, and gives each way to run."""
+"""Gives each way in which tenon.torch runs."""
 
 import os
-import site
-import sys
 import warnings
 
 import pytest
-from built import BUILD, SOURCE
+from built import BUILD
+from python_tools import empty_caches, use  # noqa: F401
 
-for packages in BUILD.glob("tools/torch/lib/python3.11/site-packages"):
-    site.addsitedir(str(packages))
-    # Where conda has the headers and libraries that Inductor compiles with.
-    os.environ["CPLUS_INCLUDE_PATH"] = str(BUILD / "tools/torch/include")
-    os.environ["LIBRARY_PATH"] = str(BUILD / "tools/torch/lib")
-sys.path.append(str(SOURCE / "bindings" / "torch" / "example"))
-
-
-@pytest.fixture(scope="session", autouse=True)
-def empty_compiler_cache(tmp_path_factory):
-    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path_factory.mktemp("inductor"))
+use("torch", "torch")
+# Where conda has the headers and libraries that Inductor compiles with.
+os.environ["CPLUS_INCLUDE_PATH"] = str(BUILD / "tools/torch/include")
+os.environ["LIBRARY_PATH"] = str(BUILD / "tools/torch/lib")
 
 
 @pytest.fixture(scope="session")
