@@ -175,6 +175,19 @@ if tn.tid_x() == tn.laneid() * tn.ntid_x():
         lines += "tn.cluster_sync()\nif first:\n    tn.st_global_u32(b, 2)"
         assert self.ptx_of(lines, tmp_path).count("barrier.cluster.wait") == 1
 
+    def test_a_loop_with_a_barrier_is_not_copied_into_a_branch(self, tmp_path):
+        lines = """
+first = tn.tid_x() == tn.ctaid_x()
+for i in range(n * n):
+    if first:
+        tn.red_global_add_u32(a, 1)
+    else:
+        tn.red_global_add_f32(b, x)
+    tn.sync_threads()
+tn.red_global_add_u32(c, 1)"""
+        first, others, _ = self.run(lines, tmp_path)
+        assert (first[:4], others[:4]) == (struct.pack("I", 25), struct.pack("f", 25 * 31 * 2.5))
+
     def test_a_checked_hang_explains_itself(self, tmp_path, monkeypatch):
         monkeypatch.setenv("TENON_WAIT_LIMIT_MS", "50")
         lines = """

@@ -3,6 +3,8 @@
 A cluster takes a row, and each of its programs holds a part, as CHUNKS chunks of THREADS x 8.
 """
 
+import functools
+
 import tenon.triton as tn
 import torch
 import triton
@@ -46,11 +48,17 @@ def prefetch(x, width, rows_ahead, CHUNKS: tl.constexpr):
 
 
 @triton.jit
+def exp(x):
+    """`tl.exp` spends three more instructions on results below 1e-38, which here become zero."""
+    return tl.exp2(x * 1.4426950408889634)
+
+
+@triton.jit
 def add_exponentials(peak, total, other_peak, other_total):
     """A total is of the exponentials of numbers less their peak."""
     leads = peak >= other_peak
     larger, smaller = tl.where(leads, total, other_total), tl.where(leads, other_total, total)
-    return tl.maximum(peak, other_peak), larger + smaller * tl.exp(-tl.abs(peak - other_peak))
+    return tl.maximum(peak, other_peak), larger + smaller * exp(-tl.abs(peak - other_peak))
 
 
 @tn.jit(do_not_specialize=["rows_ahead"])
@@ -63,14 +71,14 @@ def softmax_kernel(x, y, width, rows_ahead, CHUNKS: tl.constexpr):
     peaks = tl.full((THREADS,), LOWEST, tl.float32)
     for i in tl.static_range(CHUNKS):
         peaks = tl.maximum(peaks, tl.max(chunks[i], 1))
-    exponentials = [tl.exp(chunk - peaks[:, None]) for chunk in chunks]
+    exponentials = [exp(chunk - peaks[:, None]) for chunk in chunks]
     totals = tl.zeros((THREADS,), tl.float32)
     for i in tl.static_range(CHUNKS):
         totals += tl.sum(exponentials[i], 1)
 
     own = tl.reduce((peaks, totals), 0, add_exponentials)
     peak, total = tn.cluster_reduce(own, add_exponentials)
-    scales = (tl.exp(peaks - peak) / total)[:, None]
+    scales = (exp(peaks - peak) / total)[:, None]
     for i in tl.static_range(CHUNKS):
         at = columns + i * CHUNK
         tl.store(y + start + at, exponentials[i] * scales, at < width)
@@ -97,17 +105,23 @@ def rms_norm_kernel(x, y, weights, epsilon, width, rows_ahead, CHUNKS: tl.conste
         tl.store(y + start + at, chunks[i] * gains[i] * scale, at < width)
 
 
-def launch(kernel, x, *operands):
+@functools.cache
+def split(width):
+    """The cluster and the chunks that pad a row least. Four to eight chunks are fastest."""
+    choices = [(size, triton.cdiv(width, size * CHUNK.value)) for size in (*range(1, 9), 16)]
+    return min(choices, key=lambda c: (max(c[1], 8), c[0] * max(c[1], 4), c[1]))
+
+
+def launch(kernel, registers_per_chunk, x, *operands):
     width = x.shape[-1]
     if width > LONGEST or x.dtype not in (torch.float16, torch.bfloat16, torch.float32):
         raise ValueError(f"a row has {width} of {x.dtype}; the limits are {LONGEST} and float32")
     x = x.contiguous()
     y = torch.empty_like(x)
     if x.numel():
-        # Small parts let a multiprocessor hold several programs. No cluster has 9 to 15.
-        cluster = triton.cdiv(width, 4 * CHUNK.value)
-        cluster = cluster if cluster <= 8 else 16
-        chunks = triton.cdiv(width, cluster * CHUNK.value)
+        cluster, chunks = split(width)
+        # A multiprocessor has 256 registers for each of THREADS, which its programs share.
+        resident = min(max(256 // (16 + registers_per_chunk * chunks), 1), 5)
         kernel[(x.numel() // width * cluster,)](
             x,
             y,
@@ -117,7 +131,7 @@ def launch(kernel, x, *operands):
             chunks,
             cluster=cluster,
             num_warps=THREADS.value // 32,
-            maxnreg=64 if chunks <= 4 else 128 if chunks <= 8 else None,
+            maxnreg=min(256 // resident // 8 * 8, 255),
         )
     return y
 
@@ -125,14 +139,14 @@ def launch(kernel, x, *operands):
 # As operators, they stay in one graph with their neighbours under torch.compile.
 @torch.library.custom_op("long_rows::softmax", mutates_args=())
 def softmax(x: torch.Tensor) -> torch.Tensor:
-    return launch(softmax_kernel, x)
+    return launch(softmax_kernel, 8, x)
 
 
 @torch.library.custom_op("long_rows::rms_norm", mutates_args=())
 def rms_norm(x: torch.Tensor, weights: torch.Tensor, epsilon: float) -> torch.Tensor:
     if weights.shape != x.shape[-1:]:
         raise ValueError(f"the weights are {list(weights.shape)}, and a row has {x.shape[-1]}")
-    return launch(rms_norm_kernel, x, weights.contiguous(), epsilon)
+    return launch(rms_norm_kernel, 8 + 2 * weights.element_size(), x, weights.contiguous(), epsilon)
 
 
 for operator in (softmax, rms_norm):

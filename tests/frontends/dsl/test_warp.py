@@ -137,10 +137,13 @@ def copied(matrix, points, row, column, waits=1):
     return outputs
 
 
-@pytest.mark.parametrize("view", [np.s_[:], np.s_[::2], np.s_[::-1], "transposed"])
-@pytest.mark.parametrize(("row", "column"), [(0, 0), (3, 5), (-2, -7), (18, 30), (50, 0)])
+@pytest.mark.parametrize("view", [np.s_[:], "aligned", np.s_[::2], np.s_[::-1], "transposed"])
+@pytest.mark.parametrize(("row", "column"), [(0, 0), (3, 5), (-1, 24), (-2, -7), (18, 30), (50, 0)])
 def test_tiles_load_from_any_view_with_zeros_outside(view, row, column):
-    matrix, points = (MATRIX.T, POINTS) if view == "transposed" else (MATRIX[view], POINTS[view])
+    named = {"aligned": MATRIX[:, :40].copy()[:, :37], "transposed": MATRIX.T}
+    matrix, points = (
+        (named[view], POINTS) if isinstance(view, str) else (MATRIX[view], POINTS[view])
+    )
     tile, vectors = copied(matrix, points, row, column)
     columns = slice(64 + column, 88 + column)
     assert np.array_equal(tile, np.pad(matrix, 64)[64 + row : 69 + row, columns])

@@ -21,8 +21,8 @@ _NUMBERS |= {"float32": "f32", "float64": "f64"}
 
 
 def _in_use() -> list[str]:
-    imported = [name for name, (module, _) in _COMPILERS.items() if module in sys.modules]
-    names = imported or [name for name, (_, package) in _COMPILERS.items() if find_spec(package)]
+    installed = [name for name, (_, package) in _COMPILERS.items() if find_spec(package)]
+    names = [name for name in installed if _COMPILERS[name][0] in sys.modules] or installed
     if not names:
         raise ImportError("tenon.numba needs numba-cuda or numba-cuda-mlir")
     return names
