@@ -139,6 +139,16 @@ std::string Module(const Catalog& catalog, const Family& family) {
   return out;
 }
 
+// By name, since `import *` would have every build open every family.
+std::string Imports(const Family& family) {
+  std::string names;
+  for (const Constant& constant : family.constants)
+    Append(names, "    ", Stem(constant.name), ",\n");
+  for (const Function& function : family.functions)
+    Append(names, "    ", Stem(function.name), ",\n");
+  return Cat("from .", family.name, " import (\n", names, ")\n");
+}
+
 void SetWaitLimit(llvm::GlobalVariable& state, uint32_t milliseconds) {
   constexpr unsigned kLimitField = 1;
   llvm::Constant* limit =
@@ -203,7 +213,7 @@ Files MojoPackage(const Catalog& catalog, const MojoOptions& options) {
                           "\n\"\"\"Every function of the ABI, without its `tenon_`.\"\"\"\n\n");
   for (const Family& family : catalog.families) {
     files[Cat("tenon/abi/", family.name, ".mojo")] = Module(catalog, family);
-    Append(index, "from .", family.name, " import *\n");
+    index += Imports(family);
   }
   files["tenon/abi/__init__.mojo"] = index;
   files["tenon/installation.mojo"] =

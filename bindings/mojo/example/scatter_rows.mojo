@@ -30,12 +30,12 @@ def scatter_rows(
     for piece in tenon.WorkLoop(loop, state, PIECES):
         var row = (piece * CLUSTER + tenon.block_rank_in_cluster()) * TILE_ROWS
         if leader:
-            tiles.load_tile(tile, Pointer(to=source), mbarrier, column=0, row=row)
+            tiles.load_tile(tile, source, mbarrier, column=0, row=row)
             tenon.tile_arrive(mbarrier)
         tenon.tile_wait_mbarrier(mbarrier, parity)
         parity ^= 1
         var matrix = tenon.Matrix(result, ROWS, COLUMNS)
-        tiles.scatter(tile, matrix, indices.unsafe_offset(row), Int64(ROWS - row), column=0)
+        tiles.scatter(tile, matrix, indices.unsafe_offset(row), ROWS - row, column=0)
         tenon.fence_proxy_async_shared()  # these reads come before TMA refills the tile
 
 
@@ -52,9 +52,7 @@ def main() raises:
         for row in range(ROWS):
             rows[row] = Int32(row * 7 % ROWS)
 
-    var map = tenon.TensorMap(
-        source.unsafe_ptr(), rows=ROWS, columns=COLUMNS, box_rows=TILE_ROWS, box_columns=COLUMNS
-    )
+    var map = tenon.TensorMap(source.unsafe_ptr(), shape=[ROWS, COLUMNS], box=[TILE_ROWS, COLUMNS])
     context.enqueue_function[scatter_rows](
         map,
         indices,

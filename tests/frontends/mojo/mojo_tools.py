@@ -9,6 +9,8 @@ TOOLS = toolchain("mojo") / "bin"
 EXAMPLES = SOURCE / "bindings/mojo/example"
 os.environ["PATH"] = f"{TOOLS}:{os.environ['PATH']}"
 os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+# Tests send nothing to Modular.
+os.environ |= {"MODULAR_CRASH_REPORTING_ENABLED": "false", "MODULAR_TELEMETRY_ENABLED": "false"}
 
 
 def tenon_mojo(*words, **options):

@@ -18,6 +18,7 @@ from .buffer import Buffer
 from .host import Host, fit
 
 comptime _TARGET = get_gpu_target[_accelerator_arch() or "sm_90a"]()
+comptime _NO_CLUSTER = Dim(0)
 comptime _TIMED_NANOSECONDS = 20_000_000
 
 
@@ -44,7 +45,7 @@ def _dim3(name: StaticString, dim: Dim) raises -> StaticTuple[UInt32, 3]:
 
 
 def _config(
-    grid_dim: Dim, block_dim: Dim, cluster_dim: Optional[Dim], shared_mem_bytes: Int
+    grid_dim: Dim, block_dim: Dim, cluster_dim: Dim, shared_mem_bytes: Int
 ) raises -> raw.tenon_launch_config:
     var config = raw.tenon_launch_config(
         grid=_dim3("grid_dim", grid_dim),
@@ -53,8 +54,8 @@ def _config(
     )
     if grid_dim.y() == 0 or grid_dim.z() == 0:  # the host API reads these as 1
         config.grid[0] = 0
-    if cluster_dim:
-        config.cluster = _dim3("cluster_dim", cluster_dim.value())
+    if cluster_dim.x() != 0:
+        config.cluster = _dim3("cluster_dim", cluster_dim)
     return config
 
 
@@ -118,7 +119,7 @@ struct Device(ImplicitlyCopyable):
         *args: *Given,
         grid_dim: Dim,
         block_dim: Dim,
-        cluster_dim: Optional[Dim] = None,
+        cluster_dim: Dim = _NO_CLUSTER,
         shared_mem_bytes: Int = 0,
     ) raises:
         """Runs the kernel, and waits for it."""
@@ -135,7 +136,7 @@ struct Device(ImplicitlyCopyable):
         *args: *Given,
         grid_dim: Dim,
         block_dim: Dim,
-        cluster_dim: Optional[Dim] = None,
+        cluster_dim: Dim = _NO_CLUSTER,
         shared_mem_bytes: Int = 0,
     ) raises -> Float64:
         """A launch's mean time on a GPU, of many in a row with the same arguments."""
@@ -157,7 +158,7 @@ struct Device(ImplicitlyCopyable):
         pieces: Int,
         *,
         block_dim: Dim,
-        cluster_dim: Optional[Dim] = None,
+        cluster_dim: Dim = _NO_CLUSTER,
         shared_mem_bytes: Int = 0,
     ) raises -> Dim:
         """The fastest `grid_dim` for a kernel that runs a work loop over `pieces`."""

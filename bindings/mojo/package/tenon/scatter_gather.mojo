@@ -2,8 +2,13 @@
 
 from std.sys import size_of
 
+from layout import TileTensor
+
 from . import abi
-from .types import I32, I64, U32, MapAddress, Shared, SharedAddress
+from .layout_tensor import AnyLayoutTensor
+from .types import I32, I64, U32, MapAddress, Shared, SharedAddress, in_global
+
+comptime _NOT_A_MATRIX = "a Matrix needs a tensor of scalars in contiguous rows"
 
 
 @fieldwise_init
@@ -21,6 +26,22 @@ struct Matrix[mut: Bool, //, dtype: DType, origin: Origin[mut=mut]](TrivialRegis
     ):
         """With no gap between its rows."""
         self = Self(base, rows, columns, columns * Int64(size_of[Self.dtype]()))
+
+    @always_inline
+    def __init__(out self, tensor: TileTensor[Self.dtype, _, Self.origin, ...]):
+        """Of a tensor of rank 2 whose rows are contiguous."""
+        comptime assert tensor.flat_rank == 2 and tensor.element_size == 1, _NOT_A_MATRIX
+        comptime assert tensor.static_stride[1] == 1, _NOT_A_MATRIX
+        var pitch = Int64(tensor.dynamic_stride(0)) * Int64(size_of[Self.dtype]())
+        self = Self(in_global(tensor.ptr), Int64(tensor.dim[0]()), Int64(tensor.dim[1]()), pitch)
+
+    @always_inline
+    def __init__(out self, tensor: AnyLayoutTensor[Self.dtype, _, Self.origin, ...]):
+        comptime assert tensor.rank == 2 and tensor.element_size == 1, _NOT_A_MATRIX
+        comptime assert tensor.layout.stride[1].value() == 1, _NOT_A_MATRIX
+        var base = in_global(tensor.ptr)
+        var pitch = Int64(tensor.stride(0) * size_of[Self.dtype]())
+        self = Self(base, Int64(tensor.dim(0)), Int64(tensor.dim(1)), pitch)
 
 
 struct ScatterGather[

@@ -5,6 +5,7 @@ from std.sys import size_of
 from std.utils import StaticTuple
 
 from layout import TileTensor
+from layout.int_tuple import flatten
 
 from . import raw
 from .host import Host, fit
@@ -68,6 +69,28 @@ def describe[
     return description
 
 
+def describe(
+    tensor: TileTensor, box: List[Int], swizzle_bytes: Int, load_only: Bool
+) raises -> raw.tenon_tensor_map_desc:
+    comptime assert (
+        tensor.rank == tensor.flat_rank and tensor.element_size == 1
+    ), "a tensor map needs a flat layout of scalars"
+    var shape = [Int(tensor.dim(i)) for i in range(tensor.rank)]
+    var strides = [Int(tensor.dynamic_stride(i)) for i in range(tensor.rank)]
+    return describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
+
+
+def describe(
+    tensor: AnyLayoutTensor, box: List[Int], swizzle_bytes: Int, load_only: Bool
+) raises -> raw.tenon_tensor_map_desc:
+    comptime assert (
+        tensor.rank == len(flatten(tensor.layout.shape)) and tensor.element_size == 1
+    ), "a tensor map needs a flat layout of scalars"
+    var shape = [tensor.dim(i) for i in range(tensor.rank)]
+    var strides = [tensor.stride(i) for i in range(tensor.rank)]
+    return describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
+
+
 @align(64)
 struct TensorMap(DevicePassable, ImplicitlyCopyable):
     """Give a kernel that takes one `@__llvm_arg_metadata(name, `nvvm.grid_constant`)`.
@@ -115,12 +138,7 @@ struct TensorMap(DevicePassable, ImplicitlyCopyable):
         swizzle_bytes: Int = 0,
         load_only: Bool = False,
     ) raises:
-        comptime assert tensor.rank == tensor.flat_rank, "a tensor map needs a flat layout"
-        var shape = [Int(tensor.dim(i)) for i in range(tensor.rank)]
-        var strides = [Int(tensor.dynamic_stride(i)) for i in range(tensor.rank)]
-        self = Self(
-            describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
-        )
+        self = Self(describe(tensor, box, swizzle_bytes, load_only))
 
     def __init__(
         out self,
@@ -130,12 +148,7 @@ struct TensorMap(DevicePassable, ImplicitlyCopyable):
         swizzle_bytes: Int = 0,
         load_only: Bool = False,
     ) raises:
-        comptime assert tensor.element_size == 1, "a tensor map needs a tensor of scalars"
-        var shape = [tensor.dim(i) for i in range(tensor.rank)]
-        var strides = [tensor.stride(i) for i in range(tensor.rank)]
-        self = Self(
-            describe[tensor.dtype](Int(tensor.ptr), shape, box, strides, swizzle_bytes, load_only)
-        )
+        self = Self(describe(tensor, box, swizzle_bytes, load_only))
 
     def __init__[
         dtype: DType, //

@@ -1,0 +1,1 @@
+"""MAX custom operations whose kernels call Tenon."""
