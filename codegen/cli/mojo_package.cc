@@ -2,12 +2,12 @@
 
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Support/Program.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include "codegen/bindings/mojo.h"
 #include "codegen/catalog/load.h"
+#include "codegen/cli/cache.h"
 #include "codegen/link/process.h"
 #include "codegen/support/error.h"
 #include "codegen/support/text.h"
@@ -19,11 +19,11 @@ namespace fs = std::filesystem;
 
 constexpr const char* kInstall = "pip install mojo==1.2.0 max==26.7.0";
 
-void Precompile(const std::string& mojo, Build build, const fs::path& libraries,
-                const fs::path& package) {
+void Precompile(const std::string& mojo, Build build, const fs::path& package) {
   const ScratchFolder scratch(package.parent_path());
   const fs::path& source = scratch.path();
-  WriteFiles(source, MojoPackage(BuiltinCatalog(), {.build = build, .library_folder = libraries}));
+  WriteFiles(source, MojoPackage(BuiltinCatalog(),
+                                 {.build = build, .library_folder = Installation() / "lib"}));
   // With relative names, a report never takes the package's lines for the user's.
   const std::string command[] = {mojo,
                                  "precompile",
@@ -70,19 +70,12 @@ std::string RunMojo(std::span<const std::string> command) {
 }
 
 fs::path PrecompiledPackage(const std::string& mojo, Build build) {
-  llvm::SmallString<128> cache;
-  if (!llvm::sys::path::cache_directory(cache))
-    Fail("there is no cache folder: set XDG_CACHE_HOME");
-  const fs::path program = fs::read_symlink("/proc/self/exe");
-  const std::string version[] = {mojo, "--version"};
-  const std::string key = Cat(program.string(), ":", fs::file_size(program), ":",
-                              fs::last_write_time(program).time_since_epoch().count(), ":",
-                              RunProgram(version, "").output, ":", static_cast<int>(build));
-  const fs::path package = fs::path(cache.c_str()) / "tenon" /
-                           Cat("mojo-", std::hash<std::string>()(key)) / "tenon.mojoc";
+  const std::string ask_version[] = {mojo, "--version"};
+  const char* kind = build == Build::kChecked ? "mojo-checked" : "mojo";
+  fs::path package = CacheFolder(kind, RunProgram(ask_version, "").output) / "tenon.mojoc";
   if (!fs::exists(package)) {
     llvm::errs() << "tenon: precompiling the Mojo package, once\n";
-    Precompile(mojo, build, program.parent_path().parent_path() / "lib", package);
+    Precompile(mojo, build, package);
   }
   return package;
 }

@@ -1,12 +1,11 @@
-#include <llvm/ADT/SmallString.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/Path.h>
 
 #include <filesystem>
 #include <set>
 
 #include "codegen/catalog/load.h"
+#include "codegen/cli/cache.h"
 #include "codegen/cli/command.h"
 #include "codegen/library/library.h"
 #include "codegen/library/portable.h"
@@ -34,17 +33,9 @@ cl::opt<std::string> library("library", cl::desc("One library, such as core, ins
 cl::opt<bool> checked("checked", cl::desc(kCheckedHelp), cl::sub(command));
 
 // A wheel has only the core libraries, and no installation has the checked build. The rest is made
-// on first use, in a folder of the user's cache for this very build of Tenon.
+// on first use.
 fs::path Cached(const std::string& target, const std::string& name) {
-  llvm::SmallString<128> cache;
-  if (!llvm::sys::path::cache_directory(cache))
-    Fail("there is no cache folder: set XDG_CACHE_HOME");
-  const fs::path code = Installation() / "lib/libtenon_link.so";
-  const std::string build = Cat(code.string(), ":", fs::file_size(code), ":",
-                                fs::last_write_time(code).time_since_epoch().count());
-  const fs::path folder = fs::path(cache.c_str()) / "tenon" /
-                          Cat(checked ? "checked-" : "plain-", std::hash<std::string>()(build)) /
-                          target;
+  const fs::path folder = CacheFolder(checked ? "checked" : "plain") / target;
   if (fs::exists(folder / name)) return folder / name;
 
   std::set<std::string> libraries;

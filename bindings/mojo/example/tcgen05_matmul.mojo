@@ -1,7 +1,6 @@
 """C = A B^T on Blackwell. TMA fills a ring of stages, and tcgen05 multiplies into tensor memory."""
 
 import tenon
-from max.gpu.host import DeviceContext
 
 comptime TILE = 128  # rows and columns of C for each block, which has a thread for each row
 comptime K_BLOCK = 64  # 128 bytes, the span of the swizzle
@@ -39,10 +38,8 @@ def tcgen05_matmul(
             var full = tenon.pipeline_full_barrier(barriers, cursor)
             tenon.pipeline_acquire(barriers, cursor)
             tenon.pipeline_commit_tx(barriers, cursor, STAGE_BYTES)
-            tenon.cp_async_bulk_tensor_2d_load(stage, Pointer(to=a), depth, row, full)
-            tenon.cp_async_bulk_tensor_2d_load(
-                stage + OPERAND_BYTES, Pointer(to=b), depth, column, full
-            )
+            tenon.cp_async_bulk_tensor_2d_load(stage, a, depth, row, full)
+            tenon.cp_async_bulk_tensor_2d_load(stage + OPERAND_BYTES, b, depth, column, full)
             cursor = tenon.pipeline_next(cursor, STAGES)
         tenon.pipeline_drain(barriers, cursor, STAGES)  # no commit arrives after the block exits
     elif thread == 32:  # the multiplier
@@ -70,29 +67,17 @@ def tcgen05_matmul(
     sums.free()
 
 
-def tiles_of(matrix: Pointer[BFloat16, _], rows: Int, k: Int) raises -> tenon.TensorMap:
-    return tenon.TensorMap(
-        matrix, rows=rows, columns=k, box_rows=TILE, box_columns=K_BLOCK, swizzle_bytes=128
-    )
-
-
 def main() raises:
     comptime M = 300
     comptime N = 200
     comptime K = 328
-    var context = DeviceContext()
-    var a = context.enqueue_create_buffer[DType.bfloat16](M * K)
-    var b = context.enqueue_create_buffer[DType.bfloat16](N * K)
-    var c = context.enqueue_create_buffer[DType.float32](M * N)
-    with a.map_to_host() as a_values, b.map_to_host() as b_values:
-        for i in range(M * K):
-            a_values[i] = BFloat16(i % 7)
-        for i in range(N * K):
-            b_values[i] = BFloat16(i % 5)
-
-    context.enqueue_function[tcgen05_matmul](
-        tiles_of(a.unsafe_ptr(), M, K),
-        tiles_of(b.unsafe_ptr(), N, K),
+    var device = tenon.Device()
+    var a = device.upload([BFloat16(i % 7) for i in range(M * K)])
+    var b = device.upload([BFloat16(i % 5) for i in range(N * K)])
+    var c = device.empty[DType.float32](M * N)
+    device.launch[tcgen05_matmul](
+        a.tensor_map(shape=[M, K], box=[TILE, K_BLOCK], swizzle_bytes=128),
+        b.tensor_map(shape=[N, K], box=[TILE, K_BLOCK], swizzle_bytes=128),
         c,
         Int32(M),
         Int32(N),
@@ -101,13 +86,10 @@ def main() raises:
         block_dim=TILE,
         shared_mem_bytes=SHARED_BYTES,
     )
-    with c.map_to_host() as values:
-        for i in range(M * N):
-            var sum = 0
-            for depth in range(K):
-                sum += (i // N * K + depth) % 7 * ((i % N * K + depth) % 5)
-            if values[i] != Float32(sum):
-                raise Error("element ", i, " is wrong")
-    _ = a^  # a tensor map does not keep its buffer alive
-    _ = b^
-    print("Multiplied", M, "by", N, "by", K, "on", context.name())
+    for i, value in enumerate(c.read()):
+        var sum = 0
+        for depth in range(K):
+            sum += (i // N * K + depth) % 7 * ((i % N * K + depth) % 5)
+        if value != Float32(sum):
+            raise Error("element ", i, " is wrong")
+    print("Multiplied", M, "by", N, "by", K, "on", device.name())

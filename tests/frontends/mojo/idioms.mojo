@@ -97,14 +97,19 @@ def test_tensor_maps_of_every_rank(device: Device) raises:
 def test_a_view_of_a_tensor_is_described() raises:
     var values = List[Float32](length=6 * 16, fill=0)
     var view = TileTensor(values.unsafe_ptr(), row_major[6, 16]()).tile[3, 8](1, 1)
-    for map in [describe(view, [2, 4], 0, False), describe(view.to_layout_tensor(), [2, 4], 0, False)]:
+    for map in [
+        describe(view, [2, 4], 0, False),
+        describe(view.to_layout_tensor(), [2, 4], 0, False),
+    ]:
         assert_equal(map.base, Int(values.unsafe_ptr()) + 4 * (3 * 16 + 8))
         assert_equal([map.sizes[0], map.sizes[1], map.pitches[0]], [8, 3, 64])
         assert_equal([map.rank, map.box[0], map.box[1]], [2, 4, 2])
 
 
-def copy_corner(values: Global[UInt32]):
-    var matrix = TileTensor(values, row_major[4, 6]())
+comptime FOUR_BY_SIX = row_major[4, 6]()
+
+
+def copy_corner(matrix: TileTensor[DType.uint32, type_of(FOUR_BY_SIX), MutAnyOrigin]):
     var tile = stack_allocation[16, DType.uint32, alignment=128, address_space=SHARED]()
     var tiles = tenon.ScatterGather[DType.uint32, 4, 4, threads=32]()
     tiles.load_tile(tile, Matrix(matrix.tile[2, 3](1, 1)), tile_row=0, tile_column=0)
@@ -114,7 +119,9 @@ def copy_corner(values: Global[UInt32]):
 
 def test_tile_copies_take_tensors(device: Device) raises:
     var values = device.upload([UInt32(i) for i in range(24)])
-    device.launch[copy_corner](values, grid_dim=1, block_dim=32)
+    device.launch[copy_corner](
+        TileTensor(values.unsafe_ptr(), FOUR_BY_SIX), grid_dim=1, block_dim=32
+    )
     assert_equal(List(values.read()[:13]), [15, 16, 17, 3, 4, 5, 21, 22, 23, 9, 10, 11, 12])
 
 
@@ -123,14 +130,18 @@ def chain[dtype: DType](result: Global[Float32]):
     comptime k = 64
     comptime row_bytes = k * size_of[dtype]()
     comptime swizzle = min(row_bytes, 128)
-    comptime Tile = tenon.ScatterGather[dtype, 64, swizzle // size_of[dtype](), swizzle_bytes=swizzle]
+    comptime Tile = tenon.ScatterGather[
+        dtype, 64, swizzle // size_of[dtype](), swizzle_bytes=swizzle
+    ]
     var tile = tenon.dynamic_shared(1024)
     var thread = tenon.tid_x()
     for i in range(thread, 64 * k, 128):
         var row, column = divmod(i, k)
         var box, within = divmod(column, UInt32(Tile.columns))
         var value = Float32(1 if column - row < 2 else 0).cast[dtype]()
-        tenon.shared_as[Scalar[dtype]](Tile.address(tile + box * Tile.bytes(), row, within))[] = value
+        tenon.shared_as[Scalar[dtype]](
+            Tile.address(tile + box * Tile.bytes(), row, within)
+        )[] = value
     tenon.fence_proxy_async_shared()
     tenon.sync_threads()
 

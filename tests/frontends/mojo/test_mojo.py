@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from built import attempt, chosen, run
+from built import TENON, attempt, chosen, run
 from frontend import (
     CASES,
     assemble,
@@ -16,7 +16,7 @@ from frontend import (
     assert_takes_work_on_blackwell,
     home,
 )
-from mojo_tools import EXAMPLES, TOOLS, write_package
+from mojo_tools import EXAMPLES, TOOLS, build_program, run_on, write_package
 
 MOJO = TOOLS / "mojo"
 HERE = Path(__file__).parent
@@ -93,17 +93,13 @@ def test_the_same_package_gives_blackwell_its_own_instructions(package, tmp_path
     assert_takes_work_on_blackwell(cubins["work_loop"], tmp_path)
 
 
-def test_the_tcgen05_example_multiplies_in_the_simulator(package, tmp_path):
+def test_the_tcgen05_example_multiplies_in_the_simulator(tmp_path):
     example = EXAMPLES / "tcgen05_matmul.mojo"
-    options = [
-        "--Werror",
-        "--target-accelerator=sm_100a",
-        "--debug-level=line-tables",
-        "--emit=asm",
-    ]
-    run(MOJO, "build", "-I", package, *options, example, "-o", "out", cwd=tmp_path)
-    (written,) = (file.read_text() for file in tmp_path.glob("*.ptx"))
-    # DeviceContext launches no exported kernel, so this one's name is mangled.
+    assert "Multiplied 300" in run_on("sim", build_program(example, "--arch=sm_100a"))
+    written = Path(
+        run(TENON, "mojo", "ptx", example, "--arch=sm_100a", "-o", tmp_path).strip()
+    ).read_text()
+    # Mojo mangles the name of a kernel that is not exported.
     named = written.replace(re.search(r"\.entry (\w+)", written)[1], "tcgen05_matmul")
     ptx = assemble(named, "sm_100a", "mojo_tcgen05_matmul").with_suffix(".ptx")
     assert_conforms([ptx], {"tcgen05_matmul"}, "sim", tmp_path, "--arch=sm_100a", "--seeds=8")

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from built import attempt, run
+from built import SOURCE, attempt, run
 from mojo_tools import EXAMPLES, TOOLS, build_program, run_on, tenon_mojo, write_package
 
 HERE = Path(__file__).parent
@@ -20,7 +20,14 @@ def test_the_first_example_runs(backend):
     assert ("simulator" in done.stdout) == (backend == "sim")
 
 
-def test_its_planted_race_is_reported_at_both_lines():
+def test_the_manuals_first_program_prints_what_it_says(tmp_path):
+    page = (SOURCE / "docs/frontends/mojo.md").read_text()
+    (tmp_path / "ranks.mojo").write_text(re.search(r"```mojo\n(.*?)```", page, re.S)[1])
+    done = tenon_mojo("run", "ranks.mojo", "--fatal-warnings", cwd=tmp_path)
+    assert done.returncode == 0 and f"prints {done.stdout}" in page, done.stderr
+
+
+def test_a_planted_race_is_reported_at_both_lines():
     done = tenon_mojo("run", EXAMPLES / "reverse_race.mojo", "--seed=5")
     assert done.returncode == 1 and "data race" in done.stderr
     assert set(re.findall(r"reverse_race\.mojo:(\d+)", done.stderr)) == {"9", "11"}
@@ -112,10 +119,15 @@ def test_a_wrong_command_is_explained(words, status, cause, tmp_path):
     assert done.returncode == status and cause in done.stderr
 
 
-def test_the_custom_op_runs_in_a_max_graph(tmp_path):
-    """On the GPU if there is one, and otherwise in the simulator."""
+@pytest.fixture
+def op_folder(tmp_path):
     shutil.copytree(EXAMPLES / "max_op", tmp_path, dirs_exist_ok=True)
-    assert "Transposed" in run(TOOLS / "python", "graph.py", cwd=write_package(tmp_path))
+    return write_package(tmp_path)
+
+
+def test_the_custom_op_runs_in_a_max_graph(backend, op_folder):
+    device = "gpu" if backend == "gpu" else "cpu"
+    assert f"on the {device}" in run(TOOLS / "python", "graph.py", device, cwd=op_folder)
 
 
 @pytest.fixture(scope="module")

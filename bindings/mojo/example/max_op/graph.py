@@ -1,12 +1,13 @@
-"""Runs the custom op in a MAX graph: on a GPU if there is one, and otherwise in the simulator.
+"""Runs the custom op in a MAX graph: `graph.py gpu`, or `graph.py cpu` to simulate its kernel.
 
 MAX looks for Tenon in the working directory, so first run `tenon mojo package -o .` there.
 """
 
+import argparse
 from pathlib import Path
 
 import numpy
-from max.driver import CPU, Accelerator, Buffer, accelerator_count
+from max.driver import CPU, Accelerator, Buffer
 from max.dtype import DType
 from max.engine import InferenceSession
 from max.graph import DeviceRef, Graph, TensorType, ops
@@ -22,7 +23,9 @@ def transpose_graph(device: DeviceRef) -> Graph:
 
 
 def main() -> None:
-    device = Accelerator() if accelerator_count() else CPU()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=["cpu", "gpu"])
+    device = Accelerator() if parser.parse_args().device == "gpu" else CPU()
     model = InferenceSession(devices=[device]).load(transpose_graph(DeviceRef.from_device(device)))
     values = numpy.arange(3 * 70 * 44, dtype=numpy.float32).reshape(3, 70, 44)
     (result,) = model.execute(Buffer.from_numpy(values).to(device))

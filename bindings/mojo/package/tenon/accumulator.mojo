@@ -58,7 +58,8 @@ struct Accumulator[n: Int](Fragment, ImplicitlyCopyable):
     @always_inline
     @staticmethod
     def half(lane: Int) -> Int:
-        """Which of this thread's two rows `values[lane]` is in. Four adjacent threads share both."""
+        """Which of this thread's two rows `values[lane]` is in. Four adjacent threads share both.
+        """
         return lane // 2 % 2
 
     @always_inline

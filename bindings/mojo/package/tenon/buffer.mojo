@@ -38,6 +38,10 @@ struct Buffer[dtype: DType](DevicePassable, ImplicitlyCopyable, Sized):
     def __len__(self) -> Int:
         return self._count
 
+    def unsafe_ptr(mut self) -> Pointer[Scalar[Self.dtype], origin_of(self)]:
+        """For a kernel's argument, such as a `TileTensor`. The host must not read through it."""
+        return {unsafe_from_address = self._memory[].address}
+
     def read(self) raises -> List[Scalar[Self.dtype]]:
         var values = List[Scalar[Self.dtype]](length=self._count, fill=0)
         self._copy(Int(values.unsafe_ptr()), self._memory[].address)

@@ -203,8 +203,14 @@ struct Device(ImplicitlyCopyable):
         comptime for i in range(len(Given)):
             comptime T = Given[i].device_type
             comptime assert Given[i]._is_implicitly_encodable_to[Declared[i]](), String(
-                "argument ", i, " of ", name, " is ", reflect[Declared[i]].name(), ", not ",
-                Given[i].get_type_name()
+                "argument ",
+                i,
+                " of ",
+                name,
+                " is ",
+                reflect[Declared[i]].name(),
+                ", not ",
+                Given[i].get_type_name(),
             )
             comptime size = size_of[T, target=_TARGET]()
             comptime if size != 0:

@@ -101,7 +101,12 @@ struct MapAddress(TrivialRegisterPassable):
     @implicit
     @always_inline("nodebug")
     def __init__(out self, pointer: Pointer[_, _, address_space=_]):
-        self.value = generic(pointer).unsafe_bitcast[UInt8]().as_imm().unsafe_origin_cast[ImmUntrackedOrigin]()
+        self.value = (
+            generic(pointer)
+            .unsafe_bitcast[UInt8]()
+            .as_imm()
+            .unsafe_origin_cast[ImmUntrackedOrigin]()
+        )
 
     @implicit
     @always_inline("nodebug")

@@ -19,7 +19,9 @@ struct WorkLoop(ImplicitlyCopyable, Iterable, Iterator):
     var _round: UInt32  # a Bool here would leave a byte on the stack
 
     @always_inline
-    def __init__(out self, loop: SharedAddress, state: Pointer[mut=True, UInt64, _], pieces: UInt32):
+    def __init__(
+        out self, loop: SharedAddress, state: Pointer[mut=True, UInt64, _], pieces: UInt32
+    ):
         """`loop` is `WORK_BYTES` of shared memory, aligned to 16.
 
         `state` starts as one zero in global memory, and no other launch in flight uses it. One

@@ -13,9 +13,7 @@ comptime Floats = Pointer[Float32, MutAnyOrigin]
 
 
 @__llvm_arg_metadata(source, `nvvm.grid_constant`)
-def transpose_tile(
-    source: tenon.TensorMap, result: Floats, rows: Int64, columns: Int64
-):
+def transpose_tile(source: tenon.TensorMap, result: Floats, rows: Int64, columns: Int64):
     var tiles = tenon.ScatterGather[DType.float32, TILE, TILE, swizzle_bytes=128]()
     var tile = tenon.dynamic_shared(1024)
     var mbarrier = tile + tiles.bytes()
