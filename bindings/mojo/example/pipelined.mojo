@@ -5,7 +5,7 @@ import tenon
 comptime COLUMNS = 128  # a consumer thread for each
 comptime TILE_ROWS = 32
 comptime BLOCK_ROWS = 16 * TILE_ROWS
-comptime Tiles = tenon.Pipeline[stages=3, stage_bytes=TILE_ROWS * COLUMNS * 4]
+comptime Tiles = tenon.Pipeline[stages=3, stage_bytes = TILE_ROWS * COLUMNS * 4]
 
 
 @__llvm_arg_metadata(matrix, `nvvm.grid_constant`)

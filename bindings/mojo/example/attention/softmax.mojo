@@ -1,16 +1,19 @@
 """Softmax over rows whose scores arrive a block at a time.
 
 A weight is 2^(score * scale - shift). The shift cancels when a row is divided by its total, so any
-shift will do that keeps the weights in range: bfloat16 has float32's. It starts at one of the row's
-scores, and rises to the maximum only when a block far exceeds it. So most blocks need no maximum,
-and no rescaling of the output.
+shift will do that keeps the weights in range, and bfloat16 has float32's range. This one starts
+from one of the row's scores, and moves only when a block far exceeds it. So most blocks need no
+maximum, and no rescaling of the output.
+
+A row's largest weight is between 2^-32 and 2^32, which suits values of V from 2^-90 to 2^70.
 """
 
 import tenon
 from tenon import Accumulator, Operand
 
 comptime WARP = 0xFFFFFFFF
-comptime LARGEST_SUM = 16777216.0  # 2^24
+comptime HEADROOM = 32
+comptime LARGEST_SUM = Float32(1 << HEADROOM)
 comptime LN_2 = 0.6931471805599453
 comptime Rows = SIMD[DType.float32, 2]  # a value for each of this thread's two rows
 
@@ -28,14 +31,14 @@ struct Softmax[keys: Int, scale: Float32]:
         self.shift = 0
         comptime for row in range(2):
             var first = tenon.shfl_sync_idx_f32(WARP, scores.values[2 * row], thread % 32 // 4 * 4)
-            self.shift[row] = first * Self.scale
+            self.shift[row] = first * Self.scale + HEADROOM
 
     @always_inline
     def add(mut self, scores: Accumulator[Self.keys], mut output: Accumulator):
         """Turns a block's scores into `weights`. `output` has the sums of the blocks before."""
         var sums = self._exponentiate(scores)
         if tenon.vote_sync_any(WARP, sums.reduce_add() > LARGEST_SUM):
-            var shift = max(self.shift, Self._maximum(scores) * Self.scale)
+            var shift = max(self.shift, Self._maximum(scores) * Self.scale + HEADROOM)
             var factors = Rows()
             comptime for row in range(2):
                 factors[row] = tenon.ex2_approx_ftz_f32(self.shift[row] - shift[row])
