@@ -20,7 +20,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 LENGTHS = [1024, 2048, 4096, 8192, 16384]
 SUSTAINED_SECONDS = 0.5
-PARAMETERS = "tensor_map, tensor_map, tensor_map, tensor_map, ptr, state, u32, u32, u32, u32"
+PARAMETERS = ", ".join(["tensor_map"] * 4 + ["ptr", "state"] + ["u32"] * 5)
 Launch = Callable[[], torch.Tensor]
 
 
@@ -60,7 +60,10 @@ def launcher(problem: Problem, tensors: list[torch.Tensor], log_sum_exp: torch.T
         for tensor, rows in zip([*tensors, output], [128, 128, 128, 16], strict=True)
     ]
     heads = problem.batch * problem.heads
-    sizes = heads, problem.heads // problem.key_heads, problem.length, problem.length
+    group = problem.heads // problem.key_heads
+    # As the example's `band_of`.
+    cached = max(1, 2**25 // (4 * problem.head_size * problem.length)) if problem.causal else 1
+    sizes = heads, group, min(heads, group * cached), problem.length, problem.length
     shared = 7 * 256 * problem.head_size + 2048
     grid = kernel.work_grid(heads * math.ceil(problem.length / 128), block=384, shared_bytes=shared)
 

@@ -62,11 +62,12 @@ def forward[
     state: Global[UInt64],
     heads: UInt32,
     group: UInt32,
+    band: UInt32,
     queries: UInt32,
     keys: UInt32,
 ):
     comptime assert head_size == 64 or head_size == 128, "head_size is 64 or 128"
-    var shape = Shape[head_size, causal](heads, group, queries, keys)
+    var shape = Shape[head_size, causal](heads, group, band, queries, keys)
     var shared = SharedMemory[head_size]()
     # The shuffle tells ptxas that a warp agrees on it, which keeps addresses in uniform registers.
     var warpgroup = tenon.shfl_sync_idx_u32(WARP, tenon.tid_x() // 128, 0)

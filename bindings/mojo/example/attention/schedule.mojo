@@ -8,6 +8,7 @@ comptime CACHED_BYTES = 32 * 1024 * 1024  # of K and V, which the L2 cache shoul
 struct Shape[head_size: Int, causal: Bool](TrivialRegisterPassable):
     var heads: UInt32  # of Q, in the whole batch
     var group: UInt32  # the heads of Q that share one of K and V
+    var band: UInt32  # the heads that are worked on together, longest pieces first
     var queries: UInt32
     var keys: UInt32
 
@@ -15,14 +16,10 @@ struct Shape[head_size: Int, causal: Bool](TrivialRegisterPassable):
     def query_blocks(self) -> UInt32:
         return (self.queries + BLOCK - 1) // BLOCK
 
-    @always_inline
-    def band(self) -> UInt32:
-        """The heads that are worked on together, longest pieces first.
 
-        Causal pieces differ in length. A wide band leaves only short ones for the end.
-        """
-        var cached = UInt32(CACHED_BYTES // (4 * Self.head_size)) // self.keys
-        return min(self.heads, self.group * max(cached, 1)) if Self.causal else self.group
+def band_of(group: Int, keys: Int, head_size: Int, causal: Bool) -> Int:
+    """Causal pieces differ in length, and a wide band leaves only short ones for the end."""
+    return group * max(1, CACHED_BYTES // (4 * head_size * keys)) if causal else group
 
 
 struct Piece(TrivialRegisterPassable):
@@ -35,8 +32,8 @@ struct Piece(TrivialRegisterPassable):
     @always_inline
     def __init__(out self, number: Int32, shape: Shape):
         var blocks = shape.query_blocks()
-        var first_head = UInt32(number) // (shape.band() * blocks) * shape.band()
-        var heads = min(shape.band(), shape.heads - first_head)
+        var first_head = UInt32(number) // (shape.band * blocks) * shape.band
+        var heads = min(shape.band, shape.heads - first_head)
         var within = UInt32(number) - first_head * blocks
         var block = blocks - 1 - within // heads
         self.head = first_head + within % heads
