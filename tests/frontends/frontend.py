@@ -89,13 +89,6 @@ def assert_conforms_on(backend, cubins, cases, folder):
     assert_conforms([cubin.with_suffix(suffix) for cubin in cubins], cases, backend, folder)
 
 
-def assert_conforms_everywhere(cubins, cases, folder):
-    """Simulates the PTX that each cubin for sm_90a came from, and runs it where there is a GPU."""
-    assert_conforms([cubin.with_suffix(".ptx") for cubin in cubins], cases, "sim", folder)
-    if has_gpu():
-        assert_conforms(cubins, cases, "gpu", folder)
-
-
 def assert_takes_work_on_blackwell(cubin, folder):
     cases = {"work_loop_sm_100a"}
     options = ["--arch=sm_100a", "--filter=launch_control.*_sm_100a"]

@@ -135,7 +135,7 @@ def test_example_keeps_its_pipeline_and_gets_room_after_tritons_tiles(sm):
     aligned = {(i,): [["tt.divisibility", 16]] for i in range(6)}
     options = {"sm": sm, "constexprs": matmul.TILE, "attrs": aligned, **matmul.OPTIONS}
     fresh, cached = (tn.compile(matmul.matmul_kernel, signature, **options) for _ in range(2))
-    assemble_any(fresh.asm["ptx"], f"sm_{sm}a", "triton_matmul")
+    assemble_any(fresh.asm["ptx"], f"sm_{sm}a", f"{TestTriton.name}_matmul")
     assert "cp.async.cg" in fresh.asm["ptx"]
     assert not re.search(r"^\s*\.shared ", fresh.asm["ptx"], re.M)
     own = triton.compiler.CompiledKernel(fresh.src, fresh.metadata_group, fresh.hash)
