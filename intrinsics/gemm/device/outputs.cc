@@ -40,6 +40,7 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(kRowThreads, 1)
   const uint32_t target = row < rows ? params.scatter[row] : ~0U;
   tenon_st_relaxed_gpu_global_u32(params.resolved + row, target);
   if (target >= params.c_rows) return;
+  tenon_prefetch_global_l2(params.writers + target);  // during the fence
   while (true) {
     // Whoever drops this row must do so after the store above.
     tenon_fence_acq_rel_gpu();

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 # Our kernel against itself, and peers that a stronger one makes beside the point.
 OWN_PEERS = {"tenon distinct", "tenon tuned", "nvcc", "static"}
-WEAKER_PEERS = {"unfused PyTorch", "pad, then cuBLAS", "torch.mm", "eager PyTorch"}
+WEAKER_PEERS = {"pad, then cuBLAS", "torch.mm", "eager PyTorch"}
 
 
 def is_shown(group: str, peer: str) -> bool:
