@@ -10,6 +10,8 @@ namespace tenon::gemm {
 
 // The part that no plan of the wgmma kernel avoids.
 double PredictDram(const Problem& problem, const Costs& costs);
+// The kernel that repacks operands before either of the others.
+double PredictRepack(const Problem& problem, const Plan& plan, const Costs& costs);
 double PredictWgmma(const Problem& problem, const Plan& plan, const Schedule& schedule,
                     const Machine& machine, const Costs& costs);
 double PredictSmall(const Problem& problem, const Plan& plan, const small::Layout& layout,

@@ -14,7 +14,9 @@ double LoadTime(const small::OperandLayout& operand, const Costs& costs) {
                       : operand.alignment == small::kLineBytes ? costs.small_line
                       : operand.alignment >= 32                ? costs.small_sector_line
                                                                : costs.small_split_line;
-  return operand.boxes * (costs.small_box + line * operand.lines);
+  const bool partial = !operand.k_major && 2 * operand.size < operand.line_bytes;
+  return operand.boxes *
+         (costs.small_box + (line + partial * costs.small_partial_line) * operand.lines);
 }
 
 // An operand that one block alone reads is marked to leave L2 first, and so displaces less.
@@ -22,8 +24,11 @@ double DramTime(const small::Layout& layout, int side, int64_t k, const Costs& c
   const small::OperandLayout& operand = layout.operands[side];
   const bool streams = layout.operands[1 - side].tiles == 1 && operand.batches == 0;
   const bool short_lines = operand.line_bytes < small::kLineBytes && operand.tiles > 1;
+  const bool split_lines =
+      !operand.k_major && operand.alignment < small::kLineBytes && operand.tiles > 1;
   return Megabytes(operand.size, 2 * k) *
-         ((streams ? costs.small_stream : costs.small_read) + short_lines * costs.small_short_read);
+         ((streams ? costs.small_stream : costs.small_read) + short_lines * costs.small_short_read +
+          split_lines * costs.small_split_read / operand.boxes);
 }
 
 }  // namespace
@@ -80,19 +85,19 @@ double PredictSmall(const Problem& problem, const Plan& plan, const small::Layou
   const double tiles = turns * layout.split_k_blocks * k_block +
                        (turns - 1) * costs.small_store_share * sharing * store +
                        (waves - 1) * costs.small_wave;
-  const double l2 = load * layout.k_blocks * left.tiles * right.tiles / multiprocessors;
+  const double l2 =
+      costs.small_l2 * load * layout.k_blocks * left.tiles * right.tiles / multiprocessors;
   const double dram = DramTime(layout, 0, problem.k, costs) + DramTime(layout, 1, problem.k, costs);
   const double write = Megabytes(problem.m, 2 * problem.n) *
                        (plan.swapped ? costs.small_swapped_write : costs.small_write);
-  const double repacked =
-      Megabytes(plan.repack_a * problem.m + plan.repack_b * problem.n, 2 * problem.k);
+  const double repack = plan.repack_a || plan.repack_b ? PredictRepack(problem, plan, costs) : 0;
   const double start = costs.small_launch +
                        costs.small_block * std::min(blocks, 2 * multiprocessors) +
                        costs.small_first_stages * sharing * load * std::min(layout.stages, 4U) +
-                       (layout.copy_warps > 0) * costs.small_copy_start +
-                       (repacked > 0) * costs.small_repack_start + costs.small_repack * repacked;
-  return start + Slowest(tiles, dram, costs.small_l2_limit * l2) + costs.small_tiles_share * tiles +
-         costs.small_l2_share * l2 + write + store + reduce;
+                       (layout.copy_warps > 0) * costs.small_copy_start + repack;
+  const double memory = dram + write * (turns - 1) / turns, limit = Slowest(tiles, memory, l2);
+  return start + limit + costs.small_overlap * (tiles + memory + l2 - limit) + write / turns +
+         store + reduce;
 }
 
 }  // namespace tenon::gemm

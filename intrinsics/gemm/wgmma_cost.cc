@@ -30,7 +30,7 @@ class Estimate {
     const double copied = repacks_a_ * a_ + repacks_b_ * b_;
     const double fixed = costs_.launch + (plan_.ClusterSize() > 1) * costs_.cluster + Tail();
     if (copied == 0) return fixed + work;
-    if (!plan_.overlap) return fixed + work + costs_.repack_start + costs_.repack * copied;
+    if (!plan_.overlap) return fixed + work + PredictRepack(problem_, plan_, costs_);
     // The first wave cannot end before its share of the copies, nor the last before them all.
     const double waves = std::max(1.0, Patches() / resident_);
     const double wave_rows =
@@ -54,9 +54,17 @@ class Estimate {
     return std::max<double>(rows, std::min(problem_.groups, problem_.m)) * schedule_.patch_columns;
   }
 
-  double RequestRow(const Matrix& matrix, bool repacked) const {
-    if (repacked || IsAligned(matrix, 128)) return costs_.request_row;
-    return IsAligned(matrix, 32) ? costs_.request_sector_row : costs_.request_split_row;
+  // For TMA to ask for `size` of an operand's M or N. Where those are contiguous it loads whole
+  // boxes, and each tile's start must be aligned too.
+  double Request(const Matrix& matrix, bool k_major, bool repacked, int64_t size,
+                 int64_t tile) const {
+    const uintptr_t rows =
+        repacked ? 0 : reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes;
+    const uintptr_t bits = rows | (k_major ? 0 : 2 * tile);
+    const double row = bits % 128 == 0  ? costs_.request_row
+                       : bits % 32 == 0 ? costs_.request_sector_row
+                                        : costs_.request_split_row;
+    return row * (k_major ? size : RoundUp(size, kBoxElements));
   }
 
   double KBlock() const {
@@ -64,14 +72,16 @@ class Estimate {
     const double multiply = costs_.multiply_column * plan_.width * CeilDiv(rows_, 64) +
                             costs_.multiply_k_block + problem_.Promotes() * costs_.promote_k_block +
                             gathers * costs_.gather_k_block;
-    const double a_row = RequestRow(problem_.StoredA(), repacks_a_);
-    const double b_row = RequestRow(problem_.StoredB(), repacks_b_);
-    const double request = a_row * rows_ / plan_.cluster_n + b_row * plan_.width / plan_.cluster_m;
+    const double request =
+        Request(problem_.StoredA(), problem_.a.k_major, repacks_a_, rows_, plan_.height) /
+            plan_.cluster_n +
+        Request(problem_.StoredB(), problem_.b.k_major, repacks_b_, plan_.width, plan_.width) /
+            plan_.cluster_m;
     const double latency =
         costs_.load_latency / (MakeSharedLayout(problem_, plan_, machine_).stages - 1);
-    return Slowest(multiply, latency, request, costs_.receive_row * (rows_ + plan_.width)) +
-           costs_.shared_row *
-               (1.0 * rows_ / plan_.cluster_n + 1.0 * plan_.width / plan_.cluster_m);
+    const double columns = problem_.b.k_major ? plan_.width : RoundUp(plan_.width, kBoxElements);
+    return Slowest(multiply, latency, request, costs_.receive_row * (rows_ + columns)) +
+           costs_.request_share * request;
   }
 
   double Tiles() const {
@@ -128,6 +138,20 @@ class Estimate {
 };
 
 }  // namespace
+
+double PredictRepack(const Problem& problem, const Plan& plan, const Costs& costs) {
+  const auto copy = [&](const Matrix& matrix, bool gathered, int64_t gathered_rows) {
+    const int64_t rows = gathered ? gathered_rows : matrix.rows;
+    const int64_t bytes = matrix.columns * problem.ElementBytes();
+    return Slowest(costs.repack * Megabytes(rows, RoundUp(bytes, kKBlockBytes)),
+                   costs.repack_block * CeilDiv(rows, kRepackRows) * CeilDiv(bytes, kRepackBytes));
+  };
+  double time = costs.repack_start;
+  if (RepacksA(problem, plan))
+    time += copy(problem.StoredA(), problem.gather, problem.a.k_major ? problem.m : problem.k);
+  if (RepacksB(problem, plan)) time += copy(problem.StoredB(), problem.gather_b, problem.k);
+  return time;
+}
 
 double PredictDram(const Problem& problem, const Costs& costs) {
   const int64_t groups_m = problem.groups_along_k ? 1 : problem.groups;

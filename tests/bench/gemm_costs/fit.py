@@ -27,7 +27,7 @@ NEAR = 0.08
 # An error that all plans of a shape share changes no choice, so only this much of it counts.
 SHARED_ERROR = 0.15
 # Holds a constant that the timings say nothing about.
-INERTIA = 0.02
+INERTIA = 0.05
 
 Floats: TypeAlias = NDArray[np.float64]
 
