@@ -68,8 +68,10 @@ double PredictSmall(const Problem& problem, const Plan& plan, const small::Layou
   const double patch = !layout.stores_vectors ? costs.small_quad_patch
                        : plan.swapped         ? costs.small_swapped_patch
                                               : costs.small_patch;
-  const double store = costs.small_tile + warpgroups * layout.width * patch +
-                       !layout.stores_vectors * (costs.small_quad_tile + passes * pass);
+  const double store =
+      costs.small_tile +
+      warpgroups * layout.width * (patch + (problem.beta != 0) * costs.small_beta_patch) +
+      !layout.stores_vectors * (costs.small_quad_tile + passes * pass);
   double reduce = (layout.k_groups - 1) * costs.small_hand_over * layout.width;
   if (plan.cluster_k > 1) {
     reduce += costs.small_cluster + costs.small_cluster_block * plan.cluster_k +
@@ -94,10 +96,15 @@ double PredictSmall(const Problem& problem, const Plan& plan, const small::Layou
   const double start = costs.small_launch +
                        costs.small_block * std::min(blocks, 2 * multiprocessors) +
                        costs.small_first_stages * sharing * load * std::min(layout.stages, 4U) +
+                       costs.small_last_stages * k_block * std::min(layout.split_k_blocks, 8U) +
                        (layout.copy_warps > 0) * costs.small_copy_start + repack;
   const double memory = dram + write * (turns - 1) / turns, limit = Slowest(tiles, memory, l2);
-  return start + limit + costs.small_overlap * (tiles + memory + l2 - limit) + write / turns +
-         store + reduce;
+  // A cluster waits for its slowest block, and few blocks do not keep DRAM busy.
+  const double delays =
+      limit * (plan.cluster_k > 1) * costs.small_cluster_share +
+      costs.small_idle_share * memory * std::max(0.0, 1 - blocks / multiprocessors);
+  return start + limit + delays + costs.small_overlap * (tiles + memory + l2 - limit) +
+         write / turns + store + reduce;
 }
 
 }  // namespace tenon::gemm

@@ -8,9 +8,11 @@ namespace tenon::gemm::small {
 namespace {
 
 constexpr uint32_t kWarpgroupRows = 4 * kPatchRows;
-constexpr uint32_t kLongestGrid = 65535;  // along y and z
+constexpr uint32_t kLongestGrid = 65535;       // along y and z
+constexpr uint32_t kShallowRingBytes = 65536;  // of the left operand
 constexpr uint32_t kMostResident = 2;
-constexpr uint32_t kReduceSharedBytes = 6144;
+constexpr uint32_t kFewestSharedKBlocks = 6;   // that pay for adding up two warpgroups' sums
+constexpr uint32_t kReduceSharedBytes = 6144;  // left free, so that the second kernel starts early
 constexpr uint32_t kDriverSharedBytes = 1024;  // of each block
 
 // In 32 bits, which is quicker, since ranking makes many layouts.
@@ -87,32 +89,47 @@ Layout::Layout(const Problem& problem, const Plan& plan, const Machine& machine)
       consumer_warps(4 * DivideUp(plan.height, kWarpgroupRows)),
       k_blocks(std::max(plan.splits, DivideUp(problem.k, kBlockK))),
       split_k_blocks(DivideUp(k_blocks, plan.splits)) {
-  const OperandLayout& left = operands[0] =
-      LayOut(problem, plan, plan.swapped, plan.height, kLineBytes);
-  const OperandLayout& right = operands[1] =
-      LayOut(problem, plan, !plan.swapped, plan.width, RightLineBytes(width));
-  const uint32_t right_lines = right.k_major || width <= 32 ? width : RoundUp(width, kBoxLines);
+  operands[0] = LayOut(problem, plan, plan.swapped, plan.height, kLineBytes);
+  operands[1] = LayOut(problem, plan, !plan.swapped, plan.width, RightLineBytes(width));
+  const uint32_t right_lines =
+      operands[1].k_major || width <= 32 ? width : RoundUp(width, kBoxLines);
   stage_bytes = (consumer_warps * kPatchRows + right_lines) * kLineBytes;
-
-  // A block has a multiprocessor to itself if there are enough, and otherwise shares one.
-  const uint32_t batches = left.batches + right.batches;
-  const uint32_t all_warps = MostThreads(width) / 32;
-  const uint32_t places = machine.resident_clusters[plan.cluster_k] * plan.cluster_k;
-  const bool crowded = uint64_t{left.tiles} * right.tiles * plan.splits > places;
-  resident = crowded ? std::min(kMostResident, all_warps / (4 + consumer_warps)) : 1;
-  grid_rows =
-      plan.splits > 1 ? left.tiles : std::clamp(places * resident / right.tiles, 1U, left.tiles);
-  turns = DivideUp(left.tiles, grid_rows);
+  stores_vectors = plan.splits == 1 && problem.n % 8 == 0 && IsAligned(problem.StoredC());
+  PlaceBlocks(plan, machine);
 
   // One warpgroup cannot issue narrow multiplies as fast as their operands arrive.
   const bool alternate = consumer_warps == 4 && width <= kWidestKGroups && turns == 1 &&
-                         batches == 0 && k_blocks >= 6 * plan.splits;
+                         Batches() == 0 && k_blocks >= kFewestSharedKBlocks * plan.splits;
   k_groups = alternate ? 2 : 1;
   consumer_warps *= k_groups;
+  PlaceSharedMemory(plan, machine);
+  AssignProducers();
+}
 
-  stores_vectors =
-      plan.splits == 1 && problem.beta == 0 && problem.n % 8 == 0 && IsAligned(problem.StoredC());
-  const Patch patch(width, plan.swapped, stores_vectors && !alternate ? 2 : 4);
+// A block has a multiprocessor to itself if there are enough, and otherwise shares one.
+void Layout::PlaceBlocks(const Plan& plan, const Machine& machine) {
+  const auto& [left, right] = operands;
+  const uint32_t places = machine.resident_clusters[plan.cluster_k] * plan.cluster_k;
+  const bool crowded = uint64_t{left.tiles} * right.tiles * plan.splits > places;
+  resident = crowded ? std::min(kMostResident, MostThreads(width) / 32 / (4 + consumer_warps)) : 1;
+  grid_rows =
+      plan.splits > 1 ? left.tiles : std::clamp(places * resident / right.tiles, 1U, left.tiles);
+  turns = DivideUp(left.tiles, grid_rows);
+}
+
+uint32_t Layout::MostUsefulStages() const {
+  if (Batches() > 0) return kMostStages / 3;
+  // Neighbouring blocks then share cache lines, which a deep ring lets them ask for too far apart.
+  const OperandLayout& left = operands[0];
+  if (!left.k_major && left.alignment < kLineBytes && left.tiles > 1 && operands[1].tiles == 1 &&
+      split_k_blocks > kMostStages)
+    return kShallowRingBytes / left.boxes / kBoxBytes;
+  return kMostStages;
+}
+
+void Layout::PlaceSharedMemory(const Plan& plan, const Machine& machine) {
+  // The second of two k-groups hands over its sums in f32.
+  const Patch patch(width, plan.swapped, stores_vectors && k_groups == 1 ? 2 : 4);
   patch_bytes = patch.rows * patch.pitch_bytes;
   const uint32_t all_patches = consumer_warps * patch_bytes;
   const uint32_t inbox_bytes = plan.cluster_k > 1 ? all_patches / k_groups : 0;
@@ -120,23 +137,25 @@ Layout::Layout(const Problem& problem, const Plan& plan, const Machine& machine)
   const uint32_t room = (machine.shared_bytes + kDriverSharedBytes) / resident -
                         kDriverSharedBytes - kFixedBytes - inbox_bytes -
                         (plan.splits > plan.cluster_k ? kReduceSharedBytes : 0);
-  const auto wanted = static_cast<uint32_t>(std::min<uint64_t>(
-      uint64_t{split_k_blocks} * turns, batches > 0 ? kMostStages / 3 : kMostStages));
+  const auto wanted = static_cast<uint32_t>(
+      std::min<uint64_t>(uint64_t{split_k_blocks} * turns, MostUsefulStages()));
   // Patches that replace the stages cost a barrier, and keep the next tile from loading.
   const bool replace = turns == 1 && wanted * stage_bytes + all_patches > room;
   stages = std::min(wanted, (room - (replace ? 0 : all_patches)) / stage_bytes);
   refills = stages < uint64_t{split_k_blocks} * turns;
   // Warps that take turns must each have their own stages.
-  if (refills && (stages > 8 || alternate)) stages -= stages % (stages > 8 ? 4 : 2);
-  tma_warps = batches > 0 ? 1 : refills ? std::gcd(stages, 4U) : std::min(stages, 4U);
+  if (refills && (stages > 8 || k_groups > 1)) stages -= stages % (stages > 8 ? 4 : 2);
   patches = replace ? 0 : stages * stage_bytes;
   const uint32_t end = std::max(stages * stage_bytes, patches + all_patches);
   inboxes = end - patches;
   shared_bytes = kFixedBytes + end + inbox_bytes;
+}
 
+void Layout::AssignProducers() {
+  tma_warps = Batches() > 0 ? 1 : refills ? std::gcd(stages, 4U) : std::min(stages, 4U);
+  const uint32_t spare_warps = MostThreads(width) / 128 / resident * 4 - consumer_warps - tma_warps;
   // A warp more than a lap ahead would mistake an empty barrier's phase.
-  const uint32_t spare_warps = all_warps / resident / 4 * 4 - consumer_warps - tma_warps;
-  copy_warps = std::min(spare_warps, batches * stages);
+  copy_warps = std::min(spare_warps, Batches() * stages);
   producer_warps = RoundUp(tma_warps + copy_warps, 4);
 }
 

@@ -43,6 +43,13 @@ struct Layout {
   bool stores_vectors;
   uint32_t patches, patch_bytes, inboxes;  // as in Params
   uint32_t shared_bytes;
+
+ private:
+  uint32_t Batches() const { return operands[0].batches + operands[1].batches; }
+  uint32_t MostUsefulStages() const;
+  void PlaceBlocks(const Plan& plan, const Machine& machine);
+  void PlaceSharedMemory(const Plan& plan, const Machine& machine);
+  void AssignProducers();
 };
 
 }  // namespace tenon::gemm::small

@@ -12,8 +12,8 @@ constexpr uint32_t kBatchLines = 16;  // that a warp copies at a time
 constexpr uint32_t kPatchRows = 16;   // a consumer warp's share of the left operand
 constexpr uint32_t kMostStages = 24, kMostConsumerWarps = 8;
 constexpr uint32_t kMostReduceWarps = 8, kReduceBatch = 8;
-constexpr uint32_t kPrefetchKBlocks = 4;
-constexpr uint32_t kWidestKGroups = 64;
+constexpr uint32_t kPrefetchKBlocks = 4;  // how far ahead L2 is asked for lines
+constexpr uint32_t kWidestKGroups = 64;   // the widest kernel whose warpgroups can share K
 constexpr uint32_t kAlignment = 1024;
 
 // That a multiprocessor has registers for, in the kernel of this width.
@@ -24,7 +24,11 @@ TENON_HOST_DEVICE constexpr uint32_t RightLineBytes(uint32_t width) {
   return width <= 32 ? 2 * width : kLineBytes;
 }
 
-// Shared memory is this, then the stages, then the patches, then their inboxes.
+// Shared memory, from a multiple of kAlignment:
+//   Barriers
+//   stages   each the left operand's tile, and from Operand::offset the right one's
+//   patches  a Patch for each consumer warp; they replace the stages where there is no room
+//   inboxes  in a cluster, a Patch for each warp to receive its peers' slices in
 struct alignas(kAlignment) Barriers {
   uint64_t full[kMostStages], empty[kMostStages];
   uint64_t inbox_full[kMostConsumerWarps];

@@ -26,6 +26,8 @@ ITERATIONS = 20
 NEAR = 0.08
 # An error that all plans of a shape share changes no choice, so only this much of it counts.
 SHARED_ERROR = 0.15
+# How much the time lost by a choice counts beside the errors, and how near a rival shares it.
+CHOICE, DOUBT = 2, 0.015
 # Holds a constant that the timings say nothing about.
 INERTIA = 0.05
 
@@ -72,22 +74,31 @@ class Timings:
         behind = np.where(chosen, self.behind_best(self.measured), 0)
         return np.asarray(np.maximum.reduceat(behind, self.starts))
 
+    def expected_losses(self, predicted: Floats) -> Floats:
+        """The same, but smooth: plans that are predicted alike are as likely to be chosen."""
+        odds = np.exp(-self.behind_best(predicted) / DOUBT)
+        return self.mean(self.behind_best(self.measured), odds)
+
+    def mean(self, values: Floats, weights: Floats) -> Floats:
+        """For each shape."""
+        sums = np.add.reduceat(weights * values, self.starts)
+        return np.asarray(sums / np.add.reduceat(weights, self.starts))
+
 
 def fit(timings: Timings, start: Floats, shapes: NDArray[np.bool_]) -> Floats:
-    """Levenberg-Marquardt on relative errors, weighted towards plans that are or seem good."""
+    """Levenberg-Marquardt on what the choices lose, and on the errors of plans that seem good."""
     point, damping = start, 0.1
     for _ in range(ITERATIONS):
         behind = np.minimum(*map(timings.behind_best, (timings.measured, timings.predict(point))))
         weights = 1 / (1 + (behind / NEAR) ** 2)
 
         def residuals(at: Floats, weights: Floats = weights) -> Floats:
-            errors = timings.predict(at) - timings.measured
-            shared = np.add.reduceat(weights * errors, timings.starts) / np.add.reduceat(
-                weights, timings.starts
-            )
-            errors -= (1 - SHARED_ERROR) * shared[timings.shape_of]
+            predicted = timings.predict(at)
+            errors = predicted - timings.measured
+            errors -= (1 - SHARED_ERROR) * timings.mean(errors, weights)[timings.shape_of]
             errors *= np.sqrt(weights) * shapes[timings.shape_of]
-            return np.concatenate([errors, INERTIA * (at - start)])
+            choices = CHOICE * np.sqrt(timings.expected_losses(predicted) + 1e-3) * shapes
+            return np.concatenate([errors, choices, INERTIA * (at - start)])
 
         here = residuals(point)
         slopes = np.stack([(residuals(point + 1e-3 * e) - here) / 1e-3 for e in np.eye(len(start))])
@@ -138,7 +149,7 @@ def main() -> None:
 
     fitted = iter(np.exp(fit(timings, start, folds >= 0)))
     options.constants.write_text(CONSTANT.sub(lambda m: f"{m[1]}{next(fitted):.3g}{m[3]}", source))
-    print(f"Rewrote {options.constants}")
+    print(f"Rewrote {options.constants}: format it, and build again")
 
 
 if __name__ == "__main__":

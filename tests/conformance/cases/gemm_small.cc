@@ -38,7 +38,8 @@ TENON_CASE(gemm, gemm_small_every_width_type_and_layout, kGemmConvention) {
                               .k = 72,
                               .a = {.k_major = (form & 1) == 0},
                               .b = {.k_major = (form & 2) == 0},
-                              .alpha = form % 3 == 0 ? -0.5F : 1},
+                              .alpha = form % 3 == 0 ? -0.5F : 1,
+                              .beta = form % 3 == 2 ? 2.F : 0},
                   .bias = form % 3 == 1},
                  {Tile(128, width), Swapped(Tile(64, width)),
                   Split(form % 2 ? Tile(64, width) : Swapped(Tile(64, width)), 2)});
@@ -55,7 +56,8 @@ TENON_CASE(gemm, gemm_small_laps_and_turns, kGemmConvention) {
     runner.Run({.problem = {.m = 1300, .n = k == 8 ? 24 : 20, .k = k}, .bias = true},
                {Tile(16, 24), Tile(72, 8), Swapped(Tile(24, 128))});
   }
-  runner.Run({{.m = 1200, .n = 19, .k = 75, .beta = 1}}, {Tile(32, 24)});
+  for (const int64_t n : {16, 19})
+    runner.Run({{.m = 1200, .n = n, .k = 75, .beta = 1}}, {Tile(32, 24)});
 }
 
 TENON_CASE(gemm, gemm_small_split_k, kGemmConvention) {
