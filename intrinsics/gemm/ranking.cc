@@ -107,10 +107,10 @@ class Search {
 
   void TrySmall() {
     const uint32_t multiprocessors = machine_.resident_clusters[1];
-    // Beyond a few waves of its largest tiles, only a thin problem does well without multicast.
+    // Beyond a wave of its largest tiles, only a thin problem does well without multicast.
     constexpr int64_t kTile = small::kLargestTile;
     if (std::min(problem_.m, problem_.n) > 4 * kTile &&
-        problem_.m * problem_.n > 3 * multiprocessors * kTile * kTile)
+        problem_.m * problem_.n > multiprocessors * kTile * kTile)
       return;
     for (const bool swapped : {false, true}) {
       const auto [rows, columns] =
