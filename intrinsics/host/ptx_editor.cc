@@ -91,7 +91,10 @@ class PtxEditor::Lines {
   // The outermost of Tenon's functions, or nothing.
   std::string Function() const {
     const auto frame = FirstInTenon();
-    return frame == chain_.end() ? "" : names_.at(frame->label);
+    if (frame == chain_.end()) return "";
+    // A Mojo package's own functions start so too, and end in a hash of 16 digits.
+    const std::string& name = names_.at(frame->label);
+    return name.size() - name.find_last_not_of("0123456789abcdef") > 16 ? "" : name;
   }
 
   // The user's lines, innermost first.

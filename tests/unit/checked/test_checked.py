@@ -263,6 +263,39 @@ def test_nvcc_links_a_program_of_several_checked_files(tmp_path, options):
     assert b"the kernel asked to stop" in (tmp_path / "program").read_bytes()
 
 
+def test_inlined_reports_neither_serialise_wgmma_nor_spill(modules, tmp_path):
+    def assemble(ptx):
+        (tmp_path / "k.ptx").write_text(ptx)
+        done = attempt(CUDA / "bin/ptxas", "-v", "-arch=sm_90a", "k.ptx", cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        return done.stderr
+
+    called = modules("link", source=HERE / "multiply.cc").read_text()
+    assert "(C75" in assemble(called)
+    notes = assemble(run(BUILD / "test-bin/inline_reports", input=called))
+    assert "(C75" not in notes and set(re.findall(r"(\d+) bytes spill", notes)) == {"0"}, notes
+
+
+def test_cmake_has_a_switch(launch, tmp_path):
+    (tmp_path / "kernels.cu").write_text(SOURCE.read_text())
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.25)
+        project(user NONE)
+        add_executable(tenon::cli IMPORTED)
+        set_target_properties(tenon::cli PROPERTIES IMPORTED_LOCATION "{TENON}")
+        add_custom_target(tenon_headers)
+        set(TENON_INCLUDE_DIR "{INCLUDE}")
+        set(TENON_CUDA_DIR "{CUDA}")
+        include("{HERE.parents[2]}/codegen/cmake/Kernels.cmake")
+        tenon_add_kernel(clang SOURCE "{SOURCE}" ARCH sm_90a FORMAT ptx CHECKED)
+        tenon_add_kernel(nvcc SOURCE kernels.cu ARCH sm_90a FORMAT ptx CHECKED)
+    """)
+    run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path)
+    run("cmake", "--build", tmp_path)
+    for name in ("clang", "nvcc"):
+        assert "swizzle is 48" in launch(tmp_path / f"{name}.ptx", "swizzle", 48)
+
+
 def test_only_mojo_has_checked_bindings(tmp_path):
     done = attempt(TENON, "bindings", "--lang=rust", "--checked", "-o", tmp_path)
     assert done.returncode != 0 and "only Mojo" in done.stderr
