@@ -181,6 +181,7 @@ std::string Link(std::span<const LinkInput> inputs, const LinkOptions& options,
   Compiled compiled;
   RunLlvm([&] { compiled = Compile(inputs, options, warnings); });
   if (options.format != TENON_LINK_CUBIN) return std::move(compiled.output);
+  if (options.checked) compiled.output = host::WithoutSetmaxnreg(compiled.output);
   return Assemble(compiled.output, compiled.target, options, warnings);
 }
 

@@ -85,6 +85,14 @@ std::string Snippet(std::string_view pattern, const std::vector<std::string>& va
          Substitute(pattern, values) + " } ";
 }
 
+std::string WithoutSetmaxnreg(std::string_view ptx) {
+  PtxEditor editor(ptx);
+  editor.on_statement = [](const PtxEditor::Statement& statement) -> std::string {
+    return statement.opcode.starts_with("setmaxnreg.") ? " " : "";
+  };
+  return editor.Finish();
+}
+
 std::string CompleteChecks(std::string_view ptx) {
   if (ptx.find("tenon_who") != ptx.npos || ptx.find("// tenon_check ") == ptx.npos) {
     return std::string(ptx);

@@ -10,6 +10,9 @@ namespace tenon::host {
 // Gives each check its source line, and has lanes note their exit. A second call changes nothing.
 std::string CompleteChecks(std::string_view ptx);
 
+// For a cubin, which calls the reporter: that needs more registers than setmaxnreg may leave.
+std::string WithoutSetmaxnreg(std::string_view ptx);
+
 // A block of PTX on one line, with `values` in place of #0 to #9. `a_` to `d_`, `wide_`, `address_`
 // and `p_` are its scratch registers. In complete PTX it may load `tenon_who` from local memory,
 // which is laid out as tenon_check_report from `warp` to `grid`.

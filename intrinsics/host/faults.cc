@@ -203,6 +203,7 @@ std::string DescribeReports(const tenon_check_reports& reports,
 }
 
 std::string ExplainGpuFault(const std::string& drivers_words) {
+  bool has_checks = false;
   std::string text;
   {
     const std::scoped_lock lock(TheRegistry().mutex);
@@ -210,6 +211,7 @@ std::string ExplainGpuFault(const std::string& drivers_words) {
     for (const Watched& module : TheRegistry().modules) {
       if (auto reports = module.reports.lock()) devices[reports].push_back(module.glossary.get());
     }
+    has_checks = !devices.empty();
     for (const auto& [reports, glossaries] : devices) {
       const std::string report = DescribeReports(*reports, glossaries);
       if (!report.empty()) text += "\n" + report;
@@ -227,6 +229,11 @@ std::string ExplainGpuFault(const std::string& drivers_words) {
     separator = ", ";
   }
   if (is_explained) return text;
+  if (has_checks) {
+    return text +
+           "\n  no checked kernel saw the cause, which may be a kernel's own load or store, or an "
+           "arrival too many at an mbarrier. The simulator (`tenon run`) finds those";
+  }
   return text +
          "\n  to find the cause, use the checked build (`tenon link --checked`, -DTENON_CHECKED or "
          "checked=True), or run the kernel in the simulator (`tenon run`)";

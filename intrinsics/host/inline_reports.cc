@@ -39,7 +39,8 @@ st.relaxed.sys.global.v4.u32 [address_], {a_, b_, c_, d_};)";
 }
 
 // Where some lanes may trap, exit or loop for ever, ptxas no longer takes the warp to be converged
-// after. It then gives up its uniform registers, spills, and may serialise wgmma. So on a GPU the
+// after. It then gives up its uniform registers, spills, and may serialise wgmma. In a dead end it
+// also uses registers that setmaxnreg has taken away. So on a GPU the
 // kernel ends by a null address, which ptxas takes for any other. It is read from the report, and
 // so comes only after the stores have reached the host. The last store is generic, so that ptxas
 // moves no access, such as the faulty one, above it.
@@ -147,10 +148,7 @@ InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options)
   } else {
     expand("tracked", "mov.u64 #0, 0;");
   }
-  // The lanes of a wait give up together, so this may be a dead end, which ptxas moves out of the
-  // way.
-  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + end +
-                        " ended_: bra ended_;");
+  expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + end);
   if (options.traced.count != 0) {
     expand("waiting", "mov.u32 #0, %clock;");
     expand("waited", TraceWait(options.traced));

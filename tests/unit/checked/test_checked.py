@@ -276,6 +276,12 @@ def test_inlined_reports_neither_serialise_wgmma_nor_spill(modules, tmp_path):
     assert "(C75" not in notes and set(re.findall(r"(\d+) bytes spill", notes)) == {"0"}, notes
 
 
+def test_a_cubin_keeps_the_registers_that_its_reporter_needs(modules):
+    source = HERE / "multiply.cc"
+    assert "USETMAXREG" in run("nvdisasm", modules("plain", ".cubin", source))
+    assert "USETMAXREG" not in run("nvdisasm", modules("link", ".cubin", source))
+
+
 def test_cmake_has_a_switch(launch, tmp_path):
     (tmp_path / "kernels.cu").write_text(SOURCE.read_text())
     (tmp_path / "CMakeLists.txt").write_text(f"""
