@@ -12,7 +12,7 @@ struct Costs {
   double multiply_column = 0.00125;  // for each warpgroup with rows
   double multiply_k_block = 0.00122;
   double promote_k_block = 0.0501;
-  double gather_k_block = 0.0568;
+  double gather_k_block = 0.012;
   double request_share = 0.0824;  // that adds to any other limit, through the power that L2 takes
   double receive_row = 0.00106;
   double request_row = 0.00167;         // by TMA, at a pitch of whole lines
@@ -23,8 +23,11 @@ struct Costs {
   double power_share = 0.325;
   // One tile.
   double tile = 1.4;
-  double last_tile = 0.295;      // wasted by a group; less than half, as idle rows cost less
-  double row_store_tile = 1.76;  // more, without TMA
+  double last_tile = 0.295;     // wasted by a group; less than half, as idle rows cost less
+  double row_store_tile = 1.4;  // more, at an odd pitch
+  double scatter_tile = 0.45;
+  double tall_tile = 0.75;     // which has no registers to defer its stores
+  double uneven_share = 0.02;  // that a static schedule loses on groups
   double last_store_column = 0.00763;
   double split = 0.837;
   double split_part = 0.159;

@@ -21,6 +21,13 @@ constexpr uint32_t kBoxBytes = kBoxElements * kKBlockBytes;
 // A warp stores its rows by TMA in subtiles of this many columns.
 constexpr uint32_t kSubtileColumns = 64;
 constexpr uint32_t kSubtileBytes = kWarpRows * kKBlockBytes;
+// Two at a time need two staging buffers, which would cost some tiles one of only a few stages, and
+// must not overlap.
+constexpr uint32_t SubtilesPerStep(uint32_t tile_rows, uint32_t tile_columns) {
+  return tile_rows > kTileRows || tile_columns == 192 || tile_columns < 128 ? 1 : 2;
+}
+// The wgmma kernel reaches this far into a matrix by a 32-bit count of vectors, and of bytes.
+constexpr int64_t kVectorReach = int64_t{16} << 32, kByteReach = int64_t{1} << 32;
 constexpr uint32_t kSharedAlignment = 1024;
 constexpr uint32_t kMostStages = 12;
 constexpr uint32_t kControlBytes = 1024;  // barriers and the scheduler's slots
@@ -60,7 +67,7 @@ struct OperandLoad {
 struct Schedule {
   uint32_t cluster_m, cluster_n;  // blocks
   uint32_t patch_columns;
-  Divisor band;  // rows of patches that are walked together, to share operands in L2
+  uint32_t band;  // rows of patches that are walked together, to share operands in L2
   uint32_t whole_patches;
   Divisor splits;
   uint32_t units;  // with groups, an upper bound
@@ -86,7 +93,9 @@ struct Output {
   const int32_t* scatter;
   float alpha, beta;
   uint32_t f16;
-  int32_t tma_columns;  // a tile that ends at or before this column may go by TMA
+  // A tile that ends at or before these columns may go by TMA, and by aligned vectors.
+  int32_t tma_columns, vector_columns;
+  uint32_t scales_or_adds;  // by alpha or row weights; a bias
   const uint16_t* bias;
   const float* row_weights;
   Activation activation;
@@ -141,6 +150,11 @@ struct L2Prefetch {
   uint32_t line_bits;  // each row has 1 << line_bits lines of 128 bytes
 };
 
+// The immediates of a wgmma, in one number.
+TENON_HOST_DEVICE constexpr uint32_t MultiplyForm(Element element, bool a_k_major, bool b_k_major) {
+  return 4 * static_cast<uint32_t>(element) + (a_k_major ? 0 : 2) + (b_k_major ? 0 : 1);
+}
+
 // The operand whose rows come by cp.async. Its columns count bytes.
 struct Gather {
   const int32_t* indices;  // null for none
@@ -154,7 +168,7 @@ struct Params {
   L2Prefetch prefetches[2];
   Schedule schedule;
   SharedLayout shared;
-  Element element;
+  uint32_t multiply_form;
   uint32_t k_block_elements;
   uint32_t awaits_only_scatter;  // the kernel before this one writes nothing else
   uint32_t tma_bytes;            // that TMA brings to each stage

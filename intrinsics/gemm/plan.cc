@@ -10,9 +10,9 @@ namespace {
 // A wave of tiles that is about square reads the least.
 constexpr int64_t kBandRows = 2048;
 
-// Hopper's fused gather copies whole vectors.
-bool HasWholeVectors(const Problem& problem, const Matrix& operand) {
-  return operand.columns * problem.ElementBytes() % 16 == 0;
+// Hopper's fused gather copies whole vectors, and counts them in 32 bits.
+bool CanGather(const Problem& problem, const Matrix& operand) {
+  return operand.columns * problem.ElementBytes() % 16 == 0 && SpanBytes(operand) <= kVectorReach;
 }
 
 }  // namespace
@@ -21,14 +21,14 @@ bool RepacksA(const Problem& problem, const Plan& plan) {
   if (plan.small) return plan.repack_a;
   const Matrix a = problem.StoredA();
   // Blackwell's gather needs only a row to make a tensor map of.
-  const bool fusable = plan.tcgen05 ? problem.a_rows > 0 : HasWholeVectors(problem, a);
+  const bool fusable = plan.tcgen05 ? problem.a_rows > 0 : CanGather(problem, a);
   return plan.repack_a || (problem.gather && !fusable) || !IsAligned(a);
 }
 
 bool RepacksB(const Problem& problem, const Plan& plan) {
   if (plan.small) return plan.repack_b;
   const Matrix b = problem.StoredB();
-  return plan.repack_b || (problem.gather_b && !HasWholeVectors(problem, b)) || !IsAligned(b);
+  return plan.repack_b || (problem.gather_b && !CanGather(problem, b)) || !IsAligned(b);
 }
 
 bool FusesGather(const Problem& problem, const Plan& plan) {
@@ -77,6 +77,8 @@ const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machi
   if (plan.width % (8 * plan.cluster_m) != 0) return "a block's share of B is not whole swizzles";
   if ((problem.gather_b ? plan.cluster_m : plan.cluster_n) > 1 && FusesGather(problem, plan))
     return "gathered rows cannot be multicast";
+  if (plan.dynamic && plan.height != kTileRows && FusesGather(problem, plan))
+    return "a tall tile's gather leaves no registers for the work loop";
   if (plan.splits == 0 || plan.splits > 64) return "splits are from 1 to 64";
   if (plan.splits > 1 && problem.group_sizes) return "the tiles of groups cannot be split";
   if (plan.overlap) {
@@ -84,7 +86,16 @@ const char* WhyUnsupported(const Problem& problem, const Plan& plan, const Machi
     if ((a && !problem.a.k_major) || (b && !problem.b.k_major)) {
       return "only an operand that is contiguous along K is copied inside the GEMM";
     }
-    if (problem.Gated()) return "the gated kernel does not copy operands";
+    if (problem.Gated() || plan.height != kTileRows)
+      return "the kernels with a gate or tall tiles do not copy operands";
+    // A copy's rows are padded, and so is their number.
+    const auto reachable = [&](const Matrix& from, int64_t rows) {
+      return std::max(SpanBytes(from), (rows + kPanelRows) * (2 * from.columns + 128)) < kByteReach;
+    };
+    if ((a && !reachable(problem.StoredA(), problem.m)) ||
+        (b && !reachable(problem.StoredB(), problem.n))) {
+      return "an operand of 4 GB is not copied inside the GEMM";
+    }
     if (b && problem.groups > 1) return "a grouped B is not copied inside the GEMM";
     if (problem.gather && !(a && IsAligned(problem.StoredA()))) {
       return "copies inside the GEMM gather only aligned rows, and cannot run beside a fused "
@@ -111,7 +122,7 @@ Schedule MakeSchedule(const Problem& problem, const Plan& plan, const Machine& m
   return {.cluster_m = plan.cluster_m,
           .cluster_n = plan.cluster_n,
           .patch_columns = static_cast<uint32_t>(columns),
-          .band = Divisor::Of(CeilDiv(rows, bands)),
+          .band = static_cast<uint32_t>(CeilDiv(rows, bands)),
           .whole_patches = static_cast<uint32_t>(patches - split_patches),
           .splits = Divisor::Of(splits),
           .units = static_cast<uint32_t>(patches + split_patches * (splits - 1)),
@@ -130,24 +141,20 @@ SharedLayout MakeSharedLayout(const Problem& problem, const Plan& plan, const Ma
   const uint32_t b_rows = problem.b.k_major ? plan.width : RoundUp(plan.width, kBoxElements);
   const uint32_t stage_bytes = a_bytes + b_rows * kKBlockBytes;
   const uint32_t staging_bytes = plan.height / kWarpRows * kSubtileBytes;  // a buffer for each warp
-  const auto stages_beside = [&](uint32_t buffers) {
-    const uint32_t rest = kSharedAlignment + kControlBytes + buffers * staging_bytes;
-    return std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
-  };
-  // A second buffer shortens the last tile's stores, but is not worth one of only a few stages.
-  const bool needs_two = !StoresByTma(problem) || UpdatesByTma(problem);
-  const uint32_t buffers = needs_two || stages_beside(2) >= std::min(stages_beside(1), 6U) ? 2 : 1;
-  const uint32_t stages = stages_beside(buffers);
+  const bool needs_two = !StoresVectors(problem) || UpdatesByTma(problem);
+  const uint32_t buffers = needs_two ? 2 : SubtilesPerStep(plan.height, plan.width);
+  const uint32_t rest = kSharedAlignment + kControlBytes + buffers * staging_bytes;
+  const uint32_t stages = std::min(kMostStages, (machine.shared_bytes - rest) / stage_bytes);
   return {stages, a_bytes, stage_bytes, buffers, stages * stage_bytes + buffers * staging_bytes};
 }
 
 Extent ExtentOfWaves(int64_t waves, const Schedule& schedule, const Plan& plan,
                      const Machine& machine) {
   const int64_t last_patch = waves * machine.resident_clusters[plan.ClusterSize()] - 1;
-  const int64_t band_patches = int64_t{schedule.band.value} * schedule.patch_columns;
-  const int64_t rows = last_patch / band_patches * schedule.band.value +
-                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band.value);
-  const int64_t columns = last_patch / schedule.band.value + 1;
+  const int64_t band_patches = int64_t{schedule.band} * schedule.patch_columns;
+  const int64_t rows = last_patch / band_patches * schedule.band +
+                       std::min<int64_t>(last_patch % band_patches + 1, schedule.band);
+  const int64_t columns = last_patch / schedule.band + 1;
   return {rows * plan.cluster_m * plan.height, columns * plan.cluster_n * plan.width};
 }
 

@@ -82,6 +82,12 @@ void Validate(const Problem& problem);
 // Whether every row starts at a multiple of `bytes`. TMA needs 16.
 bool IsAligned(const Matrix& matrix, int64_t bytes = 16);
 
+// With the gap after the last row. It saturates, so any sizes that Validate takes will do.
+constexpr int64_t SpanBytes(const Matrix& matrix) {
+  const bool huge = matrix.rows > 0 && matrix.pitch_bytes > INT64_MAX / matrix.rows;
+  return huge ? INT64_MAX : matrix.rows * matrix.pitch_bytes;
+}
+
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 

@@ -12,16 +12,17 @@ std::string_view KindOf(const Problem& problem) {
   return problem.beta != 0 ? "blend" : "plain";
 }
 
-bool StoresByTma(const Problem& problem) {
+bool StoresVectors(const Problem& problem) {
+  const auto has_vectors = [](const Matrix& matrix) {
+    return IsAligned(matrix) && SpanBytes(matrix) <= kVectorReach;
+  };
   const Matrix c = problem.StoredC();
-  const bool whole_rows =
-      problem.groups_along_k ? problem.m % kWarpRows == 0 : !problem.group_sizes;
-  return !problem.scatter && whole_rows && c.columns % 8 == 0 && IsAligned(c) &&
-         (!problem.pre_activation || IsAligned(problem.StoredPreActivation()));
+  return c.columns % 8 == 0 && has_vectors(c) && has_vectors(problem.StoredPreActivation());
 }
 
 bool UpdatesByTma(const Problem& problem) {
-  return problem.beta != 0 && !problem.Promotes() && StoresByTma(problem);
+  return problem.beta != 0 && !problem.Promotes() && !problem.scatter && !problem.group_sizes &&
+         problem.n % 8 == 0 && IsAligned(problem.StoredC());
 }
 
 bool IsBuilt(std::string_view kind, uint32_t height, uint32_t width) {

@@ -23,6 +23,7 @@ struct Variants {
 // clang-format off
 inline constexpr Variants kVariants[] = {
     {"plain",         "hopper", 128, {256, 240, 224, 208, 192, 176, 160, 144, 128, 112, 96, 80, 64}},
+    {"plain",         "hopper", 192, {192, 176}},
     {"gated",         "hopper", 128, {256, 128}},
     {"k_groups",      "hopper", 128, {256, 128}},
     {"update",        "hopper", 128, {256, 224, 192, 160, 128, 64}},
@@ -36,9 +37,9 @@ inline constexpr Variants kVariants[] = {
 // The kind of device/hopper.cc that runs this problem.
 std::string_view KindOf(const Problem& problem);
 
-// Whether every tile of C can leave by TMA.
-bool StoresByTma(const Problem& problem);
-// Whether C's old values come by TMA too, behind the multiplies.
+// Whether every tile of C can leave by TMA or by aligned vectors.
+bool StoresVectors(const Problem& problem);
+// Whether C's old values come by TMA, behind the multiplies.
 bool UpdatesByTma(const Problem& problem);
 
 bool IsBuilt(std::string_view kind, uint32_t height, uint32_t width);

@@ -33,8 +33,7 @@ class Estimate {
     if (!plan_.overlap) return fixed + work + PredictRepack(problem_, plan_, costs_);
     // The first wave cannot end before its share of the copies, nor the last before them all.
     const double waves = std::max(1.0, Patches() / resident_);
-    const double wave_rows =
-        std::max<double>(schedule_.band.value, resident_ / schedule_.patch_columns);
+    const double wave_rows = std::max<double>(schedule_.band, resident_ / schedule_.patch_columns);
     const double first_a = std::min(1.0, wave_rows * plan_.cluster_m * plan_.height / problem_.m);
     const double first_b = std::min(1.0, resident_ / wave_rows / schedule_.patch_columns);
     const double first = repacks_a_ * a_ * first_a + repacks_b_ * b_ * first_b;
@@ -84,10 +83,19 @@ class Estimate {
            costs_.request_share * request;
   }
 
+  // What a tile's stores add to the time of ones that go by TMA, behind the multiplies.
+  double Stores() const {
+    const Matrix c = problem_.StoredC();
+    const bool vectors = IsAligned(c) && (c.columns % 8 == 0 || c.columns > 4 * plan_.width);
+    const double path = !vectors           ? costs_.row_store_tile
+                        : problem_.scatter ? costs_.scatter_tile
+                                           : 0;
+    return path * rows_ / kTileRows + (plan_.height > kTileRows) * costs_.tall_tile;
+  }
+
   double Tiles() const {
     const double k_block = KBlock();
-    const double tile =
-        costs_.tile + !StoresByTma(problem_) * costs_.row_store_tile * rows_ / kTileRows;
+    const double tile = costs_.tile + Stores();
     const auto waves = [&](double units, double k_blocks) {
       const double exact = units / resident_;
       const double count = problem_.groups > 1 ? std::max(1.0, exact + 0.5) : std::ceil(exact);
@@ -95,7 +103,8 @@ class Estimate {
       return count * tile + (count + (busy - count) * costs_.power_share) * k_blocks * k_block;
     };
     const double k_blocks = 1.0 * schedule_.k_blocks / groups_k_ + (groups_k_ > 1 ? 0.5 : 0);
-    return waves(Patches(), k_blocks) +
+    const bool uneven = problem_.groups > 1 && !plan_.dynamic && Patches() > 2 * resident_;
+    return waves(Patches(), k_blocks) * (1 + uneven * costs_.uneven_share) +
            waves(SplitUnits(), schedule_.split_k_blocks) * (SplitUnits() > 0);
   }
 

@@ -9,15 +9,15 @@ namespace tenon::gemm {
 class BlendEpilogue {
  public:
   static_assert(kSubtileBytes >= TENON_EPILOGUE_SCRATCH_BYTES);
-  static constexpr int32_t kMostSteps = 0;
 
   TENON_INLINE BlendEpilogue(const Block& block, uint32_t warp)
       : output_(block.params.output), scratch_(block.shared.Staging(warp)) {}
 
   TENON_INLINE void Prepare(const Tile& tile, int32_t row) {
-    row_ = Uniform(row);
-    row_end_ = Uniform(tile.row_end);
-    column_ = Uniform(tile.column);
+    if (row < tile.row_end) tenon_griddepcontrol_wait();  // for the scatter indices
+    row_ = row;
+    row_end_ = tile.row_end;
+    column_ = tile.column;
   }
 
   TENON_INLINE void Begin(float* accumulators, bool wanted) const {
@@ -27,7 +27,7 @@ class BlendEpilogue {
                 : Store<tenon_epilogue_bf16, tenon_epilogue_bf16_scatter_i32>(accumulators);
   }
 
-  TENON_INLINE bool Pending() const { return false; }
+  TENON_INLINE uint32_t StepsLeft() const { return 0; }
   TENON_INLINE void Step() const {}
 
  private:

@@ -2,6 +2,7 @@
 // so two of them also do their usual jobs.
 #pragma once
 
+#include "intrinsics/gemm/device/address.h"
 #include "intrinsics/gemm/device/scheduler.h"
 #include "intrinsics/gemm/device/tma_loader.h"
 #include "tenon/tiles.h"
@@ -12,37 +13,50 @@ namespace tenon::gemm {
 constexpr int32_t kGatherStride = 32 * kProducerWarps / 8;
 static_assert(kGatherStride % 8 == 0, "a thread's rows share their swizzle");
 
+// Copies one vector of each of a thread's rows, from `offset` bytes after its `first_vector`. What
+// the matrix lacks becomes zeros.
+template <int32_t kRows>
+TENON_INLINE void CopyVectors(tenon_shared_t to, const Matrix& from,
+                              const int32_t (&indices)[kRows], uint32_t first_vector,
+                              uint32_t offset = 0) {
+  const int32_t vectors_left = static_cast<uint32_t>(from.columns) / 16 - first_vector;
+  const uint32_t rows = vectors_left > static_cast<int32_t>(offset / 16) ? from.rows : 0;
+  TENON_UNROLL
+  for (int32_t i = 0; i < kRows; ++i) {
+    const uint32_t index = indices[i];
+    tenon_cp_async_cg_16_or_zeros(
+        to + i * kGatherStride * kKBlockBytes,
+        VectorAt(from.base, index * PitchInVectors(from) + first_vector) + offset, index >= rows);
+  }
+}
+
 // Rows of A along M: a tile has the same ones in every k-block.
 class GatherAlongM {
  public:
   TENON_INLINE explicit GatherAlongM(const Block& block)
-      : params_(block.params),
+      : gather_(block.params.gather),
         first_(SwizzledVector(block.shared.A(), tenon_tid_x() / 8, tenon_tid_x() % 8)) {}
 
   TENON_INLINE void SetTile(const Tile& tile) {
     const int32_t first_row = tile.row + tenon_tid_x() / 8;
-    const int32_t* own = params_.gather.indices + first_row;
+    const int32_t* own = WordAt(gather_.indices, first_row);
     TENON_UNROLL
     for (int32_t i = 0; i < kRows; ++i)
       indices_[i] = i * kGatherStride < tile.row_end - first_row ? own[i * kGatherStride] : -1;
-    offset_ = tile.first_k_block * kKBlockBytes + tenon_tid_x() % 8 * 16;
+    vector_ = tile.first_k_block * (kKBlockBytes / 16) + tenon_tid_x() % 8;
   }
 
-  TENON_INLINE void CopyNextKBlock(uint32_t stage_offset) {
-    const Matrix& from = params_.gather.from;
-    tenon_gather_vectors(first_ + stage_offset, kGatherStride * kKBlockBytes,
-                         static_cast<const char*>(from.base) + offset_,
-                         offset_ < static_cast<uint32_t>(from.columns) ? from.rows : 0,
-                         from.pitch_bytes, indices_, kRows);
-    offset_ += kKBlockBytes;
+  TENON_INLINE void CopyNextKBlock(uint32_t stage_offset, bool /*is_last*/) {
+    CopyVectors(first_ + stage_offset, gather_.from, indices_, vector_);
+    vector_ += kKBlockBytes / 16;
   }
 
  private:
   static constexpr int32_t kRows = kHeight / kGatherStride;
 
-  const Params& params_;
+  const Gather& gather_;
   const tenon_shared_t first_;
-  uint32_t offset_ = 0;
+  uint32_t vector_ = 0;
   int32_t indices_[kRows];
 };
 
@@ -56,45 +70,36 @@ class GatherAlongK {
 
   TENON_INLINE void SetTile(const Tile& tile) {
     const int32_t row = tile.row - tile.group * params_.schedule.m;
-    offset_ = 2U * (params_.gather.is_b ? tile.column : row) + tenon_tid_x() % 8 * 16;
+    vector_ = (params_.gather.is_b ? tile.column : row) / 8U + tenon_tid_x() % 8;
     k_ = FirstK(params_, tile) + tenon_tid_x() / 8;
-    k_end_ = tile.k_end;
     TENON_UNROLL
     for (int32_t i = 0; i < kRows; ++i) {
       const int32_t k = k_ + i * kGatherStride;
-      indices_[i] = k >= tile.k_begin ? params_.gather.indices[k] : -1;
+      indices_[i] = k >= tile.k_begin ? *WordAt(params_.gather.indices, k) : -1;
     }
   }
 
-  TENON_INLINE void CopyNextKBlock(uint32_t stage_offset) {
-    CopyBoxes(stage_offset, 0, Min(kHeight, kWidth));
-    if (params_.gather.is_b == (kWidth > kHeight))
-      CopyBoxes(stage_offset, Min(kHeight, kWidth), Max(kHeight, kWidth));
-    k_ += kBoxElements;
-    const int32_t* next = params_.gather.indices + k_;
+  TENON_INLINE void CopyNextKBlock(uint32_t stage_offset, bool is_last) {
+    const Gather& gather = params_.gather;
     TENON_UNROLL
-    for (int32_t i = 0; i < kRows; ++i) indices_[i] = k_ < k_end_ ? next[i * kGatherStride] : -1;
+    for (uint32_t box = 0; box < Max(kHeight, kWidth) / kBoxElements; ++box) {
+      if (box * kBoxElements >= (gather.is_b ? kWidth : kHeight)) break;
+      CopyVectors(first_ + stage_offset + box * kBoxBytes, gather.from, indices_, vector_,
+                  box * kKBlockBytes);
+    }
+    k_ += kBoxElements;
+    const int32_t* next = WordAt(gather.indices, k_);
+    TENON_UNROLL
+    for (int32_t i = 0; i < kRows; ++i) indices_[i] = is_last ? -1 : next[i * kGatherStride];
   }
 
  private:
   static constexpr int32_t kRows = kBoxElements / kGatherStride;
 
-  TENON_INLINE void CopyBoxes(uint32_t stage_offset, uint32_t begin, uint32_t end) const {
-    const Matrix& from = params_.gather.from;
-    const char* column = static_cast<const char*>(from.base) + offset_;
-    TENON_UNROLL
-    for (uint32_t box = begin / kBoxElements; box < end / kBoxElements; ++box) {
-      const bool inside = offset_ + box * kKBlockBytes < static_cast<uint32_t>(from.columns);
-      tenon_gather_vectors(first_ + stage_offset + box * kBoxBytes, kGatherStride * kKBlockBytes,
-                           column + box * kKBlockBytes, inside ? from.rows : 0, from.pitch_bytes,
-                           indices_, kRows);
-    }
-  }
-
   const Params& params_;
   const tenon_shared_t first_;
-  uint32_t offset_ = 0;
-  int32_t k_ = 0, k_end_ = 0;
+  uint32_t vector_ = 0;
+  int32_t k_ = 0;
   int32_t indices_[kRows];
 };
 
@@ -107,15 +112,14 @@ TENON_INLINE void GatherTiles(const Block& block, Scheduler& scheduler, uint32_t
   TileQueueReader tiles(block);
   uint32_t cursor = 0;
   const bool loads_other = !Scheduler::kDynamic && warp == kTmaWarp;
-  for (int32_t left = tiles.Wait(); left != Tile::kNoMore; left = tiles.Wait()) {
-    const Tile tile = tiles.Front();
-    tiles.Pop();
+  for (Tile tile; (tile = tiles.Pop()).k_blocks != Tile::kNoMore;) {
+    int32_t left = tile.k_blocks;
     gather.SetTile(tile);
     other.SetTile(tile);
     int32_t k = FirstK(params, tile);
     // The next tile is worked out while the indices arrive.
     if (!Scheduler::kDynamic && scheduler.Active()) scheduler.Publish();
-    const int32_t ask_when_left = Min(left, kWorkLoopLead);
+    const int32_t request_at = Min(left, 2 * kWorkLoopLead);
     TENON_NO_UNROLL
     for (; left > 0; --left, k += params.k_block_elements) {
       const tenon_shared_t full = tenon_pipeline_full_barrier(block.stage_barriers, cursor);
@@ -127,10 +131,13 @@ TENON_INLINE void GatherTiles(const Block& block, Scheduler& scheduler, uint32_t
         other.Multicasts() ? other.Load<true>(elected, stage, k, full)
                            : other.Load<false>(elected, stage, k, full);
       }
-      gather.CopyNextKBlock(stage);
+      gather.CopyNextKBlock(stage, /*is_last=*/left == 1);
       tenon_cp_async_mbarrier_arrive_noinc(full);
       cursor = block.NextStage(cursor);
-      if (Scheduler::kDynamic && left == ask_when_left) scheduler.Publish();
+      if constexpr (Scheduler::kDynamic) {
+        if (left == request_at) scheduler.Request();
+        if (left == Min(request_at, kWorkLoopLead)) scheduler.Publish();
+      }
     }
   }
   tenon_cp_async_wait_all();

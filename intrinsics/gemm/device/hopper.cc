@@ -47,7 +47,8 @@ TENON_INLINE void Produce(const Block& block, uint32_t warp) {
   if (warp == kTmaWarp && !block.Gathers()) return TmaProducer(block).Run();
   if (warp == kSchedulerWarp && block.params.work_state != nullptr) {
     DynamicScheduler scheduler(block);
-    return block.Gathers() ? ProduceByGather(block, scheduler, warp) : scheduler.Run();
+    return kHeight == kTileRows && block.Gathers() ? ProduceByGather(block, scheduler, warp)
+                                                   : scheduler.Run();
   }
   StaticScheduler scheduler(block, /*active=*/warp == kSchedulerWarp);
   if (block.Gathers()) return ProduceByGather(block, scheduler, warp);

@@ -47,17 +47,17 @@ TENON_INLINE uint32_t RowOfStrip(uint32_t strip, uint32_t index) {
   return strip / kPanelStrips * kPanelRows + strip % kPanelStrips * 4 + index / 8 + index % 8 * 16;
 }
 
+// Both matrices lie within kByteReach, which saves the 64-bit multiplies (see address.h).
 TENON_INLINE void CopyItem(const RepackJob& job, uint32_t strip, uint32_t chunk) {
   const uint32_t lane = tenon_laneid_here(), offset = chunk * kChunkBytes;
   const uint32_t bytes = Min<uint32_t>(job.from.columns - offset, kChunkBytes);
   const uint32_t from_pitch = job.from.pitch_bytes, to_pitch = job.to.pitch_bytes;
   const uint32_t rows = job.from.rows;
   const auto from = [&](uint32_t row) {
-    return static_cast<const char*>(job.from.base) + (uint64_t{row} * from_pitch + offset);
+    return static_cast<const char*>(job.from.base) + (row * from_pitch + offset);
   };
   const auto to = [&](uint32_t index) {
-    return static_cast<char*>(job.to.base) +
-           (uint64_t{RowOfStrip(strip, index)} * to_pitch + offset);
+    return static_cast<char*>(job.to.base) + (RowOfStrip(strip, index) * to_pitch + offset);
   };
   const auto source_row = [&](uint32_t index) -> uint32_t {
     const uint32_t row = RowOfStrip(strip, index);
@@ -77,27 +77,29 @@ TENON_INLINE void CopyItem(const RepackJob& job, uint32_t strip, uint32_t chunk)
     at_an_end = start / 16 * 16 < reinterpret_cast<uint64_t>(job.from.base) ||
                 (start + 15) / 16 * 16 + (bytes + 15) / 16 * 16 > job.from_end;
   }
-  // The batches have no branches: a row that they cannot copy borrows a neighbour's index.
+  // The batches have no branches: a row that they cannot copy borrows a neighbour's offset.
   const bool fast = row < rows && !at_an_end;
-  int32_t borrowed = fast ? row : ~0U;
+  constexpr uint32_t kNone = ~0U;
+  uint32_t borrowed = fast ? row * from_pitch : kNone;
   TENON_UNROLL
   for (uint32_t lanes = 1; lanes < 8; lanes *= 2) {
-    const int32_t other = tenon_shfl_sync_bfly_u32(kAllLanes, borrowed, lanes);
-    if (borrowed < 0) borrowed = other;
+    const uint32_t other = tenon_shfl_sync_bfly_u32(kAllLanes, borrowed, lanes);
+    if (borrowed == kNone) borrowed = other;
   }
   // Those are then done slowly, unless they lie past the end and are never loaded.
   const uint32_t slow =
       tenon_vote_sync_ballot(kAllLanes, !fast && RowOfStrip(strip, lane) < job.to.rows);
   TENON_NO_UNROLL
   for (uint32_t first = 0; first < kStripRows; first += 8) {
-    int32_t indices[8];
+    // The rows' offsets stand for their indices, at a pitch of one byte.
+    int32_t offsets[8];
     TENON_UNROLL
     for (uint32_t i = 0; i < 8; ++i)
-      indices[i] = tenon_shfl_sync_idx_u32(kAllLanes, borrowed, first + i);
+      offsets[i] = tenon_shfl_sync_idx_u32(kAllLanes, borrowed, first + i);
     const uint32_t own = 16 * tenon_laneid_here();
-    if (indices[0] >= 0 && own < bytes) {
-      tenon_repack_vectors(to(first) + own, uint64_t{16} * to_pitch, from(0) + own, from_pitch,
-                           indices, reinterpret_cast<uint64_t>(from(indices[0])) % 16);
+    if (static_cast<uint32_t>(offsets[0]) != kNone && own < bytes) {
+      tenon_repack_vectors(to(first) + own, 16 * to_pitch, from(0) + own, 1, offsets,
+                           (reinterpret_cast<uint64_t>(from(0)) + offsets[0]) % 16);
     }
     tenon_bar_warp_sync(kAllLanes);
   }
@@ -116,8 +118,8 @@ TENON_INLINE void Repack(const InlineRepack& repack, StaticScheduler& scheduler)
   const auto take_ticket = [&] {
     return leads ? tenon_atom_global_add_u32(repack.words + kTicketWord, 1) : 0;
   };
-  uint32_t phase = 0, copied = 0;
-  for (uint32_t ticket = Uniform(take_ticket()); ticket < repack.items; ++copied) {
+  uint32_t phase = 0;
+  for (uint32_t ticket = Uniform(take_ticket()); ticket < repack.items;) {
     // Asking early hides the wait, but makes the updating kernels spill.
     const uint32_t next = kUpdate ? 0 : take_ticket();
     while (scheduler.Active() && scheduler.HasRoom()) scheduler.Publish();
@@ -134,10 +136,10 @@ TENON_INLINE void Repack(const InlineRepack& repack, StaticScheduler& scheduler)
     if (leads) {
       tenon_fence_acq_rel_gpu();
       tenon_red_global_add_u32(job.counts + strip / kPanelStrips * repack.chunks + chunk, 1);
+      tenon_red_global_add_u32(repack.words + kCopiedWord, 1);
     }
     ticket = Uniform(kUpdate ? take_ticket() : next);
   }
-  if (leads) tenon_red_global_add_u32(repack.words + kCopiedWord, copied);
   LeaveRepack(repack);
 }
 

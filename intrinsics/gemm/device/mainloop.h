@@ -17,11 +17,15 @@ class Mainloop {
   // running.
   TENON_INLINE void Run(float* accumulators, int32_t first, int32_t end) {
     if constexpr (kPromote) return Promote(accumulators, first, end);
-    const Element element = block_.params.element;
-    if (element == Element::kBf16)
-      return AccumulateAnyLayout<Element::kBf16>(accumulators, first, end);
-    if (kGated || kGroupsAlongK || element == Element::kF16)
-      return AccumulateAnyLayout<Element::kF16>(accumulators, first, end);
+    const uint32_t form = block_.params.multiply_form;
+    if constexpr (!kGroupsAlongK) {
+      if (form == MultiplyForm(Element::kBf16, true, true))
+        return Accumulate<Element::kBf16, 0>(accumulators, first, end);
+    }
+    if (form < MultiplyForm(Element::kF16, true, true))
+      return AccumulateAnyLayout<Element::kBf16>(accumulators, form, first, end);
+    if (kGated || kGroupsAlongK || form < MultiplyForm(Element::kE4m3, true, true))
+      return AccumulateAnyLayout<Element::kF16>(accumulators, form, first, end);
     Accumulate<Element::kE4m3, 0>(accumulators, first, end);
   }
 
@@ -46,13 +50,14 @@ class Mainloop {
  private:
   // Not a switch, whose table would have to come from DRAM before the first multiply.
   template <Element kElement>
-  TENON_INLINE void AccumulateAnyLayout(float* accumulators, int32_t first, int32_t end) {
+  TENON_INLINE void AccumulateAnyLayout(float* accumulators, uint32_t form, int32_t first,
+                                        int32_t end) {
     constexpr uint32_t kA = TENON_WGMMA_TRANSPOSE_A, kB = TENON_WGMMA_TRANSPOSE_B;
-    const bool a_along_k = kGated || (!kGroupsAlongK && block_.params.loads[0].k_major);
-    const bool b_along_k = !kGroupsAlongK && block_.params.loads[1].k_major;
+    const bool a_along_k = kGated || (!kGroupsAlongK && (form & 2) == 0);
+    const bool b_along_k = !kGroupsAlongK && (form & 1) == 0;
     if (a_along_k) {
-      b_along_k ? Accumulate<kElement, 0>(accumulators, first, end)
-                : Accumulate<kElement, kB>(accumulators, first, end);
+      kElement != Element::kBf16&& b_along_k ? Accumulate<kElement, 0>(accumulators, first, end)
+                                             : Accumulate<kElement, kB>(accumulators, first, end);
     } else {
       b_along_k ? Accumulate<kElement, kA>(accumulators, first, end)
                 : Accumulate<kElement, kA | kB>(accumulators, first, end);

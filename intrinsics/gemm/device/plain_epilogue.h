@@ -9,65 +9,80 @@ namespace tenon::gemm {
 
 class PlainEpilogue {
  public:
-  static constexpr int32_t kMostSteps = 4;
-
   TENON_INLINE PlainEpilogue(const Block& block, uint32_t warp)
-      : params_(block.params), staging_(block, warp) {}
+      : params_(block.params), staging_(block, warp), terms_(block.params.output) {}
 
   TENON_INLINE void Prepare(const Tile& tile, int32_t row) {
-    const bool by_tma = staging_.SetRows(tile, row);
+    staging_.SetRows(tile, row);
     column_ = tile.column;
-    next_ = Uniform(column_ >= params_.output.c.columns ? kDone : by_tma ? 0 : kFirstQuarter);
-    terms_.Load(params_.output, tile, row);
+    terms_.Prefetch(tile, row);
   }
 
   // The registers are overwritten even if the results are not `wanted`, so that they are free
   // between the last step and this call.
   TENON_INLINE void Begin(float* accumulators, bool wanted) {
     const Output& output = params_.output;
-    terms_.ScaleAndAddBias(output, accumulators);
-    if (kHasBias && output.row_weights != nullptr)
-      Scale(accumulators, terms_.Weight(false), terms_.Weight(true));
+    if (output.scales_or_adds) {
+      terms_.ScaleAndAddBias(accumulators);
+      if (kHasBias && output.row_weights != nullptr)
+        Scale(accumulators, terms_.Weight(false), terms_.Weight(true));
+    }
     Round(packed_, accumulators, output.f16);
-    next_ = Uniform(wanted ? next_ : kDone);
+    CountSteps(wanted);
   }
 
-  TENON_INLINE bool Pending() const { return next_ != kDone; }
+  TENON_INLINE uint32_t StepsLeft() const { return steps_left_; }
 
   TENON_INLINE void Step() {
-    if (next_ < kFirstQuarter) return StoreNextSubtile();
+    const uint32_t step = --steps_left_;
+    if (kUpdate || staging_.path() != StorePath::kAnyPitch) return StoreSubtiles(step);
     const Matrix& c = params_.output.c;
-    const uint32_t quarter = next_++ - kFirstQuarter;
-    staging_.StageQuarter<kWidth>(quarter, packed_);
-    staging_.StoreQuarter(quarter, c, column_,
+    staging_.StageQuarter<kWidth>(step, packed_);
+    staging_.StoreQuarter(step, c, column_,
                           Min<uint32_t>(static_cast<int32_t>(c.columns) - column_, kWidth));
   }
 
  protected:
   static constexpr uint32_t kSubtiles = (kWidth + kSubtileColumns - 1) / kSubtileColumns;
-  // `next_` counts subtiles from 0, or quarters from here.
-  static constexpr uint32_t kFirstQuarter = 4, kDone = kFirstQuarter + 4;
+  static constexpr uint32_t kSubtileSteps = (kSubtiles + kSubtilesPerStep - 1) / kSubtilesPerStep;
 
   // A last subtile that would stick out of the tile overlaps the one before instead.
   TENON_INLINE static uint32_t FirstColumn(uint32_t subtile) {
     return Min(subtile * kSubtileColumns, kWidth - kSubtileColumns);
   }
 
-  TENON_INLINE void StoreNextSubtile() {
-    staging_.StoreSubtile(&params_.c_map, column_ + FirstColumn(next_), 0, [&](tenon_shared_t to) {
-      const uint32_t bit = Uniform(1U << next_);  // comparisons would become a table in memory
+  TENON_INLINE void CountSteps(bool wanted) {
+    steps_left_ = !wanted ? 0 : staging_.path() == StorePath::kAnyPitch ? 4 : kSubtileSteps;
+  }
+
+  // Neighbours go together, for longer rows, unless they could overlap.
+  TENON_INLINE static uint32_t SubtileOf(uint32_t step, uint32_t buffer) {
+    return kWidth % kSubtileColumns == 0 ? step * kSubtilesPerStep + buffer
+                                         : step + buffer * kSubtileSteps;
+  }
+
+  TENON_INLINE void StoreSubtiles(uint32_t step) const {
+    const tenon_shared_t to = staging_.Acquire();
+    const uint32_t bit = 1U << step;  // comparisons would become a table in memory
+    TENON_UNROLL
+    for (uint32_t candidate = 0; candidate < kSubtileSteps; ++candidate) {
+      if (kSubtileSteps > 1 && (bit & 1U << candidate) == 0) continue;
       TENON_UNROLL
-      for (uint32_t subtile = 0; subtile < kSubtiles; ++subtile) {
-        if (bit & 1U << subtile) Staging::WriteSubtile(to, packed_ + FirstColumn(subtile) / 4);
+      for (uint32_t buffer = 0; buffer < kSubtilesPerStep; ++buffer) {
+        const uint32_t subtile = SubtileOf(candidate, buffer);
+        if (subtile < kSubtiles) Staging::Write(to, buffer, packed_ + FirstColumn(subtile) / 4);
       }
-    });
-    next_ = next_ + 1 == kSubtiles ? kDone : next_ + 1;
+    }
+    const bool both =
+        kSubtilesPerStep == 2 && (kSubtiles % 2 == 0 || SubtileOf(step, 1) < kSubtiles);
+    staging_.Store(&params_.c_map, params_.output.c, column_ + FirstColumn(SubtileOf(step, 0)),
+                   both, column_ + FirstColumn(SubtileOf(step, 1)), 0);
   }
 
   const Params& params_;
   Staging staging_;
   BiasAndWeights terms_;
-  uint32_t next_ = kDone;
+  uint32_t steps_left_ = 0;
   int32_t column_ = 0;
   uint32_t packed_[kAccumulators / 2] = {};
 };

@@ -21,7 +21,8 @@ TENON_INLINE void PrefetchIndices(const Params& params, const Tile& tile) {
                                    : static_cast<const void*>(params.output.row_weights);
     if (list != nullptr && tile.row < tile.row_end) {
       const int32_t row = tile.row + Min(lane % 8 * 28, kHeight - 1);
-      tenon_prefetch_global_l1(static_cast<const int32_t*>(list) + Min(row, tile.row_end - 1));
+      tenon_prefetch_global_l1(
+          WordAt(static_cast<const int32_t*>(list), Min(row, tile.row_end - 1)));
     }
   }
   tenon_bar_warp_sync(kAllLanes);
@@ -102,7 +103,14 @@ class DynamicScheduler : public TilePublisher {
     tenon_work_init_if(leads, block.shared.WorkLoop(), block.params.work_state,
                        block.params.schedule.units, 1, 2);
     block.SyncAfterPrologue();
+    Request();
     Publish();
+  }
+
+  // These two take turns. Each takes about as long as a k-block.
+  TENON_INLINE void Request() const {
+    if (tenon_laneid() == 0) tenon_work_request(block_.shared.WorkLoop());
+    tenon_bar_warp_sync(kAllLanes);
   }
 
   TENON_INLINE void Publish() {
@@ -115,18 +123,16 @@ class DynamicScheduler : public TilePublisher {
   TENON_INLINE void Run() {
     for (uint32_t parity = 0; active_; parity ^= 1) {
       tenon_mbarrier_wait_parity(block_.shared.TileWanted(), parity);
+      Request();
       Publish();
     }
   }
 
  private:
   TENON_INLINE Tile Next() {
-    for (;;) {
+    for (;; Request()) {
       int32_t unit = 0;
-      if (tenon_laneid() == 0) {
-        tenon_work_request(block_.shared.WorkLoop());
-        unit = tenon_work_take(block_.shared.WorkLoop(), round_);
-      }
+      if (tenon_laneid() == 0) unit = tenon_work_take(block_.shared.WorkLoop(), round_);
       unit = Uniform(unit);
       ++round_;
       // The loop's -1 is past every schedule's end. With groups some units before it are empty.

@@ -31,7 +31,7 @@ TENON_INLINE bool ReduceSplits(const Block& block, uint32_t split_unit, uint32_t
     mine[32 * i] = {{accumulators[4 * i], accumulators[4 * i + 1], accumulators[4 * i + 2],
                      accumulators[4 * i + 3]}};
   }
-  if (!tenon_warp_arrive_last(params.arrivals + slot, splits)) return false;
+  if (!Uniform(tenon_warp_arrive_last(params.arrivals + slot, splits))) return false;
 
   // The order is fixed, so the result repeats. The first two parts commute, which saves a read.
   const bool keep = own < 2;
@@ -43,6 +43,8 @@ TENON_INLINE bool ReduceSplits(const Block& block, uint32_t split_unit, uint32_t
     const Quad* other = parts + part * kPartQuads;
     TENON_UNROLL
     for (uint32_t i = 0; i < kQuads; ++i) {
+      // There are not always registers for all the loads at once.
+      if (kWidth > 192 && i == kQuads / 2) tenon_bar_warp_sync(kAllLanes);
       const Quad quad = other[32 * i];
       TENON_UNROLL
       for (uint32_t j = 0; j < 4; ++j) accumulators[4 * i + j] += quad.values[j];

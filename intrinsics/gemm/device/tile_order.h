@@ -1,9 +1,7 @@
 // From a unit of work to a block's tile, for the Hopper and the Blackwell kernel.
 #pragma once
 
-#include "intrinsics/gemm/params.h"
-#include "tenon/kernel.h"
-#include "tenon/numeric.h"
+#include "intrinsics/gemm/device/address.h"
 #include "tenon/tenon.h"
 #include "tenon/tiles.h"
 
@@ -34,10 +32,10 @@ struct alignas(16) Tile {
   int32_t row;       // of C, before any scatter
   int32_t row_end;   // of the group; a block at the edge of a patch may start past it
   int32_t column;
-  int32_t first_k_block;
   int32_t group;
   int32_t split_unit;  // counted from the first unit that is split, or kWhole
-  int32_t backwards;   // along K
+  int32_t first_k_block;
+  int32_t backwards;  // along K
   // Only with groups along K: the group's elements of K. Its last k-block ends where they do, so
   // its first may start with zeros.
   int32_t k_begin, k_end;
@@ -102,8 +100,9 @@ class TileOrder {
     TENON_NO_UNROLL
     while (group_ < schedule_.groups) {
       const bool exists = group_ + lane < schedule_.groups;
-      const uint32_t end = RunningSum(exists ? Max(schedule_.group_sizes[group_ + lane], 0) : 0,
-                                      begin_, kAlongK ? schedule_.k : schedule_.m);
+      const uint32_t end =
+          RunningSum(exists ? Max(*WordAt(schedule_.group_sizes, group_ + lane), 0) : 0, begin_,
+                     kAlongK ? schedule_.k : schedule_.m);
       const uint32_t previous = tenon_shfl_sync_up_u32(kAllLanes, end, 1);
       const uint32_t patch_end =
           RunningSum(exists ? Patches(end - (lane == 0 ? begin_ : previous)) : 0, first_patch_,
@@ -155,15 +154,13 @@ class TileOrder {
   // group's rows.
   TENON_INLINE void Rasterize(uint32_t patch, Tile& tile) const {
     const uint32_t patch_rows = PatchRows(tile.row_end - tile.row);
-    // A block's first tile is nearly always in a full first band, and then needs no division.
-    const uint32_t full_height = schedule_.band.value;
-    uint32_t band = 0, height = full_height, across = schedule_.band.Into(patch);
-    if (patch >= full_height * schedule_.patch_columns || patch_rows < full_height) {
-      band = patch / (full_height * schedule_.patch_columns);
-      patch -= band * full_height * schedule_.patch_columns;
-      height = Min(full_height, patch_rows - band * full_height);
-      across = patch / height;
-    }
+    const uint32_t full_height = schedule_.band;
+    // A block's first tile is nearly always in the first band.
+    const uint32_t band_patches = full_height * schedule_.patch_columns;
+    const uint32_t band = patch < band_patches ? 0 : Quotient(patch, band_patches);
+    patch -= band * band_patches;
+    const uint32_t height = Min(full_height, patch_rows - band * full_height);
+    const uint32_t across = Quotient(patch, height);
     const uint32_t row = band * full_height + patch - across * height;
     const uint32_t column = band % 2 == 0 ? across : schedule_.patch_columns - 1 - across;
     const ClusterCoord coord = CoordInCluster(schedule_);

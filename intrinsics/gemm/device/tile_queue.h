@@ -35,23 +35,26 @@ class TileQueueWriter {
   uint32_t cursor_ = 0;
 };
 
-// One warp's end. The front tile stays in shared memory, and out of registers, until it is popped.
+// One warp's end.
 class TileQueueReader {
  public:
   TENON_INLINE explicit TileQueueReader(const Block& block) : shared_(block.shared) {}
 
-  // Waits for the front tile, and gives its k-blocks, or Tile::kNoMore.
-  TENON_INLINE int32_t Wait() const {
+  // Waits for the next tile. The last has Tile::kNoMore.
+  TENON_INLINE Tile Pop() {
     tenon_pipeline_wait(shared_.QueueBarriers(), cursor_);
-    return Uniform(Front().k_blocks);
-  }
-
-  TENON_INLINE Tile Front() const { return shared_.control().queue[tenon_pipeline_stage(cursor_)]; }
-
-  TENON_INLINE void Pop() {
+    const Tile slot = shared_.control().queue[tenon_pipeline_stage(cursor_)];
+    const auto uniform = [](int32_t value) -> int32_t { return Uniform(value); };
+    const Tile tile = {
+        uniform(slot.k_blocks), uniform(slot.row),
+        uniform(slot.row_end),  uniform(slot.column),
+        uniform(slot.group),    kGroupsAlongK ? Tile::kWhole : uniform(slot.split_unit),
+        slot.first_k_block,     slot.backwards,
+        slot.k_begin,           slot.k_end};
     tenon_bar_warp_sync(kAllLanes);
     tenon_pipeline_release_unfenced_if(tenon_laneid() == 0, shared_.QueueBarriers(), cursor_);
     cursor_ = tenon_pipeline_next(cursor_, kQueueSlots);
+    return tile;
   }
 
  private:

@@ -32,11 +32,11 @@ class OperandLoader {
 
   TENON_INLINE void SetTile(const Tile& tile) {
     const int32_t row = kGroupsAlongK ? tile.row - tile.group * params_.schedule.m : tile.row;
-    mn_ = Uniform(is_b_ ? tile.column : row);
+    mn_ = is_b_ ? tile.column : row;
     if constexpr (kGroupsAlongK) {
       k_begin_ = Uniform(tile.k_begin);
     } else if (is_b_) {
-      layer_ = Uniform(tile.group);
+      layer_ = tile.group;
     }
   }
 
@@ -96,14 +96,13 @@ class TmaProducer {
     RepackProgress repacked(params.inline_repack);
     block_.SyncAfterPrologue();
     TileQueueReader tiles(block_);
-    for (int32_t left = tiles.Wait(); left != Tile::kNoMore; left = tiles.Wait()) {
-      const Tile tile = tiles.Front();
+    for (Tile tile; (tile = tiles.Pop()).k_blocks != Tile::kNoMore;) {
+      int32_t left = tile.k_blocks;
       a_.SetTile(tile), b_.SetTile(tile);
       int32_t k_block = Uniform(tile.first_k_block);
       k_ = FirstK(params, tile);
       k_stride_ = params.k_block_elements;
       if (Uniform(tile.backwards)) k_ += (left - 1) * k_stride_, k_stride_ = -k_stride_;
-      tiles.Pop();
       bool to_ask = params.work_state != nullptr;
       TENON_NO_UNROLL
       for (;;) {

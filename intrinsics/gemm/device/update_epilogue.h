@@ -10,29 +10,27 @@ namespace tenon::gemm {
 class UpdateEpilogue : public PlainEpilogue {
  public:
   static constexpr uint32_t kRounds = (kSubtiles + 1) / 2;
-  static constexpr int32_t kMostSteps = kSubtiles + 1 + kRounds;
 
   TENON_INLINE UpdateEpilogue(const Block& block, uint32_t warp)
       : PlainEpilogue(block, warp), loaded_(block.shared.CLoaded(warp)) {}
 
-  TENON_INLINE bool Pending() const { return PlainEpilogue::Pending() || round_ <= kRounds; }
+  TENON_INLINE uint32_t StepsLeft() const { return steps_left_ + kRounds + 1 - round_; }
 
   // Says which tile the coming multiplies are for. `row` is the warp's first.
   TENON_INLINE void ExpectTile(const Tile& tile, int32_t row) {
-    old_row_ = Uniform(row);
-    old_column_ = Uniform(tile.column);
-    round_ = Uniform(tile.k_blocks != Tile::kNoMore && row < tile.row_end ? 0 : kRounds + 1);
+    old_row_ = row;
+    old_column_ = tile.column;
+    round_ = tile.k_blocks != Tile::kNoMore && row < tile.row_end ? 0 : kRounds + 1;
   }
 
   TENON_INLINE void Begin(float* accumulators, bool wanted) {
     ScaleByAlpha(accumulators, params_.output.alpha);
-    params_.output.f16 ? Blend<tenon_cvt_f32_f16, tenon_cvt_rn_f16x2_f32>(accumulators)
-                       : Blend<tenon_cvt_f32_bf16, tenon_cvt_rn_bf16x2_f32>(accumulators);
-    next_ = Uniform(wanted ? next_ : kDone);
+    params_.output.f16 ? Blend<true>(accumulators) : Blend<false>(accumulators);
+    CountSteps(wanted);
   }
 
   TENON_INLINE void Step() {
-    if (PlainEpilogue::Pending()) return StoreNextSubtile();
+    if (steps_left_ > 0) return PlainEpilogue::Step();
     if (round_ == 0) {
       tenon_cp_async_bulk_wait_group_read(0);
     } else {
@@ -44,14 +42,14 @@ class UpdateEpilogue : public PlainEpilogue {
   }
 
  private:
-  template <auto kWiden, auto kRound>
+  template <bool kF16>
   TENON_INLINE void Blend(const float* accumulators) {
     const float beta = params_.output.beta;
     TENON_UNROLL
     for (uint32_t i = 0; i < kAccumulators / 2; ++i) {
-      packed_[i] =
-          kRound(tenon_fma_rn_f32(beta, kWiden(packed_[i]), accumulators[2 * i]),
-                 tenon_fma_rn_f32(beta, kWiden(packed_[i] >> 16), accumulators[2 * i + 1]));
+      packed_[i] = Pair<kF16>::Round(
+          tenon_fma_rn_f32(beta, Pair<kF16>::Widen(packed_[i], false), accumulators[2 * i]),
+          tenon_fma_rn_f32(beta, Pair<kF16>::Widen(packed_[i], true), accumulators[2 * i + 1]));
     }
   }
 
@@ -70,8 +68,8 @@ class UpdateEpilogue : public PlainEpilogue {
   TENON_INLINE void Receive(uint32_t round) {
     tenon_mbarrier_wait_parity(loaded_, parity_);
     parity_ ^= 1;
-    const tenon_shared_t first = Staging::FirstVector(staging_.buffers());
-    const uint32_t bit = Uniform(1U << round);
+    const tenon_shared_t first = staging_.FirstVector();
+    const uint32_t bit = 1U << round;
     TENON_UNROLL
     for (uint32_t subtile = 0; subtile < kSubtiles; ++subtile) {
       if ((bit & 1U << subtile / 2) == 0) continue;

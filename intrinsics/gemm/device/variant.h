@@ -35,10 +35,12 @@ constexpr bool kGroupsAlongK = false;
 #endif
 
 constexpr bool kHasBias = !kBlend && !kUpdate && !kPromote && !kGroupsAlongK;  // and row weights
-constexpr bool kRepacksInline = !kGated && !kGroupsAlongK;
+constexpr bool kRepacksInline = !kGated && !kGroupsAlongK && kHeight == kTileRows;
 
 constexpr uint32_t kOutputWidth = kGated ? kWidth / 2 : kWidth;  // a tile's columns of C
 constexpr uint32_t kAccumulators = kWidth / 2;                   // in each consumer thread
+
+constexpr uint32_t kSubtilesPerStep = SubtilesPerStep(kHeight, kWidth);
 
 constexpr uint32_t kTmaWarp = 0, kSchedulerWarp = 1, kConsumerWarps = kHeight / kWarpRows;
 

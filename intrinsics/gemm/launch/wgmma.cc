@@ -111,15 +111,20 @@ void DescribeOutput(tenon_device* device, const Problem& problem, Params& params
                    .alpha = problem.alpha,
                    .beta = problem.beta,
                    .f16 = problem.element == Element::kF16,
+                   .scales_or_adds = problem.alpha != 1 || problem.bias || problem.row_weights,
                    .bias = static_cast<const uint16_t*>(problem.bias),
                    .row_weights = problem.row_weights,
                    .activation = ActivationOf(problem.gate),
                    .pre_activation = pre_activation};
-  if (problem.scatter || !IsAligned(c) || c.columns < 8) return;
+  if (!IsAligned(c) || c.columns < 8) return;
   if (problem.pre_activation && (!IsAligned(pre_activation) || c.columns % 8 != 0)) return;
   Matrix vectors = c;
   vectors.columns -= c.columns % 8;
-  params.output.tma_columns = vectors.columns == c.columns ? INT32_MAX : vectors.columns;
+  const int32_t whole_columns = vectors.columns == c.columns ? INT32_MAX : vectors.columns;
+  if (std::max(SpanBytes(c), SpanBytes(pre_activation)) <= kVectorReach)
+    params.output.vector_columns = whole_columns;
+  if (problem.scatter) return;
+  params.output.tma_columns = whole_columns;
   params.c_map = host::EncodeTensorMap(device, Describe(vectors, 1, 2, kWarpRows));
   if (!problem.pre_activation) return;
   tenon_tensor_map_desc halves = Describe(pre_activation, 1, 2, kWarpRows);
@@ -160,7 +165,7 @@ void LaunchWgmma(Call& call, Problem problem, const Plan& plan) {
   Params params = {
       .schedule = MakeSchedule(problem, plan, call.machine),
       .shared = MakeSharedLayout(problem, plan, call.machine),
-      .element = problem.element,
+      .multiply_form = MultiplyForm(problem.element, problem.a.k_major, problem.b.k_major),
       .k_block_elements = static_cast<uint32_t>(kKBlockBytes / problem.ElementBytes())};
   const Schedule& schedule = params.schedule;
   PlanPrefetches(problem, plan, call.machine, params);

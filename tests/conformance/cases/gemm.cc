@@ -36,6 +36,22 @@ TENON_CASE(gemm, gemm_every_width, kGemmConvention) {
   }
 }
 
+TENON_CASE(gemm, gemm_192_rows, kGemmConvention) {
+  GemmRunner runner(c);
+  for (const uint32_t width : gemm::Widths({}, 192)) {
+    const auto plan = [&](uint32_t m, uint32_t n, uint32_t splits) {
+      return Plan{.width = width, .cluster_m = m, .cluster_n = n, .splits = splits, .height = 192};
+    };
+    runner.Run({.problem = {.m = 530, .n = 3 * width + 8, .k = 72}, .bias = true},
+               {plan(1, 1, 2), plan(2, 1, 1), plan(1, 4, 1)});
+    runner.Run({{.m = 200, .n = width + 3, .k = 24, .a = {.k_major = false}}}, {plan(2, 2, 1)});
+    runner.Run({.problem = {.m = 330, .n = 72, .k = 72, .a_rows = 400},
+                .gather = RandomRows(c, 330, 400),
+                .group_sizes = {130, 200}},
+               {plan(1, 1, 1)});
+  }
+}
+
 TENON_CASE(gemm, gemm_types_and_layouts, kGemmConvention) {
   GemmRunner runner(c);
   for (const Element element : {Element::kBf16, Element::kF16}) {
@@ -56,21 +72,21 @@ TENON_CASE(gemm, gemm_types_and_layouts, kGemmConvention) {
              {{256}});
 }
 
-// Several tiles for each block, more steps than stages, and patches that hang over both edges.
+// Several tiles for each block, more k-blocks than stages, and patches that hang over both edges.
 TENON_CASE(gemm, gemm_clusters_and_waves, kGemmConvention) {
   GemmRunner runner(c);
   runner.Run({{.m = 520, .n = 312, .k = 72}},
              {{64}, {64, 2, 1}, {64, 1, 2}, {64, 2, 2}, {64, 4, 1}, {64, 1, 4}});
-  // With eight steps the warpgroups take turns to store, by TMA and then by rows.
+  // With eight k-blocks the warpgroups take turns to store, by TMA and then by rows.
   runner.Run({{.m = 130, .n = 1032, .k = 456}}, {{256, 2, 1}});
   runner.Run({{.m = 70, .n = 523, .k = 456}}, {{64}});
   runner.Run({{.m = 2900, .n = 72, .k = 16}}, {{64}});
-  // A whole band of tiles and a short one, and then more steps than stages.
+  // A whole band of tiles and a short one, and then more k-blocks than stages.
   runner.Run({{.m = 1200, .n = 136, .k = 8}}, {kMmaSync});
   for (const int64_t k : {328, 331}) runner.Run({{.m = 70, .n = 72, .k = k}}, {kMmaSync});
 }
 
-// A tile's old values arrive between the stores of the one before and its own last step.
+// A tile's old values arrive between the stores of the one before and its own last k-block.
 TENON_CASE(gemm, gemm_beta_over_waves, kGemmConvention) {
   GemmRunner runner(c);
   runner.Run({{.m = 130, .n = 1032, .k = 904, .alpha = 0.5, .beta = -2}}, {{256, 2, 1}});
@@ -162,7 +178,13 @@ TENON_CASE(gemm, gemm_gather_and_scatter, kGemmConvention) {
                      .scatter = RandomRows(c, 650, 900)};
   trial.gather[5] = trial.gather[4];
   runner.Run(trial, {{64, 2, 1}, {256}, {128, 1, 1, 2}});
-  // More steps than stages, then odd rows, which are gathered while they are repacked.
+  // Aligned rows of C go by vectors, also where a tile's last subtile overlaps the one before.
+  for (const uint32_t width : {80, 176, 192, 240}) {
+    runner.Run({.problem = {.m = 20, .n = width + 72, .k = 8, .c_rows = 30},
+                .scatter = RandomRows(c, 20, 30)},
+               {{width}});
+  }
+  // More k-blocks than stages, then odd rows, which are gathered while they are repacked.
   for (const int64_t k : {520, 77}) {
     runner.Run(
         {.problem =

@@ -74,6 +74,59 @@ TEST(WhyUnsupported, SaysWhatNeedsBlackwell) {
   EXPECT_NE(WhyUnsupported(Scaled(), {.width = 256, .tcgen05 = true}, kB200), nullptr);
 }
 
+Problem Gated() {
+  Problem problem = Dense(64, 32, 16);
+  problem.gate = Gate::kSilu;
+  problem.c_pitch = 16;
+  return problem;
+}
+
+Problem WeightGradient() {
+  Problem problem = Dense(16, 16, 16);
+  problem.a.k_major = problem.b.k_major = false;
+  problem.group_sizes = kIndices;
+  problem.groups_along_k = true;
+  return problem;
+}
+
+TEST(Validate, NamesTheBrokenRuleOfAnEpilogue) {
+  EXPECT_NO_THROW(Validate(Gated()));
+  ExpectRefused([](Problem& p) { p = Gated(), p.beta = 1; }, "need beta to be 0");
+  ExpectRefused([](Problem& p) { p = Gated(), p.n = 31; }, "n must be even");
+  ExpectRefused([](Problem& p) { p = Gated(), p.element = Element::kE4m3; }, "bf16 or fp16");
+  ExpectRefused([](Problem& p) { p = Gated(), p.a.k_major = false; }, "contiguous along K");
+  ExpectRefused([](Problem& p) { p = Gated(), p.b.k_major = false, p.n = 8; }, "multiple of 16");
+  ExpectRefused([](Problem& p) { p = Gated(), p.pre_activation = p.c; }, "pre-activation's pitch");
+  ExpectRefused([](Problem& p) { p.pre_activation = p.c; }, "only a gate has");
+  ExpectRefused([](Problem& p) { p.bias = reinterpret_cast<void*>(4097); }, "bias is not aligned");
+}
+
+TEST(Validate, NamesTheBrokenRuleOfGroupsAlongK) {
+  EXPECT_NO_THROW(Validate(WeightGradient()));
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.group_sizes = nullptr; }, "group sizes");
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.b.k_major = true; }, "B along N");
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.beta = 1; }, "beta to be 0");
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.scatter = kIndices; }, "scattered");
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.bias = p.c; }, "have no bias");
+  ExpectRefused([](Problem& p) { p = WeightGradient(), p.gather = p.gather_b = kIndices; },
+                "only one of A and B");
+  ExpectRefused([](Problem& p) { p.gather_b = kIndices; }, "only with groups along K");
+}
+
+TEST(WhyUnsupported, SaysWhatNeedsWgmma) {
+  constexpr Machine kB200 = {.shared_bytes = 232448, .has_tcgen05 = true};
+  Problem biased = Dense(64, 32, 16);
+  biased.bias = biased.c;
+  for (const Problem& problem : {biased, Gated(), WeightGradient()}) {
+    EXPECT_EQ(WhyUnsupported(problem, RankPlans(problem, kH100).front(), kH100), nullptr);
+    for (const char* reason :
+         {WhyUnsupported(problem, kTcgen05, kB200), WhyUnsupported(problem, {}, kH100)}) {
+      EXPECT_STREQ(
+          reason, "a bias, row weights, a gate and groups along K need the wgmma kernel, on sm_90");
+    }
+  }
+}
+
 TEST(Validate, IgnoresOperandsThatAreNotRead) {
   Problem problem = Dense(8, 8, 8);
   problem.alpha = 0;
@@ -148,7 +201,7 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
         continue;
       }
       const SharedLayout shared = MakeSharedLayout(problem, plan, kH100);
-      ASSERT_GE(shared.stages, 4U);
+      ASSERT_GE(shared.stages, plan.height > kTileRows ? 3U : 4U);
       ASSERT_LE(kSharedAlignment + shared.control_offset + kControlBytes, kH100.shared_bytes);
       const Schedule schedule = MakeSchedule(problem, plan, kH100);
       const int64_t split_patches =
@@ -156,7 +209,6 @@ TEST(RankPlans, EveryPlanFitsAndCoversTheProblem) {
       ASSERT_EQ(schedule.whole_patches + split_patches,
                 CeilDiv(problem.m, plan.height * plan.cluster_m) *
                     CeilDiv(problem.n, plan.width * plan.cluster_n));
-      ASSERT_LE(schedule.band.value, 32U);  // or its Divisor would not reach every tile
       // No part of a split is empty.
       ASSERT_LT((schedule.splits.value - 1) * schedule.split_k_blocks, schedule.k_blocks);
     }

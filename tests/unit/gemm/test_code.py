@@ -25,7 +25,7 @@ def assemble(ptx, target, cubin):
 def test_wgmma_kernels_have_no_calls_stack_or_notes(kernel, tmp_path):
     report = assemble(FOLDER / f"{kernel}.ptx", "sm_90a", tmp_path / "kernel.cubin")
     # What the producers give up must be exactly what the consumers take.
-    assert "Used 168 registers" in report
+    assert f"Used {128 if '_192x' in kernel else 168} registers" in report
     # A jump table's first use waits for DRAM, which is a tenth of a small GEMM's time.
     assert "brx.idx" not in (FOLDER / f"{kernel}.ptx").read_text()
 
@@ -49,6 +49,16 @@ def test_blackwell_kernels_have_no_calls_or_stack(tmp_path):
     # tensor memory some that only lead to a trap.
     found = re.findall(r"\b(?:CALL|LDL|STL)\b.*", run("nvdisasm", cubin))
     assert [line for line in found if "tcgen05_guardrail_trap" not in line] == []
+
+
+@pytest.mark.parametrize("kernel", ["plain_256", "gated_256", "k_groups_256"])
+def test_gathers_have_no_64_bit_multiplies(kernel):
+    """Each would stop the tensor cores. A gather's addresses are made after it waits for a stage."""
+    sass = run("cuobjdump", "-sass", FOLDER / f"{kernel}.cubin")
+    gathers = [part for part in sass.split("TRYWAIT") if "LDGSTS" in part]
+    assert gathers
+    for part in gathers:
+        assert not re.search(r"IMAD\.(WIDE|HI)", part[: part.rindex("LDGSTS")])
 
 
 @pytest.mark.parametrize("kernel", ["plain_256", "update_256"])
