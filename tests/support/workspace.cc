@@ -46,12 +46,12 @@ RunResult Workspace::Run(std::vector<std::string> arguments, std::string_view in
   streams.Write("in", input);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, root_.c_str());
   posix_spawn_file_actions_addopen(&actions, 0, streams.Path("in").c_str(), O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, 1, streams.Path("out").c_str(), O_WRONLY | O_CREAT,
                                    0600);
   posix_spawn_file_actions_addopen(&actions, 2, streams.Path("err").c_str(), O_WRONLY | O_CREAT,
                                    0600);
+  arguments.insert(arguments.begin(), {"env", "-C", root_});  // glibc 2.28 has no such action
   std::vector<char*> argv(arguments.size() + 1);
   for (size_t i = 0; i < arguments.size(); ++i) argv[i] = arguments[i].data();
   pid_t child = 0;
