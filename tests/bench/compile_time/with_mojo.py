@@ -2,7 +2,7 @@
 
 import os
 
-from harness import BUILD, Command, changing, compare, run, use_tools
+from harness import Command, changing, compare, run, use_tools
 
 # The process's number keeps Mojo's cache of an earlier run from answering.
 KERNEL = f"""
@@ -24,8 +24,7 @@ def mojo(name: str, module: str) -> list[Command]:
 
 
 use_tools("mojo")
-package = BUILD / "share/tenon/bindings/mojo"
-run([["mojo", "precompile", f"{package}/tenon", f"--bitcode-libs={package}/tenon.bc"]])
+run([["tenon", "mojo", "package", "-o", "."]])
 compare(
     "Mojo, to a program",
     {

@@ -10,7 +10,8 @@ A consumer keeps its Q, the scores S, the weights P and its O in registers. For 
     P = softmax(S)                   on the arithmetic units
     O += P V, then S = Q (next K)^T  on the tensor cores
 
-The two consumers run half a step apart, so that one multiplies while the other exponentiates.
+The two consumers take turns to start their multiplies, so that one exponentiates while the other
+multiplies.
 """
 
 import tenon
@@ -163,16 +164,18 @@ def consume(
                 break
             blocks_left -= 1
             # Each wait for a tile follows the start of a multiply, which hides it.
+            me.take_turn()
             me.start_output(softmax.weights, v)
             k = shared.tiles.wait()
             me.start_scores(k)
+            me.pass_turn()
             var next_v = shared.tiles.wait()
             me.output.wait(softmax.weights, me.scores, me.q)
             me.release(v)
             me.release(k)
             v = next_v
 
-        # The last V, and the next piece's first K. Taking turns here keeps the consumers apart.
+        # The last V, and the next piece's first K.
         me.take_turn()
         me.start_output(softmax.weights, v)
         round += 1
