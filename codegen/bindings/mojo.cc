@@ -139,7 +139,7 @@ std::string Module(const Catalog& catalog, const Family& family) {
   return out;
 }
 
-// By name, since `import *` would have every build open every family.
+// By name, which each build reads faster than `import *`.
 std::string Imports(const Family& family) {
   std::string names;
   for (const Constant& constant : family.constants)
