@@ -159,3 +159,14 @@ def test_each_thread_runs_on_its_current_stream():
         thread.join()
     torch.cuda.synchronize()
     assert torch.stack(wrong).tolist() == [0] * 120
+
+
+@needs_gpu
+def test_inductors_own_graphs_replay_the_layer():
+    layer = torch.compile(experts.expert_layer, fullgraph=True, mode="reduce-overhead")
+    inputs = layer_inputs("cuda", 500, 64, 32)
+    for _ in range(4):
+        torch.compiler.cudagraph_mark_step_begin()
+        inputs[3].random_(4)
+        assert_agrees(layer, reference_layer, *inputs)
+    assert torch._inductor.cudagraph_trees.get_manager(0, create_if_none_exists=False).roots
