@@ -142,8 +142,10 @@ class Search {
       const int64_t most =
           std::min({clusters / tiles, k_blocks / (4 * size), int64_t{small::kMostSplits / size}});
       for (const int64_t count : {most, most / 2}) {
-        plan.splits = size * count;
-        if (count > 1) TryRepacks(plan);
+        if (count < 2) break;
+        // No more than it takes to make the longest that short.
+        plan.splits = RoundUp(CeilDiv(k_blocks, CeilDiv(k_blocks, size * count)), size);
+        TryRepacks(plan);
       }
     }
   }
