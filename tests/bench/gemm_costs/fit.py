@@ -13,7 +13,7 @@ import json
 import re
 import sys
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,13 @@ INERTIA = 0.05
 Floats: TypeAlias = NDArray[np.float64]
 
 
+def read_comparisons(sweep: Path) -> list[dict[str, Any]]:
+    try:
+        return list(json.loads(sweep.read_bytes())["comparisons"])
+    except (ValueError, KeyError, TypeError) as error:
+        sys.exit(f"fit.py: {sweep} is not the output of `tenon-bench --json`: {error!r}")
+
+
 class Timings:
     """The logarithm of each plan's time, with the plans of each shape side by side."""
 
@@ -45,7 +52,7 @@ class Timings:
         self.names: list[str] = []
         for sweep in sweeps:
             name = None
-            for comparison in json.loads(sweep.read_text())["comparisons"]:
+            for comparison in read_comparisons(sweep):
                 for contestant in comparison["contestants"]:
                     if not self.model.add_record(contestant["note"].encode()):
                         continue
