@@ -49,6 +49,15 @@ def test_a_fault_inside_the_package_is_reported_at_the_users_line(tmp_path):
     assert "pipeline.mojo" not in done.stderr
 
 
+def test_run_passes_definitions_and_arguments_on(tmp_path):
+    (tmp_path / "echo.mojo").write_text(
+        "from std.sys import argv, get_defined_int\n"
+        'def main():\n    print(get_defined_int["N"](), argv()[1], argv()[2], sep="|")\n'
+    )
+    done = tenon_mojo("run", tmp_path / "echo.mojo", "-DN=3", "--", "--seed", "a b")
+    assert done.stdout == "3|--seed|a b\n", done.stderr
+
+
 def test_mojos_own_idioms(backend):
     assert run_on(backend, built(HERE / "idioms.mojo")) == "passed\n"
 
