@@ -16,8 +16,8 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "bindings/triton/examp
 import long_rows  # noqa: E402
 
 ELEMENTS = 2**28
-# Powers of two, and then the vocabularies of some language models.
-WIDTHS = [32768, 65536, 131072, 262144, 50257, 128256, 151936, 201088]
+# Powers of two, the vocabularies of some language models, and two arbitrary lengths.
+WIDTHS = [32768, 65536, 131072, 262144, 50257, 128256, 151936, 201088, 83311, 239000]
 
 
 def microseconds(calls: list[Callable[[], object]]) -> list[float]:

@@ -18,20 +18,31 @@ LOWEST = tl.constexpr(torch.finfo(torch.float32).min)
 
 
 @triton.jit
-def own_part(width, CHUNKS: tl.constexpr):
-    """Where this program's row starts, and the columns of its first chunk."""
-    row = tl.program_id(0) // tn.cluster_size()
-    first = tl.program_id(0) % tn.cluster_size() * CHUNKS * CHUNK
-    columns = first + 8 * tl.arange(0, THREADS)[:, None] + tl.arange(0, 8)[None, :]
-    return row.to(tl.int64) * width, columns
+def own_part(width, CHUNKS: tl.constexpr, RAGGED: tl.constexpr):
+    """The chunks cover the row's body: its aligned groups of eight, which move as vectors.
+
+    Gives where the body starts, the columns before it, and each chunk's offsets from it and mask.
+    """
+    row = (tl.program_id(0) // tn.cluster_size()).to(tl.int64) * width
+    rank, threads = tl.program_id(0) % tn.cluster_size(), tl.arange(0, THREADS)[:, None]
+    head = (-row & 7).to(tl.int32) if RAGGED else 0
+    body = tl.maximum(width - head, 0) // 8 * 8
+    first = rank * CHUNKS * CHUNK + 8 * threads + tl.arange(0, 8)[None, :]
+    offsets, masks = (), ()
+    for i in tl.static_range(CHUNKS):
+        offsets, masks = offsets + (first + i * CHUNK,), masks + (first + i * CHUNK < body,)
+    if RAGGED:  # what is left at both ends makes one more, narrow chunk
+        ends = tl.where(threads < head, threads, body + threads)
+        offsets, masks = offsets + (ends - head,), masks + ((ends < width) & (rank == 0),)
+    return tl.multiple_of(row + head, 8), head, offsets, masks
 
 
 @triton.jit
-def load_chunks(row, columns, width, other, CHUNKS: tl.constexpr, POLICY: tl.constexpr):
+def load_chunks(body, offsets, masks, other, POLICY: tl.constexpr):
     chunks = ()
-    for i in tl.static_range(CHUNKS):
-        at = columns + i * CHUNK
-        chunks += (tl.load(row + at, at < width, other, eviction_policy=POLICY).to(tl.float32),)
+    for i in tl.static_range(len(offsets)):
+        chunk = tl.load(body + offsets[i], masks[i], other, eviction_policy=POLICY)
+        chunks += (chunk.to(tl.float32),)
     return chunks
 
 
@@ -62,26 +73,25 @@ def add_exponentials(peak, total, other_peak, other_total):
 
 
 @tn.jit(do_not_specialize=["rows_ahead"])
-def softmax_kernel(x, y, width, rows_ahead, CHUNKS: tl.constexpr):
-    start, columns = own_part(width, CHUNKS)
-    chunks = load_chunks(x + start, columns, width, -float("inf"), CHUNKS, "")
+def softmax_kernel(x, y, width, rows_ahead, CHUNKS: tl.constexpr, RAGGED: tl.constexpr):
+    start, head, offsets, masks = own_part(width, CHUNKS, RAGGED)
+    chunks = load_chunks(x + start, offsets, masks, -float("inf"), "")
     prefetch(x, width, rows_ahead, CHUNKS)
 
     # Each thread subtracts a peak of its own, and so waits for no other before the exponentials.
     peaks = tl.full((THREADS,), LOWEST, tl.float32)
-    for i in tl.static_range(CHUNKS):
+    for i in tl.static_range(len(chunks)):
         peaks = tl.maximum(peaks, tl.max(chunks[i], 1))
     exponentials = [exp(chunk - peaks[:, None]) for chunk in chunks]
     totals = tl.zeros((THREADS,), tl.float32)
-    for i in tl.static_range(CHUNKS):
+    for i in tl.static_range(len(chunks)):
         totals += tl.sum(exponentials[i], 1)
 
     own = tl.reduce((peaks, totals), 0, add_exponentials)
     peak, total = tn.cluster_reduce(own, add_exponentials)
     scales = (exp(peaks - peak) / total)[:, None]
-    for i in tl.static_range(CHUNKS):
-        at = columns + i * CHUNK
-        tl.store(y + start + at, exponentials[i] * scales, at < width)
+    for i in tl.static_range(len(chunks)):
+        tl.store(y + start + offsets[i], exponentials[i] * scales, masks[i])
 
 
 @triton.jit
@@ -90,19 +100,20 @@ def add(a, b):
 
 
 @tn.jit(do_not_specialize=["rows_ahead"])
-def rms_norm_kernel(x, y, weights, epsilon, width, rows_ahead, CHUNKS: tl.constexpr):
-    start, columns = own_part(width, CHUNKS)
-    chunks = load_chunks(x + start, columns, width, 0.0, CHUNKS, "")
+def rms_norm_kernel(
+    x, y, weights, epsilon, width, rows_ahead, CHUNKS: tl.constexpr, RAGGED: tl.constexpr
+):
+    start, head, offsets, masks = own_part(width, CHUNKS, RAGGED)
+    chunks = load_chunks(x + start, offsets, masks, 0.0, "")
     prefetch(x, width, rows_ahead, CHUNKS)
-    gains = load_chunks(weights, columns, width, 0.0, CHUNKS, "evict_last")
+    gains = load_chunks(weights + head, offsets, masks, 0.0, "evict_last")
 
     squares = tl.zeros((THREADS,), tl.float32)
-    for i in tl.static_range(CHUNKS):
+    for i in tl.static_range(len(chunks)):
         squares += tl.sum(chunks[i] * chunks[i], 1)
     scale = tl.rsqrt(tn.cluster_reduce(tl.sum(squares), add) / width + epsilon)
-    for i in tl.static_range(CHUNKS):
-        at = columns + i * CHUNK
-        tl.store(y + start + at, chunks[i] * gains[i] * scale, at < width)
+    for i in tl.static_range(len(chunks)):
+        tl.store(y + start + offsets[i], chunks[i] * gains[i] * scale, masks[i])
 
 
 @functools.cache
@@ -129,6 +140,7 @@ def launch(kernel, registers_per_chunk, x, *operands):
             width,
             triton.cdiv(PREFETCH_BYTES, width * x.element_size()),
             chunks,
+            width % 8 != 0,
             cluster=cluster,
             num_warps=THREADS.value // 32,
             maxnreg=min(256 // resident // 8 * 8, 255),
@@ -146,7 +158,8 @@ def softmax(x: torch.Tensor) -> torch.Tensor:
 def rms_norm(x: torch.Tensor, weights: torch.Tensor, epsilon: float) -> torch.Tensor:
     if weights.shape != x.shape[-1:]:
         raise ValueError(f"the weights are {list(weights.shape)}, and a row has {x.shape[-1]}")
-    return launch(rms_norm_kernel, 8 + 2 * weights.element_size(), x, weights.contiguous(), epsilon)
+    are_packed = weights.element_size() == 2 and len(weights) % 8 == 0
+    return launch(rms_norm_kernel, 12 if are_packed else 16, x, weights.contiguous(), epsilon)
 
 
 for operator in (softmax, rms_norm):

@@ -62,7 +62,12 @@ def test_a_tensor_is_refused():
     assert "cluster_reduce takes scalars" in str(error)
 
 
-SHAPES = [(2, 100, torch.float32), (3, 50257, torch.float16), (2, 151936, torch.bfloat16)]
+SHAPES = [
+    (9, 3, torch.float32),
+    (9, 2053, torch.float32),
+    (3, 50257, torch.float16),
+    (2, 151936, torch.bfloat16),
+]
 
 
 def assert_close(actual, expected):
