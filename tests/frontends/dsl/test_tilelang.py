@@ -11,14 +11,17 @@ toolchain("dsl")
 import numpy as np
 import tenon
 import tenon.tilelang as tn
+import tilelang
 import tilelang.language as T
 import tilelang_cases
 from python_frontend import Adapter, import_source, run_example
 
+pytestmark = pytest.mark.filterwarnings("error::tenon.SimulatorWarning")
 TYPES = {"i32": "int32", "u32": "uint32", "i64": "int64", "u64": "uint64"}
 TYPES |= {"f32": "float32", "f64": "float64"}
 SOURCE = """
 import tenon.tilelang as tn
+import tilelang
 import tilelang.language as T
 
 @T.prim_func
@@ -81,6 +84,23 @@ def test_a_kernel_for_tilelangs_launch_control_visits_each_block_once(target):
         launch(visits[:, 1:].copy(), state)
     with pytest.raises(ValueError, match="contiguous|strides"):
         launch(np.zeros((7, 30, 128), np.int32)[..., ::2], state)
+
+
+def test_tilelangs_own_compile_takes_launch_control_and_the_checked_flags(tmp_path):
+    target = {"kind": "cuda", "arch": "sm_90a"}
+    kernel = tilelang.compile(count_visits, target=target, compile_flags=tn.CHECKED)
+    kernel.export_library(str(tmp_path / "visits.so"))
+    assert b"tenon_checks" in (tmp_path / "visits.so").read_bytes()
+
+
+def test_launch_control_refuses_a_swizzled_grid(tmp_path):
+    lines = """
+response, answered = T.alloc_shared(4, "uint32"), T.alloc_barrier(1)
+T.use_swizzle(4)
+tn.launch_control(a)
+T.clc_try_cancel(response, answered)"""
+    with pytest.raises(ValueError, match="T.use_swizzle would renumber only the first piece"):
+        TestTileLang().ptx_of(lines, tmp_path)
 
 
 @T.prim_func

@@ -102,6 +102,8 @@ def _evaluate(expression: Any, values: Mapping[str, Any]) -> int:
     if isinstance(expression, int | tirx.IntImm):
         return int(expression)
     unknown = tirx.analysis.undefined_vars(expression)
+    for variable in (variable for variable in unknown if variable.name not in values):
+        raise TypeError(f"the size {variable.name} must come from an array that has a shape")
     known = {variable: tirx.const(values[variable.name], variable.dtype) for variable in unknown}
     return int(tvm.arith.Analyzer().simplify(tirx.stmt_functor.substitute(expression, known)))
 
@@ -141,7 +143,10 @@ def load(
             for index in ("blockIdx", "threadIdx")
         )
         kernel(
-            *(values[variable.name] for variable in compiled.parameters),
+            *(
+                values[variable.name] if variable.name in values else _evaluate(variable, values)
+                for variable in compiled.parameters
+            ),
             grid=grid,
             block=block,
             cluster=[*map(int, attributes.get("cluster_dims", ()))] or 0,
