@@ -34,7 +34,8 @@ def own_part(width, CHUNKS: tl.constexpr, RAGGED: tl.constexpr):
     if RAGGED:  # what is left at both ends makes one more, narrow chunk
         ends = tl.where(threads < head, threads, body + threads)
         offsets, masks = offsets + (ends - head,), masks + ((ends < width) & (rank == 0),)
-    return tl.multiple_of(row + head, 8), head, offsets, masks
+    # That rounds nothing away. It shows Triton the alignment.
+    return (row + head) // 8 * 8, head, offsets, masks
 
 
 @triton.jit

@@ -86,6 +86,19 @@ def test_softmax_and_rms_norm_agree_with_pytorch(rows, width, dtype, monkeypatch
     assert_close(long_rows.rms_norm(x, weights, 0.5), expected)
 
 
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_a_rows_body_moves_as_vectors_whatever_triton_knows_of_its_width(is_ragged):
+    ptx = tn.compile(
+        long_rows.softmax_kernel,
+        {"x": "*bf16", "y": "*bf16", "width": "i32", "rows_ahead": "i32"},
+        sm=90,
+        constexprs={"CHUNKS": 2, "RAGGED": is_ragged},
+        attrs={(i,): [["tt.divisibility", 16]] for i in range(2)},
+        num_warps=8,
+    ).asm["ptx"]
+    assert ptx.count("ld.global.v4") == ptx.count("st.global.v4") == 2
+
+
 def test_softmax_of_masked_and_extreme_rows():
     x = torch.randn(6, 20000)
     x[0, :17000] = x[1] = -torch.inf
