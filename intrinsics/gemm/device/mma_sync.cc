@@ -9,7 +9,7 @@
 namespace tenon::gemm {
 namespace {
 
-constexpr uint32_t kSlices = kBoxElements / 16;  // of a step, along K
+constexpr uint32_t kSlices = kBoxElements / 16;  // of a k-block, along K
 // Rows of tiles that are walked together, to share operands in L2.
 constexpr uint32_t kBand = 8;
 
@@ -26,7 +26,7 @@ TENON_INLINE tenon_shared_t Box(uint32_t stage, uint32_t box) {
 
 TENON_INLINE uint32_t Next(uint32_t stage) { return stage == kMmaStages - 1 ? 0 : stage + 1; }
 
-// A warp's copies of its box, a step at a time. Past K they are zeros.
+// A warp's copies of its box, a k-block at a time. Past K they are zeros.
 struct Copier {
   Matrix matrix;
   bool k_major;
@@ -55,7 +55,7 @@ struct Copier {
   }
 };
 
-// Copies run two steps ahead of the multiplies.
+// Copies run two k-blocks ahead of the multiplies.
 TENON_INLINE void WaitForStage() {
   tenon_cp_async_wait_group(kMmaStages - 2);
   tenon_sync_threads();
@@ -106,9 +106,9 @@ struct Slice {
 
 // Each slice is loaded behind the multiplies of the one before.
 template <bool kF16, bool kAKMajor, bool kBKMajor>
-TENON_INLINE void Accumulate(Sums& sums, Copier copier, int32_t steps) {
+TENON_INLINE void Accumulate(Sums& sums, Copier copier, int32_t k_blocks) {
   TENON_NO_UNROLL
-  for (int32_t step = 1; step < kMmaStages; ++step) {
+  for (int32_t k_block = 1; k_block < kMmaStages; ++k_block) {
     copier.CopyHalf(0);
     copier.CopyHalf(1);
     copier.Commit();
@@ -117,7 +117,7 @@ TENON_INLINE void Accumulate(Sums& sums, Copier copier, int32_t steps) {
   WaitForStage();
   slices[0].Load<kAKMajor, kBKMajor>(0, 0);
   TENON_NO_UNROLL
-  for (uint32_t stage = 0; steps > 0; --steps) {
+  for (uint32_t stage = 0; k_blocks > 0; --k_blocks) {
     TENON_UNROLL
     for (uint32_t slice = 0; slice < kSlices; ++slice) {
       if (slice == kSlices - 1) {

@@ -1,5 +1,7 @@
 // The wgmma and mma.sync GEMMs.
+#include "tests/conformance/card.h"
 #include "tests/conformance/cases/gemm_trial.h"
+#include "tests/conformance/oracle.h"
 
 namespace tenon::conform {
 namespace {
@@ -192,6 +194,36 @@ TENON_CASE(gemm, gemm_gather_and_scatter, kGemmConvention) {
          .gather = RandomRows(c, 40, 50),
          .scatter = RandomRows(c, 40, 41)});
   }
+}
+
+// The kernel counts vectors in 32 bits, and must still reach rows that are over 4 GB apart.
+TENON_CASE(gemm, gemm_gather_and_scatter_far, kGemmConvention, .backends = kGpuOnly) {
+  RequireTarget(c, "sm_90a");
+  constexpr int64_t kRows = 6, kSide = 64, kPitch = int64_t{1} << 29;
+  // Each row of A is followed by one of C. B is the identity.
+  const Buffer<uint16_t> far = c.Raw<uint16_t>((kRows - 1) * kPitch + 2 * kSide);
+  const auto row_of_a = [&](int64_t row) {
+    return Tabulate<uint16_t>(kSide, [&](size_t k) { return ToBf16(1 + 32 * row + k); });
+  };
+  for (int64_t row = 0; row < kRows; ++row) far.Slice(row * kPitch, kSide).Write(row_of_a(row));
+  const auto identity = Tabulate<uint16_t>(
+      kSide * kSide, [&](size_t i) { return ToBf16(i / kSide == i % kSide ? 1 : 0); });
+  const std::vector<int32_t> gather = {5, 0, 4}, scatter = {4, 5, 1};
+  gemm::Gemm library(c.device(), embedded::GemmForGpu());
+  library.Run({.m = 3,
+               .n = kSide,
+               .k = kSide,
+               .a = {far.data(), kPitch},
+               .b = {c.Input(identity).data(), kSide},
+               .c = far.data() + kSide,
+               .c_pitch = kPitch,
+               .gather = c.Input(gather).data(),
+               .a_rows = kRows,
+               .scatter = c.Input(scatter).data(),
+               .c_rows = kRows},
+              Plan{64});
+  for (size_t i = 0; i < gather.size(); ++i)
+    c.Expect(far.Slice(scatter[i] * kPitch + kSide, kSide), row_of_a(gather[i]), "C");
 }
 
 TENON_CASE(gemm, gemm_groups, kGemmConvention) {

@@ -53,7 +53,7 @@ def test_blackwell_kernels_have_no_calls_or_stack(tmp_path):
 
 @pytest.mark.parametrize("kernel", ["plain_256", "gated_256", "k_groups_256"])
 def test_gathers_have_no_64_bit_multiplies(kernel):
-    """Each would stop the tensor cores. A gather's addresses are made after it waits for a stage."""
+    """Each would stop the tensor cores. A gather makes its addresses after its wait."""
     sass = run("cuobjdump", "-sass", FOLDER / f"{kernel}.cubin")
     gathers = [part for part in sass.split("TRYWAIT") if "LDGSTS" in part]
     assert gathers
