@@ -6,7 +6,6 @@ namespace {
 
 using gemm::Element;
 using gemm::Gate;
-using gemm::Plan;
 using gemm::Problem;
 
 constexpr float kSaturating = 128;
