@@ -91,8 +91,8 @@ void CheckLanes(const Function& function, llvm::StringRef text, std::vector<Chec
   constexpr std::array kKinds = {"bar.warp.", "elect.", "shfl.", "vote."};
   if (text.contains(".sync") && text.contains("$mask;")) {
     const auto kind = llvm::find_if(kKinds, [&](auto opcode) { return text.starts_with(opcode); });
-    checks.push_back(
-        {"Lanes", "", {"mask", Cat(kind - kKinds.begin()), text.starts_with("shfl.") ? "1" : "0"}});
+    const bool is_exchange = !text.starts_with("bar.warp.") && !text.starts_with("elect.");
+    checks.push_back({"Lanes", "", {"mask", Cat(kind - kKinds.begin()), is_exchange ? "1" : "0"}});
   } else if (text.starts_with("bar.") ||
              (text.starts_with("barrier.") && text.contains(".aligned"))) {
     checks.push_back({"Lanes", "", {Cat(UINT32_MAX), Cat(kKinds.size() + 1), "0"}});

@@ -105,13 +105,13 @@ TENON_INLINE void Wait(const char* function, tenon_shared_t mbarrier, uint32_t p
 
 // Lanes that are apart meet in memory first. If another warp has taken the entry, or nobody has
 // filled in the mark, they are not checked.
-TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind, bool is_shuffle) {
+TENON_INLINE void AwaitLanes(const char* function, uint32_t mask, uint32_t kind, bool is_exchange) {
   if (!TENON_UNLIKELY((mask & ~ActiveLanes()) != 0)) return;
   uint64_t entry = 0;
   uint32_t warp = 0;
   asm volatile("mov.u64 %0, 0; mov.u32 %1, 0; " TENON_MARK("lanes %0, %1") TENON_MARK("tracked %0")
                : "=l"(entry), "=r"(warp));
-  if (is_shuffle) asm volatile(TENON_MARK("shuffle %0") : "+l"(entry));
+  if (is_exchange) asm volatile(TENON_MARK("exchange %0") : "+l"(entry));
   if (entry == 0) return;
   const uint32_t here = ActiveLanes();
   const uint64_t arrivals = entry + uint64_t{4} * (2 + kind);

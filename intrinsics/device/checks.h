@@ -115,8 +115,8 @@ TENON_CHECK_ROUTINE(Trap, unused, unused_too, unused_as_well) {
   Fail<Failure::kTrap>(function, "", "the kernel asked to stop");
 }
 
-TENON_CHECK_ROUTINE(Lanes, mask, kind, is_shuffle) {
-  tenon::check::AwaitLanes(function, static_cast<uint32_t>(mask), kind, is_shuffle != 0);
+TENON_CHECK_ROUTINE(Lanes, mask, kind, is_exchange) {
+  tenon::check::AwaitLanes(function, static_cast<uint32_t>(mask), kind, is_exchange != 0);
 }
 
 // The form has 1 for try_wait, and 2 for the cluster's scope.

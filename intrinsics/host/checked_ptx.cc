@@ -35,15 +35,17 @@ mov.u64 wide_, %gridid; cvt.u32.u64 b_, wide_; mad.lo.u32 a_, b_, 0x9e3779b1, a_
       {std::to_string(TENON_CHECK_WARPS - 1), std::to_string(sizeof(tenon_check_lanes))});
 }
 
-// Each check takes ptxas some 40 ms. It is all or none, since lanes may meet at two copies.
-bool HasTooManyShuffles(std::string_view ptx) {
-  constexpr int kMostShuffles = 64;
+// Shuffles, votes and reductions are checked all or none, since lanes may meet at two copies. Each
+// check takes ptxas some 40 ms, and registers that wgmma's accumulators do not leave.
+bool CanCheckExchanges(std::string_view ptx) {
+  constexpr int kMostExchanges = 64;
+  if (ptx.find("wgmma.mma_async") != std::string_view::npos) return false;
   size_t at = 0;
-  for (int i = 0; i <= kMostShuffles; ++i, ++at) {
-    at = ptx.find("// tenon_check shuffle", at);
-    if (at == std::string_view::npos) return false;
+  for (int i = 0; i <= kMostExchanges; ++i, ++at) {
+    at = ptx.find("// tenon_check exchange", at);
+    if (at == std::string_view::npos) return true;
   }
-  return true;
+  return false;
 }
 
 // A lane that has exited, or never existed, is not waited for. No instruction tells which those
@@ -115,8 +117,10 @@ std::string CompleteChecks(std::string_view ptx) {
   editor.on_mark["place"] = [&](const Operands& to) { return point_at(editor.Place(), to); };
   editor.on_mark["function"] = [&](const Operands& to) { return point_at(editor.Function(), to); };
   if (ptx.find("// tenon_check lanes") != ptx.npos) TrackLanes(editor);
-  if (HasTooManyShuffles(ptx)) {
-    editor.on_mark["shuffle"] = [](const Operands& to) { return Substitute("mov.u64 #0, 0;", to); };
+  if (!CanCheckExchanges(ptx)) {
+    editor.on_mark["exchange"] = [](const Operands& to) {
+      return Substitute("mov.u64 #0, 0;", to);
+    };
   }
   return editor.Finish();
 }

@@ -40,10 +40,10 @@ st.relaxed.sys.global.v4.u32 [address_], {a_, b_, c_, d_};)";
 
 // Where some lanes may trap, exit or loop for ever, ptxas no longer takes the warp to be converged
 // after. It then gives up its uniform registers, spills, and may serialise wgmma. In a dead end it
-// also uses registers that setmaxnreg has taken away. So on a GPU the
-// kernel ends by a null address, which ptxas takes for any other. It is read from the report, and
-// so comes only after the stores have reached the host. The last store is generic, so that ptxas
-// moves no access, such as the faulty one, above it.
+// also uses registers that setmaxnreg has taken away. So on a GPU the kernel ends by a null
+// address, which ptxas takes for any other. That is read from the report, and so comes only after
+// the stores have reached the host. The last store is generic, so that ptxas moves no access above
+// it.
 std::string EndKernel(bool is_simulated) {
   return is_simulated ? " trap;" : R"(
 ld.relaxed.sys.global.u64 address_, [address_+56]; ld.volatile.global.u32 a_, [address_];

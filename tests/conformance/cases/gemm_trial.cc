@@ -28,9 +28,10 @@ std::vector<gemm::Image> Images(Context& c) {
   std::vector<gemm::Image> images;
   if (!c.simulated()) {
     for (const auto& [file, own] : embedded::GemmForGpu()) {
-      const std::string_view other =
-          c.Ptx(Text("gemm/", file.substr(0, file.find('.')), ".ptx"), "");
-      images.push_back({file, other.empty() ? own : other});
+      const std::string_view stem = file.substr(0, file.find('.'));
+      const std::string_view other = c.Ptx(Text("gemm/", stem, ".ptx"), "");
+      const std::string_view name = file.substr(0, file.rfind(".zst"));
+      images.push_back(other.empty() ? gemm::Image{file, own} : gemm::Image{name, other});
     }
     return images;
   }
