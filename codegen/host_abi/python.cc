@@ -34,7 +34,10 @@ constexpr std::string_view kLoader = R"(else:
 std::string Stem(const std::string& name) { return name.substr(sizeof("tenon_") - 1); }
 
 // With the context that follows it, a callback that gets names becomes a list of them.
-bool IsVisitor(const Type& type) { return type.name == "void (*)(const char *, void *)"; }
+bool IsVisitor(const Type& type) {
+  return type.kind == Kind::kCallback && type.parts.size() == 3 &&
+         type.parts[0].kind == Kind::kVoid && type.parts[1].PointsTo(Kind::kChar);
+}
 
 // The rest need Python code around the call, and are bound by hand.
 bool IsBound(const Function& function) {

@@ -105,7 +105,7 @@ class AssemblyBody {
 
   void Call(const Case& chosen, const std::string& name) {
     const bool pure = function_.is_pure();
-    Line(type_ == "void" ? "" : name + " = ", "call ", type_, pure ? " asm " : " asm sideeffect ",
+    Line(body_.outputs.empty() ? "" : name + " = ", "call ", type_, pure ? " asm " : " asm sideeffect ",
          Quoted(body_.Text(chosen, '$')), ", ", operands_, " nounwind",
          function_.convergent ? " convergent" : "", pure ? " willreturn memory(none)" : "");
   }
@@ -169,7 +169,7 @@ class AssemblyBody {
          ": illegal immediate\", \"\"() nounwind");
     Line("unreachable");
     out_ += "case.end:\n";
-    if (type_ != "void") Line("%asm.out = phi ", type_, " ", Join(arms, ", "));
+    if (!body_.outputs.empty()) Line("%asm.out = phi ", type_, " ", Join(arms, ", "));
   }
 
   void ChooseByTarget(std::span<const Target> targets) {
