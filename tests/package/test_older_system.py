@@ -62,6 +62,12 @@ class Root:
         assert done.returncode == 1 and "a cubin needs the CUDA Toolkit" in done.stderr
 
 
+def assert_has_licenses(installation):
+    licenses = installation / "share/doc/tenon/licenses"
+    assert "Redistribution" in (licenses / "zstd-static/LICENSE").read_text()
+    assert "MIT License" in (licenses / "nanobind/robin_map").read_text()
+
+
 @pytest.fixture
 def root(tmp_path):
     yield Root(tmp_path)
@@ -73,6 +79,7 @@ def test_the_archive(root):
     (root.folder / "tenon").mkdir()
     run("tar", "xf", archive, "-C", root.folder / "tenon", "--strip-components=1")
     root.assert_does_the_demo("/tenon/bin/tenon")
+    assert_has_licenses(root.folder / "tenon")
     conform = ["/tenon/bin/tenon-conform", "--backend=sim", "--filter=cluster.*"]
     assert re.search(r"total +[1-9]\d* +0 +0", root.run(*conform))
     assert root.run("/tenon/bin/tenon-bench", "--version").startswith("tenon-bench")
@@ -88,6 +95,7 @@ def test_the_wheel(root, version):
     run(*install, wheel)
     package = prefix / f"lib/python{version}/site-packages/tenon"
     assert sum(file.stat().st_size for file in package.rglob("*")) < 100e6
+    assert_has_licenses(package)
 
     python = "/python/bin/python"
     root.assert_does_the_demo(python, "-m", "tenon")
