@@ -16,10 +16,15 @@ int64_t Traits(const Problem& problem) {
   const auto alignment = [](const Matrix& matrix) {
     return std::countr_zero(reinterpret_cast<uintptr_t>(matrix.base) | matrix.pitch_bytes | 128);
   };
+  // Some plans count an operand's bytes or vectors in 32 bits.
+  const auto reach = [](const Matrix& matrix) {
+    return SpanBytes(matrix) < kByteReach ? 0 : SpanBytes(matrix) <= kVectorReach ? 1 : 2;
+  };
   int64_t traits = 0;
-  for (const int small : {static_cast<int>(problem.element), static_cast<int>(problem.gate),
-                          alignment(problem.StoredA()), alignment(problem.StoredB()),
-                          alignment(problem.StoredC()), alignment(problem.StoredPreActivation())}) {
+  for (const int small :
+       {static_cast<int>(problem.element), static_cast<int>(problem.gate), reach(problem.StoredA()),
+        reach(problem.StoredB()), alignment(problem.StoredA()), alignment(problem.StoredB()),
+        alignment(problem.StoredC()), alignment(problem.StoredPreActivation())}) {
     traits = traits << 4 | small;
   }
   for (const bool flag :

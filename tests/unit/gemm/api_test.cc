@@ -128,6 +128,26 @@ TEST_P(Library, UsesExactlyTheWorkspaceThatItAsksFor) {
   EXPECT_EQ(next - memory.get(), bytes);
 }
 
+// Only sizes are asked for, so the matrices need not exist.
+TEST_P(Library, ARememberedPlanIsNotUsedForAnOperandBeyondItsReach) {
+  const auto at = [](uintptr_t terabytes) { return reinterpret_cast<void*>(terabytes << 40); };
+  const auto bytes = [&](tenon_gemm* gemm, int64_t a_pitch, int64_t b_pitch) {
+    const tenon_gemm_desc desc = {
+        TENON_GEMM_BF16,  0, 4096, 4096, 4095, {at(1), a_pitch, 1}, {at(2), 1, b_pitch},
+        {at(3), 4096, 1}, 1};
+    size_t result = 0;
+    EXPECT_EQ(host::Outcome(tenon_gemm_get_workspace_bytes(gemm, &desc, &result)), "ok");
+    return result;
+  };
+  constexpr int64_t kNear = 4095, kFar = (1 << 20) + 1;
+  tenon_gemm* fresh = nullptr;
+  host::Check(tenon_gemm_create(device_.get(), &fresh));
+  bytes(gemm_, kNear, kNear);
+  EXPECT_EQ(bytes(gemm_, kFar, kNear), bytes(fresh, kFar, kNear));
+  EXPECT_EQ(bytes(gemm_, kNear, kFar), bytes(fresh, kNear, kFar));
+  tenon_gemm_destroy(fresh);
+}
+
 // The rounds share a workspace, so each meets the last one's table of writers.
 TEST_P(Library, KeepsTheLastOfRepeatedScatterIndices) {
   const int m = GetParam() ? 20000 : 600, n = 24;
