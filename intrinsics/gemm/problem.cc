@@ -92,8 +92,8 @@ Matrix Problem::StoredPreActivation() const {
 }
 
 void Validate(const Problem& problem) {
-  RequireRange(problem.m, 0, kLargestSize, "m");
-  RequireRange(problem.n, 0, kLargestSize, "n");
+  RequireRange(problem.m, 0, kLargestSize, problem.transposed ? "n" : "m");
+  RequireRange(problem.n, 0, kLargestSize, problem.transposed ? "m" : "n");
   RequireRange(problem.k, 0, kLargestSize, "k");
   RequireRange(problem.a_rows, 0, INT32_MAX, "a_rows");
   RequireRange(problem.b_rows, 0, INT32_MAX, "b_rows");
@@ -123,8 +123,10 @@ void Validate(const Problem& problem) {
   if (problem.Scaled()) RequireScales(problem);
   RequireMatrix(problem.StoredC(), problem.c_pitch, 2, "C");
   if (problem.alpha == 0) return;
-  RequireMatrix(problem.StoredA(), problem.a.pitch, problem.ElementBytes(), "A");
-  RequireMatrix(problem.StoredB(), problem.b.pitch, problem.ElementBytes(), "B");
+  RequireMatrix(problem.StoredA(), problem.a.pitch, problem.ElementBytes(),
+                problem.transposed ? "B" : "A");
+  RequireMatrix(problem.StoredB(), problem.b.pitch, problem.ElementBytes(),
+                problem.transposed ? "A" : "B");
 }
 
 bool IsAligned(const Matrix& matrix, int64_t bytes) {

@@ -64,6 +64,7 @@ struct Problem {
 
   bool distinct_scatter = false;  // a promise that no index repeats, which saves a pass
   bool clear_tail = false;        // rows of C after the last group become zeros
+  bool transposed = false;        // only for errors: the caller knows A as B, and M as N
 
   int64_t ElementBytes() const { return element == Element::kE4m3 ? 1 : 2; }
   bool Promotes() const { return element == Element::kE4m3 && !fast_accumulate; }

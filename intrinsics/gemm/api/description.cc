@@ -71,6 +71,9 @@ void RequireConsistent(const tenon_gemm_desc& desc) {
   Require(desc.c.base != desc.a.base && desc.c.base != desc.b.base &&
               desc.c.base != desc.pre_activation.base,
           "c is the same memory as another matrix");
+  const void* z = desc.pre_activation.base;
+  Require(!z || (z != desc.a.base && z != desc.b.base),
+          "pre_activation is the same memory as a or b");
 }
 
 }  // namespace
@@ -78,8 +81,9 @@ void RequireConsistent(const tenon_gemm_desc& desc) {
 Problem ToProblem(const tenon_gemm_desc& given) {
   RequireConsistent(given);
   tenon_gemm_desc desc = given;
-  if (desc.c.column_stride != 1 && desc.c.row_stride == 1 && desc.n > 1 && !HasRowFeatures(desc))
-    Transpose(desc);
+  const bool transposed =
+      desc.c.column_stride != 1 && desc.c.row_stride == 1 && desc.n > 1 && !HasRowFeatures(desc);
+  if (transposed) Transpose(desc);
   const bool along_k = (desc.flags & TENON_GEMM_GROUPS_ALONG_K) != 0;
   Problem problem = {.element = static_cast<Element>(desc.type - TENON_GEMM_BF16),
                      .m = desc.m,
@@ -104,14 +108,15 @@ Problem ToProblem(const tenon_gemm_desc& given) {
   problem.gate = static_cast<Gate>(desc.gate);
   problem.pre_activation = const_cast<void*>(desc.pre_activation.base);
   problem.fast_accumulate = (desc.flags & TENON_GEMM_FAST_ACCUMULATE) != 0;
+  problem.transposed = transposed;
 
   Axis a_m = {desc.m, desc.a.row_stride}, a_k = {desc.k, desc.a.column_stride};
   Axis b_n = {desc.n, desc.b.column_stride}, b_k = {desc.k, desc.b.row_stride};
   if (desc.gather) (along_k ? a_k : a_m).size = desc.a_rows;
   if (desc.gather_b) b_k.size = desc.b_rows;
   const int64_t c_rows = desc.scatter ? desc.c_rows : desc.m;
-  problem.a = ToOperand(desc.a.base, a_m, a_k, !along_k, desc.a_scales, "a");
-  problem.b = ToOperand(desc.b.base, b_n, b_k, !along_k, desc.b_scales, "b");
+  problem.a = ToOperand(desc.a.base, a_m, a_k, !along_k, desc.a_scales, transposed ? "b" : "a");
+  problem.b = ToOperand(desc.b.base, b_n, b_k, !along_k, desc.b_scales, transposed ? "a" : "b");
   problem.c_pitch = OutputPitch(desc.c, c_rows, desc.gate ? desc.n / 2 : desc.n, "c");
   // Where another matrix follows, even a single row's stride says where.
   if (problem.groups > 1 && along_k) {

@@ -83,6 +83,8 @@ void Launch(Call& call, const tenon_gemm_sum_rows_desc& desc) {
   RequireSizes(desc.rows, desc.columns);
   RequireRange(desc.terms, 0, kLargestSize, "terms");
   RequireRange(desc.source_rows, 0, INT32_MAX, "source_rows");
+  // A forgotten count would give zeros in silence. An empty matrix has no base.
+  Require(desc.source_rows != 0 || !desc.source.base, "source needs source_rows");
   const SumRowsParams params = {OfVectors(desc.source, desc.source_rows, desc.columns, "source"),
                                 OfVectors(desc.sums, desc.rows, desc.columns, "sums"), desc.indices,
                                 static_cast<uint32_t>(desc.terms)};

@@ -60,6 +60,12 @@ TEST_P(Library, NamesTheBrokenRuleAndLeavesC) {
       {[&](auto& d) { d.group_sizes = indices.get(); }, "groups is 0"},
       {[](auto& d) { d.groups = 2; }, "groups is 2"},
       {[](auto& d) { d.bias = d.a.base, d.gate = TENON_GEMM_SILU, d.beta = 1; }, "beta to be 0"},
+      {[](auto& d) { d.gate = TENON_GEMM_SILU, d.pre_activation = d.b; },
+       "pre_activation is the same memory as a or b"},
+      // A C that lies by columns swaps the operands inside the library.
+      {[](auto& d) { d.c = {d.c.base, 1, 8}, d.m = -1; }, ": m is -1"},
+      {[](auto& d) { d.c = {d.c.base, 1, 8}, d.a.column_stride = 2; }, ": a needs a row_stride"},
+      {[](auto& d) { d.c = {d.c.base, 1, 8}, d.b.base = nullptr; }, "B is null"},
   };
   for (const auto& [change, message] : cases) {
     tenon_gemm_desc desc = product.desc;

@@ -63,6 +63,8 @@ TEST_P(Library, SumsRows) {
     EXPECT_EQ(Read(sums), expected);
     --desc.source.row_stride;
     EXPECT_INVALID(tenon_gemm_sum_rows(gemm_, &desc, nullptr), "source's rows must be aligned");
+    desc.source_rows = 0;
+    EXPECT_INVALID(tenon_gemm_sum_rows(gemm_, &desc, nullptr), "source needs source_rows");
   }
 }
 
