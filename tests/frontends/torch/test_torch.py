@@ -88,6 +88,22 @@ def test_autocast_chooses_the_type_and_gradients_keep_theirs(device, dtype):
     assert {gradient.dtype for gradient in gradients} == {torch.float32}
 
 
+def test_autocast_does_not_widen_sums_of_rows(device):
+    def sum_as_on_a_gpu(tensor, axes, keepdim=False, *, dtype=None):
+        with torch.autocast("cpu", enabled=False):
+            widens = dtype is None and tensor.dtype == torch.bfloat16
+            return tensor.sum(axes, keepdim, dtype=torch.float32 if widens else dtype)
+
+    a, b = normal(device, 6, 16), normal(device, 16, 11)
+    order, routing = indices(device, [3, 1, 0, 2, 5, 4]), tt.route(indices(device, [[0]] * 6), 1)
+    autocast = torch.autocast(device.type, torch.bfloat16)
+    with torch.library._scoped_library("aten", "IMPL") as library, autocast:
+        library.impl("sum.dim_IntList", sum_as_on_a_gpu, "AutocastCPU")
+        assert_agrees(tt.indexed_matmul, grouped, a, b, scatter=order, rows=6)
+        combined = tt.grouped_matmul(a, b[None], routing.group_sizes, combine=routing)
+        assert combined.dtype == torch.bfloat16
+
+
 @pytest.mark.parametrize("gate, n", [("silu", 32), ("gelu_tanh", 22)])
 def test_linear_with_a_gate(device, gate, n):
     def reference(x, weight, bias):

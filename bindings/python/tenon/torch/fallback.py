@@ -127,7 +127,7 @@ def route(choices: Tensor, experts: int) -> tuple[Tensor, ...]:
 
 def sum_rows(source: Tensor, indices: Tensor) -> Tensor:
     terms = _take(source, indices.flatten()).view(*indices.shape, source.shape[1])
-    return terms.sum(1).contiguous()
+    return terms.sum(1, dtype=source.dtype).contiguous()  # or a GPU's autocast would widen it
 
 
 def gate_backward(
