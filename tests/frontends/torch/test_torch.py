@@ -134,6 +134,13 @@ def test_out_keeps_its_other_rows_whatever_its_strides(device):
             assert out._version > version
 
 
+def test_out_may_overlap_an_operand_that_has_another_storage(device):
+    memory, b = normal(device, 400, 64).detach(), normal(device, 64, 64).detach()
+    a, out = torch.from_dlpack(memory[:300]), torch.from_dlpack(memory[100:])
+    wanted = a.double().cpu() @ b.double().cpu()
+    assert_near(tt.indexed_matmul(a, b, out=out), wanted)
+
+
 @pytest.mark.parametrize(
     "options",
     ["", "bias row_weights", "gather scatter", "gather bias gate row_weights", "gate scatter"],

@@ -93,11 +93,16 @@ def run_multiply(
     return c if scatter_inverse is None else run_sum_rows(c, scatter_inverse), z
 
 
+def _may_overlap(first: Tensor, second: Tensor) -> bool:
+    """Two storages can share memory, as those that come through DLPack do."""
+    one, other = first.untyped_storage(), second.untyped_storage()
+    return bool(-one.nbytes() < one.data_ptr() - other.data_ptr() < other.nbytes())
+
+
 def run_multiply_into(
     out: Tensor, a: Tensor, b: Tensor, gather: Tensor | None, scatter: Tensor | None, distinct: bool
 ) -> None:
-    memory = out.untyped_storage().data_ptr()
-    is_apart = memory != a.untyped_storage().data_ptr() and memory != b.untyped_storage().data_ptr()
+    is_apart = not _may_overlap(out, a) and not _may_overlap(out, b)
     c = out if is_apart and kernels.has_rows(out) else out.new_empty(out.shape).copy_(out)
     _fill(c, None, a, b, None, None, None, gather, scatter, distinct, "")
     if c is not out:
