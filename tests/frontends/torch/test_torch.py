@@ -11,6 +11,7 @@ toolchain("torch")
 import experts
 import tenon.torch as tt
 import torch
+from torch.autograd import forward_ad
 from torch.nn import functional
 from torch_reference import assert_agrees, assert_near, grouped, normal
 
@@ -71,6 +72,23 @@ def test_matmul_has_second_derivatives(device):
 
     a, b = normal(device, 9, 16), normal(device, 16, 8)
     assert_agrees(partial(penalty, tt.matmul), partial(penalty, torch.matmul), a, b)
+
+
+def test_a_backward_pass_takes_a_batch_of_gradients(device):
+    a, b, seeds = normal(device, 4, 8), normal(device, 8, 8), normal(device, 3, 4, 8).detach()
+    (got,) = torch.autograd.grad(tt.matmul(a, b), a, seeds, is_grads_batched=True)
+    assert_near(got, seeds.double().cpu() @ b.double().cpu().T)
+
+
+def test_a_backward_pass_under_forward_mode_keeps_the_tangent_or_refuses(device):
+    a, b, seed = normal(device, 4, 8), normal(device, 8, 8), normal(device, 4, 8).detach()
+    dense, gated = tt.matmul(a, b), tt.linear(a, torch.cat([b, b]), gate="silu")
+    with forward_ad.dual_level():
+        dual = forward_ad.make_dual(seed, 2 * seed)
+        tangent = forward_ad.unpack_dual(torch.autograd.grad(dense, a, dual)[0]).tangent
+        assert_near(tangent, 2 * seed.double().cpu() @ b.double().cpu().T)
+        with pytest.raises(NotImplementedError, match="forward-mode"):
+            torch.autograd.grad(gated, a, dual)
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
@@ -220,6 +238,9 @@ A, B, SIZES = torch.ones(4, 8), torch.ones(2, 8, 6), torch.tensor([1, 3])
         ({"gate": "relu"}, "gate is 'relu'"),
         ({"group_sizes": SIZES[:1]}, r"group_sizes has the shape \(1,\)"),
         ({"group_sizes": SIZES.float()}, "must be torch.int32 or torch.int64"),
+        ({"group_sizes": [1, 3]}, "group_sizes is a list, and must be a tensor"),
+        ({"gather": [1, 3]}, "gather is a list, and must be a tensor"),
+        ({"combine": SIZES}, "combine is a Tensor, and must be a Routing"),
         ({"bias": A[0, :6]}, r"bias has the shape \(6,\), and must have \(2, 6\)"),
         ({"row_weights": A[0]}, r"row_weights has the shape \(8,\)"),
         ({"scatter": SIZES}, "scatter and rows go together"),
@@ -231,6 +252,23 @@ A, B, SIZES = torch.ones(4, 8), torch.ones(2, 8, 6), torch.tensor([1, 3])
 def test_a_bad_argument_is_named(changes, message):
     with pytest.raises((TypeError, ValueError), match=message):
         tt.grouped_matmul(**{"a": A, "b": B, "group_sizes": SIZES} | changes)
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [(torch.Tensor.float, "bfloat16 on cpu and torch.float32"), (lambda b: b[:, :4], "8 and 4")],
+)
+def test_a_weight_whose_data_is_replaced_before_backward_is_refused(change, message):
+    a, b = normal("cpu", 4, 8), normal("cpu", 8, 8)
+    with tt.simulate():
+        loss = tt.matmul(a, b).sum()
+        b.data = change(b.data)  # as Module.to does
+        with pytest.raises(RuntimeError, match=message):
+            torch.autograd.grad(loss, a)
+
+
+def test_meta_tensors_get_shapes():
+    assert tt.grouped_matmul(A.to("meta"), B.to("meta"), SIZES.to("meta")).shape == (4, 6)
 
 
 def test_running_out_of_memory_is_pytorchs_own_error(monkeypatch):

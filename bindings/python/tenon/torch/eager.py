@@ -9,6 +9,7 @@ _transformed = torch._C._are_functorch_transforms_active
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 _function_modes = torch._C._is_torch_function_mode_enabled
 _jit_tracing = torch._C._is_tracing
+_has_storage = torch._C._has_storage
 _compiling = torch.compiler.is_compiling
 _PLAIN = Tensor, torch.nn.Parameter
 
@@ -23,6 +24,13 @@ def is_transformed() -> bool:
     return bool(_transformed() or forward_ad._current_level >= 0)
 
 
+def refuse_transforms() -> None:
+    if is_transformed():
+        raise NotImplementedError(
+            "this operator has no rule for torch.func or forward-mode autograd"
+        )
+
+
 def is_dense(tensor: Tensor) -> bool:
     """Whether it is no subclass, such as a distributed tensor, and neither sparse nor nested."""
     return type(tensor) in _PLAIN and tensor.layout == torch.strided and not tensor.is_nested
@@ -34,7 +42,11 @@ def is_eager(*tensors: Tensor | None) -> bool:
         return False
     for tensor in tensors:
         if tensor is not None and (
-            not is_dense(tensor) or tensor.is_neg() or tensor._is_zerotensor()
+            not is_dense(tensor)
+            or tensor.is_neg()
+            or tensor._is_zerotensor()
+            or tensor.is_meta
+            or not _has_storage(tensor)  # as a batch of gradients has none
         ):
             return False
     return True

@@ -148,8 +148,8 @@ def route(choices: Tensor, experts: int) -> Routing:
 
     A choice that names no expert, such as -1, comes after the last group, so it adds nothing.
     """
-    _require(choices.dim() == 2, "choices must have a row for each token")
     _require_integers("choices", choices)
+    _require(choices.dim() == 2, "choices must have a row for each token")
     _require(experts >= 1, "experts must be at least 1")
     run = operators.run_route if eager.is_eager(choices) else operators.route
     return Routing(*run(choices.long(), experts))
@@ -161,6 +161,8 @@ def _require(rule: bool, message: str) -> None:
 
 
 def _require_integers(name: str, tensor: Tensor) -> None:
+    if not isinstance(tensor, Tensor):
+        raise TypeError(f"{name} is a {type(tensor).__name__}, and must be a tensor")
     if tensor.dtype not in (torch.int32, torch.int64):
         raise TypeError(f"{name} is {tensor.dtype}, and must be torch.int32 or torch.int64")
 
@@ -179,10 +181,7 @@ def _require_like(name: str, tensor: Tensor, a: Tensor, shape: tuple[int, ...]) 
 
 
 def _operands(a: Tensor, b: Tensor, b_axes: int) -> tuple[Tensor, Tensor]:
-    if eager.is_transformed():
-        raise NotImplementedError(
-            "this operator has no rule for torch.func or forward-mode autograd"
-        )
+    eager.refuse_transforms()
     if a.dim() != 2 or b.dim() != b_axes:
         raise ValueError(f"a and b have {a.dim()} and {b.dim()} axes, and must have 2 and {b_axes}")
     if not a.is_floating_point():
@@ -203,6 +202,7 @@ def _gather(gather: Tensor | None, a: Tensor) -> tuple[Tensor | None, int]:
     """With the number of rows to multiply."""
     if gather is None:
         return None, a.shape[0]
+    _require_integers("gather", gather)
     return _indices("gather", gather, a, gather.numel()), gather.numel()
 
 
@@ -247,6 +247,8 @@ def _multiply(
         row_weights = row_weights.to(fallback.sum_type(a))
     _require((scatter is None) == (rows is None), "scatter and rows go together")
     if combine is not None:
+        if not isinstance(combine, Routing):
+            raise TypeError(f"combine is a {type(combine).__name__}, and must be a Routing")
         _require(scatter is None, "combine takes the place of scatter")
         scatter, rows = combine.row_tokens, combine.slot_rows.shape[0]
         scatter_inverse = _inverse("combine", combine, a, rows, m)

@@ -50,9 +50,11 @@ multiply_with_autograd = super(torch.autograd.Function, _Multiply).apply
 
 
 def _mm(a: Tensor, b: Tensor, transposed: bool = False) -> Tensor:
-    is_direct = eager.is_eager(a, b) and not eager.needs_gradient(a, b)
-    run = operators.run_mm if is_direct else operators.mm
-    return run(a, b, None, transposed, False)
+    if eager.is_eager(a, b) and not eager.needs_gradient(a, b):
+        return operators.run_mm(a, b, None, transposed, False)
+    if eager.is_transformed():  # the operator would drop a tangent
+        return a @ (b.T if transposed else b)
+    return operators.mm(a, b, None, transposed, False)
 
 
 def _is_by_columns(matrix: Tensor) -> bool:
@@ -137,6 +139,7 @@ def _save_multiply(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tens
 def _multiply_backward(
     ctx: Any, gradient: Tensor | None, z_gradient: Tensor | None
 ) -> tuple[Tensor | None, ...]:
+    eager.refuse_transforms()
     a, b, bias, weights, sizes, gather, gather_inverse, scatter, summed, z = ctx.saved_tensors
     needs_a, needs_b, needs_bias, needs_weights, *_ = ctx.needs_input_grad
     of_a = of_b = of_bias = of_weights = None

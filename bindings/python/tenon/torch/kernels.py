@@ -47,6 +47,15 @@ def _by_vectors(matrix: Tensor) -> Tensor:
     return matrix if aligned else _copy(matrix)
 
 
+def _require_alike(a: Tensor, *others: Tensor | None) -> None:
+    """A saved tensor's `data` can be replaced after the forward pass has checked it."""
+    for other in others:
+        if other is not None and (other.dtype != a.dtype or other.device != a.device):
+            raise RuntimeError(
+                f"the operands are {a.dtype} on {a.device} and {other.dtype} on {other.device}"
+            )
+
+
 def _run(
     backend: Backend,
     numbers: dict[str, Any],
@@ -85,6 +94,9 @@ def multiply(
     gate: str,
 ) -> None:
     """Writes all rows of `c` and of the pre-activation `z`, or those that `scatter` names."""
+    _require_alike(a, b, bias)
+    if a.shape[1] != b.shape[-2]:
+        raise RuntimeError(f"the operands' inner sizes are {a.shape[1]} and {b.shape[-2]}")
     plain_a = gather is None and group_sizes is None and not gate
     a, b = _either_way(a) if plain_a else _by_rows(a), _either_way(b)
     m, (k, n) = (a if gather is None else gather).shape[0], b.shape[-2:]
@@ -110,6 +122,7 @@ def multiply_along_k(
     gather_b: Tensor | None,
 ) -> None:
     """`c[g] = a[rows].T @ b[rows]` for each group's rows. At most one operand is gathered."""
+    _require_alike(a, b)
     a, b = _by_rows(a), _by_rows(b)
     (groups, m, n), k = c.shape, (a if gather_a is None else gather_a).shape[0]
     desc = {"flags": raw.GEMM_GROUPS_ALONG_K, "groups": groups, "m": m, "n": n, "k": k}
