@@ -56,7 +56,7 @@ enum {
 };
 
 /* Element (i, j) is `i * row_stride + j * column_stride` elements after `base`, which is device
-   memory. One stride is 1, and the other has any value that keeps the elements apart. */
+   memory. One stride is 1, and the other any positive value below 2^31 that keeps them apart. */
 typedef struct tenon_gemm_matrix {
   const void* base;
   int64_t row_stride, column_stride;
@@ -88,13 +88,15 @@ typedef struct tenon_gemm_desc {
 
      With TENON_GEMM_GROUPS_ALONG_K, group g is the next group_sizes[g] of K, and gives the gth of
      `groups` matrices C. A's columns and B's rows are then contiguous, and `gather` picks A's K
-     columns out of `a_rows`, or `gather_b` picks B's K rows out of `b_rows`. */
+     columns out of `a_rows`, or `gather_b` picks B's K rows out of `b_rows`. It needs bf16 or fp16
+     and a beta of 0, and has no scatter, bias, row weights or gate. */
   const int32_t* group_sizes;
   int64_t groups;
   const int32_t* gather_b;
   int64_t b_rows;
 
-  /* These need a beta of 0. With Z = alpha A B + bias, row i of the result is row_weights[i] Z. */
+  /* These need bf16 or fp16, and a beta of 0. With Z = alpha A B + bias, row i of the result is
+     row_weights[i] Z. */
   const void* bias;         /* n values of C's type for each group */
   const float* row_weights; /* m values */
   /* With a gate, C has n / 2 columns: activation(Z's first half) times Z's second half, times the
@@ -107,7 +109,7 @@ typedef struct tenon_gemm_desc {
   const uint8_t* b_scales;
 } tenon_gemm_desc;
 
-/* Queues the multiplication. `workspace` may be null. After a failure, C is as it was. */
+/* Queues the multiplication. `workspace` may be null. A call that is refused leaves C as it was. */
 tenon_status tenon_gemm_run(tenon_gemm* gemm, const tenon_gemm_desc* desc,
                             const tenon_gemm_workspace* workspace, tenon_stream stream);
 
