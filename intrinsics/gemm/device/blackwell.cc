@@ -98,12 +98,22 @@ class Tiles {
 
 // ---- Producer ----
 
+struct Coordinates {
+  int32_t x, y;
+};
+
+// Of an operand's box in its tensor map. A choice would cost the loop a comparison more.
+TENON_INLINE Coordinates BoxAt(int32_t k, int32_t across, int32_t k_major) {
+  const int32_t x = k * k_major + across * (1 - k_major);
+  return {x, k + across - x};
+}
+
 template <typename Format, bool kGather>
 TENON_INLINE void Produce(const Block& block) {
   const Params& params = block.params;
   const uint32_t a_half = block.rank / 2, a_receivers = 0b0101 << block.rank % 2;
-  const bool a_k_major = Format::kFp8 || params.k_major[0];
-  const bool b_k_major = Format::kFp8 || params.k_major[1];
+  const int32_t a_k_major = Format::kFp8 ? 1 : params.k_major[0];
+  const int32_t b_k_major = Format::kFp8 ? 1 : params.k_major[1];
   // Sixteen lanes gather four rows of A each.
   const uint32_t first_gathered = kGather ? 4 * tenon_laneid() : 0;
   const bool gathers = kGather && first_gathered < kBoxElements;
@@ -128,19 +138,18 @@ TENON_INLINE void Produce(const Block& block) {
           tenon_shared_address(stage.a[a_half]) + first_gathered * kKBlockBytes;
       const tenon_peer_t full =
           tenon_map_shared_rank(tenon_pipeline_full_barrier(block.stages, cursor), block.leader);
+      const Coordinates a_box = BoxAt(k, row, a_k_major), b_box = BoxAt(k, column, b_k_major);
       tenon_pipeline_acquire(block.stages, cursor);
       const bool elected = Elect();
       tenon_pipeline_commit_tx_if(expects, block.stages, cursor, 2 * Format::kStageBytes);
-      tenon_cp_async_bulk_tensor_3d_load_cta_group_2_if(elected, tenon_shared_address(stage.b),
-                                                        &params.maps[1], b_k_major ? k : column,
-                                                        b_k_major ? column : k, group, full);
+      tenon_cp_async_bulk_tensor_3d_load_cta_group_2_if(
+          elected, tenon_shared_address(stage.b), &params.maps[1], b_box.x, b_box.y, group, full);
       if constexpr (kGather) {
         tenon_cp_async_bulk_tensor_2d_gather4_multicast_cta_group_2_if(
             gathers, a, &params.maps[0], k, rows[0], rows[1], rows[2], rows[3], full, a_receivers);
       } else {
         tenon_cp_async_bulk_tensor_2d_load_multicast_cta_group_2_if(
-            elected, a, &params.maps[0], a_k_major ? k : row, a_k_major ? row : k, full,
-            a_receivers);
+            elected, a, &params.maps[0], a_box.x, a_box.y, full, a_receivers);
       }
       if constexpr (Format::kScaled) {
         // The maps count words, of which a k-block has as many as it has elements.
