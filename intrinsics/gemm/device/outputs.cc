@@ -63,7 +63,7 @@ TENON_KERNEL void TENON_LAUNCH_BOUNDS(kRowThreads, 1)
     TENON_UNROLL
     for (const Matrix& output : params.outputs) {
       char* start = static_cast<char*>(output.base) + row * output.pitch_bytes;
-      const int64_t vectors = reinterpret_cast<uintptr_t>(start) % 16 == 0 ? output.columns / 8 : 0;
+      const int64_t vectors = reinterpret_cast<uint64_t>(start) % 16 == 0 ? output.columns / 8 : 0;
       const uint32_t zeros[4] = {};
       for (int64_t i = lane; i < vectors; i += 32) tenon_st_global_v4_u32(start + 16 * i, zeros);
       for (int64_t i = 8 * vectors + lane; i < output.columns; i += 32)
