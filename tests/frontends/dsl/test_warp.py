@@ -3,6 +3,7 @@
 
 import functools
 import re
+import struct
 import sys
 import textwrap
 
@@ -68,6 +69,23 @@ class TestWarp(Adapter):
         wp.config.cuda_arch_suffix = "a" if sm >= 90 else None
         kernel = module_of(lines, folder).kernel
         return without_bounds(tn.compile(kernel, sm=sm, block_dim=32, checked=checked).decode())
+
+    def test_constants_keep_their_width(self, tmp_path):
+        lines = """
+if tn.tid_x() == tn.ctaid_x():
+    tn.st_global_u64(a, 0xFFFFFFFF)
+    tn.st_global_u64(a + wp.uint64(8), -0x100000001)
+    tn.st_global_u64(b, tn.L2_EVICT_FIRST)
+    tn.st_global_u64(b + wp.uint64(8), wp.where(n > 0, tn.L2_EVICT_FIRST, tn.L2_EVICT_LAST))
+    tn.red_global_add_f64(c, 0.1)
+    tn.red_global_add_f32(c + wp.uint64(8), -wp.inf)
+    tn.red_global_add_f32(c + wp.uint64(12), 0x80000000)"""
+        policies = [tenon.constants()[f"TENON_L2_EVICT_{name}"] for name in ("FIRST", "LAST")]
+        assert self.run(lines, tmp_path) == [
+            struct.pack("qq", 0xFFFFFFFF, -0x100000001),
+            struct.pack("QQ", *policies),
+            struct.pack("dff", 0.1, -np.inf, 2**31),
+        ]
 
 
 def test_a_kernel_with_a_backward_pass_is_refused(tmp_path):

@@ -22,4 +22,4 @@ __all__ = ["CHECKED", "compile", "launch", "shared_alloc", "tile_load_async", "t
 if TYPE_CHECKING:
     from tenon.abi import *  # noqa: F403
 
-offer(globals(), calls.builtin, why_missing=calls.why_missing)
+offer(globals(), calls.builtin, calls.constant, calls.why_missing)

@@ -10,7 +10,13 @@ import warp as wp
 from tenon import cuda_source
 from tenon.declaration import Argument, Declaration
 from warp._src import types
-from warp._src.codegen import AdjointUnsupportedError, Var, is_reference, strip_reference
+from warp._src.codegen import (
+    AdjointUnsupportedError,
+    Var,
+    constant_str,
+    is_reference,
+    strip_reference,
+)
 from warp._src.context import Function
 
 CHECKED = {"tenon_checked": True, "lineinfo": True}
@@ -117,13 +123,19 @@ def _operand(argument: Argument, arguments: Sequence[Argument]) -> str:
         if variable.constant is not None and "const" not in param.c:
             raise TypeError(f"{argument.label} is a constant; it must be a variable")
         argument.check_length(given._length_, arguments)
-    elif isinstance(variable.constant, int):
-        argument.constant(variable.constant)
-        kind = "i64"
+    elif isinstance(variable.constant, int | float):
+        # Warp's own variable for it has only 32 bits.
+        number = argument.constant(variable.constant)
+        return f"({param.c})({constant_str(number) if param.is_float else f'{number % 2**64}ull'})"
     elif param.type == "b16" and kind == "f16":
         kind, value = "u16", f"{value}.u"
     argument.check_kind(kind, types.type_repr(given))
     return f"({param.c})({value} != 0)" if param.type == "bool" else f"({param.c})({value})"
+
+
+def constant(number: int) -> Any:
+    """Warp would cut a Python integer to 32 bits."""
+    return wp.uint64(number) if number >= 2**32 else number
 
 
 def why_missing(function: Declaration) -> str:
