@@ -15,6 +15,7 @@ toolchain("dsl")
 import numpy as np
 import tenon
 import tenon.warp as tn
+import torch
 import warp as wp
 import warp_cases
 from python_frontend import TARGETS, Adapter, assemble_any, import_source, run_example
@@ -171,6 +172,28 @@ def test_tiles_load_from_any_view_with_zeros_outside(view, row, column):
 def test_reading_a_tile_that_is_still_loading_is_reported():
     with pytest.raises(tenon.Error, match="cp.async"):
         copied(MATRIX, POINTS, 0, 0, waits=0)
+
+
+@wp.struct
+class Exponents:
+    values: wp.array[float]
+
+
+@wp.kernel(enable_backward=False, module="unique")
+def powers(exponents: Exponents, out: wp.array[float]):
+    out[wp.tid()] = tn.ex2_approx_ftz_f32(exponents.values[wp.tid()])
+
+
+def test_a_launch_reaches_a_structs_arrays_and_a_cpu_tensor():
+    exponents, out = Exponents(), torch.zeros(3)
+    exponents.values = wp.array([1, 2, 3], float, device="cpu")
+    tn.launch(DEVICE, powers, 3, [exponents, out])
+    assert out.tolist() == [2, 4, 8]
+
+
+def test_a_launch_reads_a_read_only_array():
+    tile, _ = copied(np.broadcast_to(MATRIX[1], MATRIX.shape), POINTS, 0, 0)
+    assert np.array_equal(tile, [MATRIX[1, :24]] * 5)
 
 
 def test_the_example_multiplies():

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import tenon
 import warp as wp
 from warp._src import context
+from warp._src.codegen import StructInstance
 
 from .calls import CHECKED
 
@@ -61,6 +62,16 @@ def _load(device: Any, kernel: Any, block_dim: int, checked: bool) -> tuple[Any,
     return kernels[key]
 
 
+def _arrays_in(value: Any, name: str) -> list[Any]:
+    """The host memory that a kernel reaches through an argument."""
+    from tenon.host_arrays import HostArray, for_simulator
+
+    if isinstance(value, StructInstance):
+        return [a for field in value._cls.vars for a in _arrays_in(getattr(value, field), name)]
+    array = for_simulator(value.numpy() if isinstance(value, wp.array) else value, name)
+    return [array] if isinstance(array, HostArray) else []
+
+
 def launch(
     device: "tenon.Simulator",
     kernel: Any,
@@ -74,8 +85,6 @@ def launch(
 
     For `wp.launch_tiled`, give `block_dim` as the last of `dim` too.
     """
-    from tenon.host_arrays import HostArray
-
     if not isinstance(device, tenon.Simulator):
         raise TypeError(f"launch takes a tenon.Simulator, not {device!r}; on a GPU, use wp.launch")
     if kernel.is_generic:
@@ -86,15 +95,14 @@ def launch(
     bounds = context._build_kernel_launch_bounds(dim, kernel, block_dim)
     pairs = zip(kernel.adj.args, inputs, strict=True)
     packed = [context.pack_arg(kernel, arg.type, arg.label, value, "cpu") for arg, value in pairs]
-    arrays = [value.numpy() if isinstance(value, wp.array) else value for value in inputs]
+    reached = [_arrays_in(value, f"an argument of {kernel.key}") for value in inputs]
+    for value, arrays in zip(packed, reached, strict=True):
+        if arrays and not arrays[0].is_in_place:  # the kernel gets a read-only array's copy
+            value.data = arrays[0].address
     if blocks := -(-bounds.size // block_dim):
         loaded.run(
             [bytes(value) for value in (bounds, *packed)],
-            [
-                HostArray(a, f"an argument of {kernel.key}")
-                for a in arrays
-                if hasattr(a, "flags") and a.ndim
-            ],
+            [array for arrays in reached for array in arrays],
             grid=blocks,
             block=block_dim,
             shared_bytes=shared_bytes,
