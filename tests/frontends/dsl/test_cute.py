@@ -48,6 +48,7 @@ class TestCute(Adapter):
         ("array", "cause"),
         [
             ("cute.make_rmem_tensor(2, Int32)", "values has 2 elements; it must have 4"),
+            ("cutlass.Array(Int32, 2)", "values has 2 elements; it must have 4"),
             ("cute.make_rmem_tensor((2, 4), Int32)[0, None]", "must be a contiguous array of u32"),
         ],
     )

@@ -1,6 +1,7 @@
 """What a call of a Tenon function becomes while CuTe DSL traces a kernel."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,6 +38,8 @@ def _memory(argument: Argument, arguments: Sequence[Argument]) -> tuple[Any, str
     if isinstance(value, cute.Pointer):
         return value.llvm_ptr, f"*{_kind(value.dtype)}"
     if isinstance(value, cutlass.Array):
+        if value.shape and all(isinstance(size, int) for size in value.shape):
+            argument.check_length(math.prod(value.shape), arguments)
         value = value.data_ptr()
     if isinstance(value, cutlass.Pointer):
         return value.ir_value(), f"*{_kind(value.dtype)}"
