@@ -103,23 +103,95 @@ T.clc_try_cancel(response, answered)"""
         TestTileLang().ptx_of(lines, tmp_path)
 
 
-@T.prim_func
-def outlive(out: T.Tensor((2, 128), "uint32")):
-    with T.Kernel(1, threads=128):
-        kept, other = T.alloc_shared(128, "uint32"), T.alloc_shared(128, "uint32")
-        thread = T.get_thread_binding()
-        address = T.alloc_var("uint32")
-        address = tn.shared_address(kept[thread])
-        tn.st_shared_u32(address, 7)
-        T.sync_threads()
-        other[thread] = 9
-        out[0, thread] = other[127 - thread]
-        out[1, thread] = tn.ld_shared_u32(address)
+def outliving(start):
+    @T.prim_func
+    def outlive(out: T.Tensor((2, 128), "uint32")):
+        with T.Kernel(1, threads=128):
+            kept, other = T.alloc_shared(128, "uint32"), T.alloc_shared(128, "uint32")
+            thread = T.get_thread_binding()
+            address = T.alloc_var("uint32")
+            address = tn.shared_address(start(kept)) + 4 * thread
+            tn.st_shared_u32(address, 7)
+            T.sync_threads()
+            other[thread] = 9
+            out[0, thread] = other[127 - thread]
+            out[1, thread] = tn.ld_shared_u32(address)
+
+    return outlive
 
 
-def test_a_shared_buffer_is_not_reused_while_tenon_has_its_address():
-    tn.load(tenon.Simulator(), outlive)(out := np.zeros((2, 128), np.uint32))
+@pytest.mark.parametrize("start", [lambda kept: kept[0], lambda kept: kept.access_ptr("r")])
+def test_a_shared_buffer_is_not_reused_while_tenon_has_its_address(start):
+    tn.load(tenon.Simulator(), outliving(start))(out := np.zeros((2, 128), np.uint32))
     assert out.tolist() == [[9] * 128, [7] * 128]
+
+
+@T.prim_func
+def count_calls(counts: T.Tensor(8, "uint32"), out: T.Tensor((3, 32), "int32"), one: T.int32):
+    with T.Kernel(1, threads=32):
+        thread = T.get_thread_binding()
+        out[0, tn.atom_global_add_u32(counts[0], 1)] = 7
+        out[1, thread] = T.abs(T.int32(tn.atom_global_add_u32(counts[1], 1)) // -one)
+        out[2, thread + 16] = tn.atom_global_add_u32(counts[2], 1) >> 5  # half are out of bounds
+        if thread < 5 and tn.atom_global_add_u32(counts[3], 1) >= 32:
+            out[2, 0] = 1
+        if thread == 0:
+            for _ in T.serial(3 - T.int32(tn.atom_global_add_u32(counts[4], 1))):
+                counts[5] += 1
+            while tn.atom_global_add_u32(counts[6], 1) < 4:
+                counts[7] += 1
+
+
+def test_a_call_inside_an_expression_is_made_once():
+    counts, out = np.zeros(8, np.uint32), np.zeros((3, 32), np.int32)
+    tn.load(tenon.Simulator(), count_calls)(counts, out, 1)
+    assert counts.tolist() == [32, 32, 32, 5, 1, 3, 5, 4]
+    assert np.sort(out).tolist() == [[7] * 32, [*range(32)], [0] * 32]
+
+
+@T.prim_func
+def take_tickets(counts: T.Tensor(3, "uint32"), out: T.Tensor((3, 4, 32), "uint32")):
+    with T.Kernel(1, threads=32):
+        tickets = T.alloc_fragment((4, 32), "uint32")
+        for i, j in T.Parallel(4, 32):
+            tickets[i, j] = tn.atom_global_add_u32(counts[0], 1)
+        T.copy(tickets, out[0, :, :], disable_tma=True)
+        for i, j in T.Parallel(4, 32):
+            out[1, i, j] = 32 * i + j
+            tn.red_global_add_u32(counts[1], 1)
+        thread = T.get_thread_binding()
+        for k in T.vectorized(4):
+            out[2, thread // 8, thread % 8 * 4 + k] = tn.atom_global_add_u32(counts[2], 1)
+
+
+def test_a_loop_that_could_be_vectorised_makes_a_call_for_each_element():
+    counts, out = np.zeros(3, np.uint32), np.zeros((3, 4, 32), np.uint32)
+    tn.load(tenon.Simulator(), take_tickets)(counts, out)
+    assert counts.tolist() == [128] * 3
+    assert np.sort(out.reshape(3, 128)).tolist() == [[*range(128)]] * 3
+
+
+def test_a_conditional_call_that_tilelang_would_repeat_is_refused(tmp_path):
+    lines = "while T.int32(tn.atom_global_add_u32(a, 1)) // n > 0:\n    tn.nanosleep(1)"
+    with pytest.raises(TypeError, match="would repeat this call of tenon_atom_global_add_u32"):
+        TestTileLang().ptx_of(lines, tmp_path)
+
+
+ROWS, PITCH = T.dynamic("ROWS"), T.dynamic("PITCH")
+
+
+@T.prim_func
+def powers(rows: T.StridedTensor((ROWS, 32), (PITCH, 1), "float32")):
+    with T.Kernel(ROWS, threads=32) as row:
+        for column in T.Parallel(32):
+            rows[row, column] = tn.ex2_approx_ftz_f32(rows[row, column])
+
+
+def test_a_strided_tensor_may_have_one_row_or_none():
+    launch, matrix = tn.load(tenon.Simulator(), powers), np.zeros((3, 40), np.float32)
+    for rows in (2, 1, 0):
+        launch(matrix[:rows, :32])
+    assert matrix.sum(axis=1).tolist() == [64, 32, 0]
 
 
 @T.prim_func

@@ -21,10 +21,18 @@ def extern(dtype: str, name: str, *args: Any, is_pure: bool = False) -> Any:
     return (tirx.call_pure_extern if is_pure else tirx.call_extern)(dtype, MARK + name, *args)
 
 
-def calls_in(body: Any) -> list[Any]:
+def nodes_in(body: Any) -> list[Any]:
     found: list[Any] = []
     tirx.stmt_functor.post_order_visit(body, found.append)
-    return [node for node in found if isinstance(node, tirx.Call)]
+    return found
+
+
+def calls_in(body: Any) -> list[Any]:
+    return [node for node in nodes_in(body) if isinstance(node, tirx.Call)]
+
+
+def operation_of(node: Any) -> str:
+    return str(getattr(node.op, "name", "")) if isinstance(node, tirx.Call) else ""
 
 
 def name_of(node: Any) -> str:

@@ -10,7 +10,7 @@ import tilelang.language as T
 from tenon.abi.launch_control import CLC_RESPONSE_BYTES
 from tvm import tirx
 
-from .calls import calls_in, extern, name_of
+from .calls import calls_in, extern, name_of, operation_of
 
 _BEGIN, _END = "TENON_TILELANG_BEGIN", "tenon_clc_end"
 _REQUESTS = ("tl.clc_try_cancel", "tl.clc_try_cancel_multicast")
@@ -44,14 +44,12 @@ def launch_control(state: Any) -> Any:
         and state.scope() == "global"
         and str(state.dtype) in ("int64", "uint64")
     ):
-        return extern("void", _BEGIN, extern("handle", "(void*)", T.access_ptr(state, "rw")))
-    if isinstance(state, tirx.Var) and str(state.dtype) in ("int64", "uint64", "handle"):
-        return extern("void", _BEGIN, extern("handle", "(void*)", state))
-    raise TypeError("launch_control: state must be a tensor of one int64, or a 64-bit parameter")
-
-
-def _operation(call: Any) -> str:
-    return str(getattr(call.op, "name", ""))
+        state = T.access_ptr(state, "rw")
+    elif not (isinstance(state, tirx.Var) and str(state.dtype) in ("int64", "uint64", "handle")):
+        raise TypeError(
+            "launch_control: state must be a tensor of one int64, or a 64-bit parameter"
+        )
+    return extern("void", _BEGIN, extern("handle", "(void*)", state, is_pure=True))
 
 
 def is_used(function: Any) -> bool:
@@ -75,7 +73,7 @@ def redirect(function: Any) -> Any:
     sizes, firsts, count = _buffer_sizes(function.body), {}, 0
     for call in calls_in(function.body):
         if (
-            _operation(call) in _REQUESTS + _QUERIES
+            operation_of(call) in _REQUESTS + _QUERIES
             and (data := call.args[0].args[1]) not in firsts
         ):
             firsts[data] = count
@@ -86,7 +84,7 @@ def redirect(function: Any) -> Any:
     def replace(call: Any) -> Any:
         if name_of(call) == _BEGIN:
             return extern("void", _BEGIN, call.args[1], count)
-        if _operation(call) not in _REQUESTS + _QUERIES:
+        if operation_of(call) not in _REQUESTS + _QUERIES:
             return None
         response, *mbarriers = call.args
         element, data, offset = response.args[:3]
@@ -94,7 +92,7 @@ def redirect(function: Any) -> Any:
         # The response stays an argument, so that TileLang still puts barriers between its uses.
         slot = extern("uint32", f"TenonSlot<{count}>", index, response)
         addresses = [extern("uint32", "tenon_shared_address", mbarrier) for mbarrier in mbarriers]
-        return extern(call.dtype, _operation(call).replace("tl.", "tenon_"), slot, *addresses)
+        return extern(call.dtype, operation_of(call).replace("tl.", "tenon_"), slot, *addresses)
 
     return function.with_body(
         tirx.stmt_functor.ir_transform(function.body, None, replace, ["tirx.Call"])

@@ -1,6 +1,7 @@
 """TileLang kernels for Tenon's host API, and so for the simulator."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -73,7 +74,7 @@ def _host_type(variable: Any, strided: set[str]) -> str:
     return f"{name[0]}{variable.dtype.bits}"
 
 
-def _bind(buffer: Any, array: Any, values: dict[str, Any]) -> None:
+def _bind(buffer: Any, array: Any, values: ChainMap[str, Any]) -> None:
     """Takes an array's symbolic sizes, and refuses one that the kernel would misread."""
     values[buffer.data.name] = array
     if not hasattr(array, "shape"):  # a tenon.Buffer or an address
@@ -85,12 +86,14 @@ def _bind(buffer: Any, array: Any, values: dict[str, Any]) -> None:
     if (dtype, len(array.shape)) != (str(buffer.dtype), len(buffer.shape)):
         raise TypeError(f"{buffer.name} must have {len(buffer.shape)} dimensions of {buffer.dtype}")
     pairs = list(zip(buffer.shape, array.shape, strict=True))
-    pairs += [
-        (a, b) for a, b, size in zip(buffer.strides, strides, array.shape, strict=False) if size > 1
-    ]
+    for declared, given, size in zip(buffer.strides, strides, array.shape, strict=False):
+        if size > 1 and 0 not in array.shape:
+            pairs.append((declared, given))
+        elif isinstance(declared, tirx.Var):  # it is never used, and another array may give it
+            values.maps[-1][declared.name] = given
     for declared, given in pairs:
         if isinstance(declared, tirx.Var):
-            values.setdefault(declared.name, given)
+            values.maps[0].setdefault(declared.name, given)
     if any(_evaluate(declared, values) != given for declared, given in pairs):
         raise ValueError(
             f"{buffer.name} has the shape {tuple(array.shape)} and the strides {tuple(strides)}; "
@@ -133,7 +136,7 @@ def load(
                 f"{compiled.name} takes {len(function.params)} arguments, not {len(args)}"
             )
         pairs = list(zip(function.params, args, strict=True))
-        values = {param.name: value for param, value in pairs}
+        values = ChainMap({param.name: value for param, value in pairs}, {})
         for param, value in pairs:
             if param in function.buffer_map:
                 _bind(function.buffer_map[param], value, values)
@@ -142,6 +145,8 @@ def load(
             [_evaluate(extents.get(f"{index}.{axis}", 1), values) for axis in "xyz"]
             for index in ("blockIdx", "threadIdx")
         )
+        if 0 in grid:
+            return
         kernel(
             *(
                 values[variable.name] if variable.name in values else _evaluate(variable, values)

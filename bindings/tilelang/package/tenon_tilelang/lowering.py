@@ -12,19 +12,16 @@ from tilelang.cuda.pipeline import CUDA_PIPELINE
 from tilelang.engine.lower import is_device_call
 from tvm import tirx
 
-from . import clc
-from .calls import calls_in, extern, name_of
+from . import clc, effects
+from .calls import calls_in, extern, name_of, operation_of
 
 
 def _keep_shared_buffers(function: Any) -> Any:
     """TileLang reuses a buffer outside its first and last mention, and an address outlives both."""
     given = set()
-    for call in filter(name_of, calls_in(function.body)):
-        pointers = (
-            arg for arg in call.args if isinstance(arg, tirx.Call) and arg.dtype == "handle"
-        )
-        loads = (p.args[0] for p in pointers if isinstance(p.args[0], tirx.BufferLoad))
-        given |= {load.buffer.data for load in loads}
+    for call in calls_in(function.body):
+        if name_of(call) or operation_of(call).endswith(("access_ptr", "address_of")):
+            given |= {a.buffer.data if isinstance(a, tirx.BufferLoad) else a for a in call.args}
 
     def keep(block: Any) -> Any:
         kept = [b for b in block.alloc_buffers if b.data in given and b.scope() == "shared.dyn"]
@@ -41,6 +38,7 @@ def _keep_shared_buffers(function: Any) -> Any:
 
 
 def _before(function: Any) -> Any:
+    function = effects.preserve(function)
     return _keep_shared_buffers(clc.redirect(function) if clc.is_used(function) else function)
 
 
