@@ -41,6 +41,12 @@ OPTIONS = {"num_warps": 8, "num_stages": 3}
 def matmul(a, b, c):
     """c = a @ b.T, for contiguous matrices."""
     (m, k), n = a.shape, b.shape[0]
+    if b.shape != (n, k) or c.shape != (m, n):
+        raise ValueError(f"a is {tuple(a.shape)}, b is {tuple(b.shape)} and c is {tuple(c.shape)}")
+    if not all(
+        x.flags.c_contiguous if hasattr(x, "flags") else x.is_contiguous() for x in (a, b, c)
+    ):
+        raise ValueError("the matrices must be contiguous")
     tiles = triton.cdiv(m, TILE["BM"]) * triton.cdiv(n, TILE["BN"])
     matmul_kernel[tn.work_grid(tiles)](a, b, c, m, n, k, **TILE, **OPTIONS)
 

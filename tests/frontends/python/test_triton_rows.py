@@ -48,6 +48,15 @@ def test_every_program_gets_the_ranks_values_in_order_each_time(jit, size):
         assert cluster == [[[int(number, 7), size] for number in digits]] * size
 
 
+@pytest.mark.parametrize("jit", [tn.jit, tn.gluon_jit])
+def test_an_argument_that_triton_makes_a_constant_is_reduced(jit):
+    def kernel(out, count):
+        tl.store(out + tl.program_id(0), tn.cluster_reduce(count, long_rows.add))
+
+    jit(kernel)[(3,)](out := torch.zeros(3, dtype=torch.int32), 1, cluster=3)
+    assert out.tolist() == [3] * 3
+
+
 @tn.jit
 def reduces_a_tensor(out):
     tl.store(out + tl.arange(0, 4), tn.cluster_reduce(tl.arange(0, 4), long_rows.add))

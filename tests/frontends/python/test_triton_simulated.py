@@ -201,6 +201,26 @@ def test_the_example_multiplies():
     assert np.array_equal(c, a @ b.T)
 
 
+def test_the_example_refuses_matrices_that_it_would_misread():
+    a, c = small(16, 32), marked(16, 16)
+    with pytest.raises(ValueError, match="contiguous"):
+        matmul.matmul(a, small(32, 16).T, c)
+    with pytest.raises(ValueError, match=r"b is \(16, 48\)"):
+        matmul.matmul(a, small(16, 48), c)
+
+
+def test_kernels_that_differ_only_in_a_captured_function_are_cached_apart():
+    def applying(function):
+        @tn.jit
+        def kernel(out):
+            tl.store(out, function(4.0))
+
+        kernel[(1,)](out := np.zeros(1, np.float32))
+        return out.item()
+
+    assert [applying(tn.ex2_approx_ftz_f32), applying(tn.lg2_approx_ftz_f32)] == [16, 2]
+
+
 def test_a_simulation_ends_with_its_block(device):
     words, out = marked(2, 128, dtype=np.int32)
     with tn.simulate() as inner:

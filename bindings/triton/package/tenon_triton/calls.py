@@ -11,6 +11,7 @@ import triton.language as tl
 from tenon.declaration import Argument, Declaration
 from tenon.frontend import check_allocation
 from triton.language import core
+from triton.runtime.jit import JITCallable
 
 from . import thunks
 
@@ -123,6 +124,16 @@ def why_missing(function: Declaration) -> str:
     return ""
 
 
+class _CacheKey(JITCallable):  # type: ignore[misc]
+    """Triton's key has a kernel's text, which may call a function by another name."""
+
+    cache_key = ""
+
+    def __init__(self, symbol: str) -> None:
+        self.cache_key = symbol
+        self.used_global_vals: dict[object, object] = {}
+
+
 def builtin(function: Declaration) -> Any:
     call = functools.wraps(function.stub)(core.builtin(functools.partial(_call, function)))
     # Triton passes `_semantic` only to a function whose signature has it.
@@ -130,6 +141,8 @@ def builtin(function: Declaration) -> Any:
     semantic = inspect.Parameter("_semantic", inspect.Parameter.KEYWORD_ONLY, default=None)
     parameters = [*signature.parameters.values(), semantic]
     call.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    # The key leaves out a builtin, but has the parts of an aggregate.
+    vars(call).update(__triton_aggregate__=True, hash_attrs=[_CacheKey(function.symbol)])
     return call
 
 

@@ -85,7 +85,7 @@ def _exchange(values, SIZE: tl.constexpr):
 def _reduce(values, combine):
     SIZE: tl.constexpr = cluster_size()
     if SIZE > 1:
-        values = _exchange(values, SIZE)
+        values = _exchange([tl.core.to_tensor(value) for value in values], SIZE)
         for step in tl.static_range(4):
             if 1 << step < SIZE:
                 results = combine(*values, *[_move(value, 1 << step, True) for value in values])
