@@ -179,6 +179,8 @@ def test_bad_arguments_are_named(device: Device) raises:
         _ = buffer.tensor_map(shape=[9, 8], box=[1, 4])
     with assert_raises(contains="1 to 5 dimensions"):
         _ = buffer.tensor_map(shape=[1, 1, 1, 1, 1, 4], box=[1, 1, 1, 1, 1, 4])
+    with assert_raises(contains="shape is [0, 8], but a tensor map cannot be empty"):
+        _ = device.empty[DType.uint32](0).tensor_map(shape=[0, 8], box=[1, 4])
     with assert_raises(contains="need 2 numbers"):
         _ = buffer.tensor_map(shape=[8, 8], box=[4])
     with assert_raises(contains="must be contiguous"):

@@ -227,6 +227,7 @@ def kernel(memory: Pointer[Int32, MutAnyOrigin]):
         ("_ = tenon.TensorAccumulator[64](0).load[48, 32]()", "sm_100a", "outside the accumulator"),
         ("tenon.setmaxnreg_inc[233]()", "sm_90a", "registers is 24 to 256 in steps of 8"),
         ("tenon.nanosleep(Int(tenon.tid_x()))", "sm_90a", "64-bit integer may not fit"),
+        ("tenon.nanosleep((1 << 32) + 7)", "sm_90a", "4294967303 does not fit 32 bits"),
         ("tenon.red_global_add_u32(tenon.shared_as[UInt32](0), 1)", "sm_90a", "to global memory"),
     ],
 )

@@ -30,6 +30,7 @@ def test_the_manuals_first_program_prints_what_it_says(tmp_path):
 def test_a_planted_race_is_reported_at_both_lines():
     done = tenon_mojo("run", EXAMPLES / "reverse_race.mojo", "--seed=5")
     assert done.returncode == 1 and "data race" in done.stderr
+    assert "stack trace" not in done.stderr
     assert set(re.findall(r"reverse_race\.mojo:(\d+)", done.stderr)) == {"9", "11"}
     assert "in kernel reverse, simulated for sm_90a with seed 5" in done.stderr
 

@@ -3,6 +3,8 @@
 They are loaded when the program runs, so it needs no linker flag, and works in MAX's JIT.
 """
 
+from std.builtin.error import StackTrace
+from std.memory import OwnedPointer
 from std.os.path import exists
 from std.sys import size_of
 
@@ -70,7 +72,11 @@ struct Host(Movable):
             )
             # It starts with a C function's name, which the caller has never seen.
             var message = String(unsafe_from_utf8_ptr=text)
-            raise Error(message[byte = message.find(": ") + 2 :])
+            var error = Error(message[byte = message.find(": ") + 2 :])
+            # With no stack trace, Mojo would start a report with advice on how to get one.
+            if status == raw.TENON_ERROR_KERNEL_FAULT and not error._stack_trace:
+                error._stack_trace = _empty_stack_trace()
+            raise error^
 
     def kernel(mut self, ptx: StaticString, symbol: StaticString, name: String) raises -> Int:
         """Loads it once, as `name`: reports and profilers would show Mojo's mangled `symbol`."""
@@ -91,6 +97,11 @@ struct Host(Movable):
         self.check(self.api.tenon_module_get_kernel(module, c_name, Pointer(to=kernel)))
         self._kernels[symbol] = kernel
         return kernel
+
+
+def _empty_stack_trace() -> StackTrace:
+    var text = OwnedPointer(UInt8(0)).unsafe_take_allocation()
+    return StackTrace(unsafe_from_raw_pointer=text^.unsafe_leak())
 
 
 def _is_ptx_identifier(name: String) -> Bool:

@@ -46,6 +46,8 @@ def describe[
     var rank = len(shape)
     if not 1 <= rank <= 5:
         raise Error("a tensor map has 1 to 5 dimensions, and shape has ", rank)
+    if 0 in shape:
+        raise Error("shape is ", shape, ", but a tensor map cannot be empty")
     if len(box) != rank or (strides and len(strides) != rank):
         raise Error("shape is ", shape, ", so box and any strides need ", rank, " numbers too")
     if strides and strides[rank - 1] != 1 and shape[rank - 1] != 1:

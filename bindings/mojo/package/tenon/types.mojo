@@ -75,6 +75,11 @@ struct Integer[dtype: DType](TrivialRegisterPassable):
     @implicit
     @always_inline("nodebug")
     def __init__(out self, value: IntLiteral):
+        comptime number = type_of(value)()
+        comptime bits = 8 * size_of[Self.dtype]()
+        comptime assert bits == 64 or -(1 << (bits - 1)) <= Int(number) < 1 << bits, String(
+            Int(number), " does not fit ", bits, " bits"
+        )
         self.value = value
 
     @implicit
