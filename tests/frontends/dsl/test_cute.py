@@ -10,6 +10,7 @@ toolchain("dsl")
 
 import cute_cases
 import cutlass
+import tenon
 import tenon.cute as tn
 from cutlass import cute
 from python_frontend import Adapter, import_source, run_example
@@ -77,6 +78,13 @@ def test_a_call_outside_a_kernel_is_refused():
     for call in (tn.cluster_sync, lambda: cute.compile(host, 0)):
         with pytest.raises(Exception, match="tenon_cluster_sync can be called only in a kernel"):
             call()
+
+
+def test_load_explains_a_parameter_that_the_compiler_drops(tmp_path):
+    kernel = import_source(SOURCE.format("    tn.st_global_u32(c, n)"), tmp_path).kernel
+    parameters = [*[cutlass.Uint64] * 3, cutlass.Int32, cutlass.Float32]
+    with pytest.raises(TypeError, match="kernel uses only 2 of its 5 parameters"):
+        tn.load(tenon.Simulator(), kernel, parameters, block=32)
 
 
 def test_the_example_sums():

@@ -77,5 +77,11 @@ def load(
     """Compiles for the device. It gives a `tenon.Kernel`'s call, with `block` and `cluster` set."""
     types = ", ".join(map(_host_type, parameters))
     ptx = compile(kernel, parameters, sm=device.sm, block=block, cluster=cluster, checked=checked)
+    kept = ptx.partition(b".entry")[2].partition(b")")[0].count(b".param ")
+    if kept < len(parameters):
+        raise TypeError(
+            f"{kernel.__name__} uses only {kept} of its {len(parameters)} parameters, and CuTe DSL "
+            "drops the others. Remove them"
+        )
     loaded = device.load(ptx).kernel(kernel.__name__, types)
     return functools.partial(loaded, block=block, cluster=cluster)
