@@ -70,7 +70,7 @@ std::shared_ptr<tenon_check_reports> ReportsOf(tenon_device& device) {
 
 // After a fault it would be too late.
 Glossary ReadGlossary(tenon_device& device, tenon_module& module, const InlinedReports& inlined) {
-  Glossary glossary = {.barriers = inlined.barriers};
+  Glossary glossary = {.barriers = inlined.barriers, .kernels = inlined.kernels};
   std::vector<uint64_t> addresses(inlined.texts.size() + 1);
   const size_t bytes = addresses.size() * sizeof addresses[0];
   if (void* table = module.FindVariable(kTextsVariable, bytes)) {

@@ -67,12 +67,14 @@ st.relaxed.gpu.global.v4.u32 [address_+16], {c_, c_, c_, c_};)");
                    operands);
   };
   editor.on_statement = [=](const PtxEditor::Statement& statement) -> std::string {
-    const bool exits =
-        statement.opcode == "exit" || (statement.is_in_kernel && statement.opcode == "ret");
-    if (!exits) return "";
-    // Nobody waits for a warp that leaves whole.
-    return Snippet("activemask.b32 d_; setp.eq.u32 p_, d_, 0xffffffff; @p_ bra whole_;" +
-                       load_warp + FindLanes() +
+    const bool returns = statement.opcode == "ret" || statement.opcode == "ret.uni";
+    if (statement.opcode != "exit" && !(statement.is_in_kernel && returns)) return "";
+    // Nobody waits for a warp that leaves whole. Under a guard, active lanes may stay.
+    const std::string unless_whole =
+        statement.guard.empty()
+            ? "activemask.b32 d_; setp.eq.u32 p_, d_, 0xffffffff; @p_ bra whole_;"
+            : "";
+    return Snippet(unless_whole + load_warp + FindLanes() +
                        "mov.u32 d_, %lanemask_eq; "
                        "#0 red.relaxed.gpu.global.or.b32 [address_+4], d_; whole_:",
                    {std::string(statement.guard)}) +

@@ -95,7 +95,8 @@ sub.u32 a_, a_, b_; add.u32 a_, a_, #2; st.relaxed.gpu.global.u32 [address_], #3
   return note("a_") + std::string(statement) + note("0");
 }
 
-// Its operands are the wait's first cycle, its function and its place. All lanes write the same.
+// Its operands are the wait's first cycle, its function, its place and its kernel's number. All
+// lanes write the same.
 std::string TraceWait(BlockRange traced) {
   const std::string choose_slot = Substitute(
       R"(
@@ -111,7 +112,8 @@ mov.u64 address_, #7; mad.wide.u32 address_, a_, 32, address_;)",
          (kBlockRank + choose_slot) + R"(
 mov.b64 {a_, b_}, end_; mov.u64 wide_, %gridid; cvt.u32.u64 c_, wide_;
 st.relaxed.cta.global.v4.u32 [address_], {a_, b_, d_, c_};
-cvt.u32.u64 a_, #1; cvt.u32.u64 b_, #2; st.relaxed.cta.global.v2.u32 [address_+16], {a_, b_};
+cvt.u32.u64 a_, #1; cvt.u32.u64 b_, #2; mov.u32 c_, #3;
+st.relaxed.cta.global.v4.u32 [address_+16], {a_, b_, c_, c_};
 untraced_:)";
 }
 
@@ -151,7 +153,12 @@ InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options)
   expand("overdue", WriteReport(/*is_wait=*/true) + CopyBarrierNotes() + LetOthersReport() + end);
   if (options.traced.count != 0) {
     expand("waiting", "mov.u32 #0, %clock;");
-    expand("waited", TraceWait(options.traced));
+    editor.on_mark["waited"] = [&, pattern = TraceWait(options.traced)](Operands values) {
+      std::vector<std::string>& kernels = result.kernels;
+      if (kernels.empty() || kernels.back() != editor.Kernel()) kernels.push_back(editor.Kernel());
+      values.push_back(to_string(kernels.size() - 1));
+      return Snippet(pattern, values);
+    };
     declare(kTraceVariable, TraceBytes(options.traced));
   }
   declare(kBarriersVariable, sizeof(tenon_check_reports::barriers));

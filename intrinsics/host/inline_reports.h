@@ -37,12 +37,13 @@ struct InlinedReports {
   std::string ptx;
   std::vector<std::string> texts;
   std::vector<std::string> barriers;  // what and where each is
+  std::vector<std::string> kernels;   // of traced waits; empty for those in a function
 };
 
 // What a module's numbers stand for.
 struct Glossary {
   std::map<uint32_t, std::string> texts;  // by the low half of their addresses
-  std::vector<std::string> barriers;
+  std::vector<std::string> barriers, kernels;
 
   // Empty if there is none.
   std::string Text(uint32_t address) const;

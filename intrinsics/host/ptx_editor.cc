@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <filesystem>
+#include <utility>
 
 namespace tenon::host {
 namespace {
@@ -44,6 +45,41 @@ uint32_t TakeNumber(std::string_view& text) {
 }
 
 std::string_view Code(std::string_view line) { return line.substr(0, line.find("//")); }
+
+// Inline assembly may have block comments. They become spaces, and keep their line ends.
+std::string WithoutBlockComments(std::string_view ptx) {
+  std::string out(ptx);
+  for (size_t at = 0; (at = out.find_first_of("/\"", at)) != kNone;) {
+    const std::string_view rest = std::string_view(out).substr(at);
+    if (rest.starts_with("/*")) {
+      const size_t close = out.find("*/", at + 2);
+      if (close == kNone) break;  // for the assembler to refuse
+      for (; at < close + 2; ++at) out[at] = out[at] == '\n' ? '\n' : ' ';
+    } else if (rest.starts_with("//") || rest.starts_with('"')) {
+      at = std::min(out.find_first_of(rest[0] == '"' ? "\"\n" : "\n", at + 1), out.size()) + 1;
+    } else {
+      ++at;
+    }
+  }
+  return out;
+}
+
+// Where the instruction starts, after any braces and labels.
+size_t StatementStart(std::string_view text) {
+  for (size_t start = 0;;) {
+    start = std::min(text.find_first_not_of(" \t\r\n{}", start), text.size());
+    const size_t end = text.find_first_not_of(" \t", text.find_first_of(" \t.:;", start));
+    if (end == kNone || text[end] != ':') return start;
+    start = end + 1;
+  }
+}
+
+// Of `@p` or `@ !p`, or zero.
+size_t GuardSize(std::string_view statement) {
+  if (!statement.starts_with('@')) return 0;
+  const size_t name = statement.find_first_not_of("@! \t");
+  return std::min(statement.find_first_of(" \t\r\n;", name), statement.size());
+}
 
 using Position = std::array<uint32_t, 3>;  // file, line and column
 
@@ -135,7 +171,8 @@ class PtxEditor::Lines {
   std::vector<Frame> chain_;                       // outermost first
 };
 
-PtxEditor::PtxEditor(std::string_view ptx) : ptx_(ptx), lines_(std::make_unique<Lines>(ptx)) {}
+PtxEditor::PtxEditor(std::string_view ptx)
+    : ptx_(WithoutBlockComments(ptx)), lines_(std::make_unique<Lines>(ptx_)) {}
 
 PtxEditor::~PtxEditor() = default;
 
@@ -147,13 +184,18 @@ std::string PtxEditor::Finish() {
   std::string out;
   size_t header_end = kNone;
   bool awaits_body = false;
+  std::string begun;  // of a guarded statement that ends in a later line
   ForEachLine(ptx_, [&](std::string_view line) {
     if (IsDirective(line, ".loc")) lines_->Follow(line);
     if (IsDirective(line, ".loc") || IsDirective(line, ".file")) return void(out += line);
     if (IsDirective(line, ".address_size")) header_end = out.size() + line.find("64") + 2;
     std::string_view code = Code(line);
     const std::string_view comment = line.substr(code.size());
-    if (code.find(".entry") != kNone) is_in_kernel_ = awaits_body = true;
+    if (code.find(".entry") != kNone) {
+      const std::string_view name = After(code, ".entry");
+      kernel_ = name.substr(0, name.find_first_of(" \t({"));
+      is_in_kernel_ = awaits_body = true;
+    }
     if (code.find(".func") != kNone) {
       is_in_kernel_ = false;
       awaits_body = true;
@@ -167,26 +209,27 @@ std::string PtxEditor::Finish() {
       awaits_body = false;
     }
     for (size_t end = 0; (end = code.find(';')) != kNone; code.remove_prefix(end + 1)) {
-      out += EditStatement(code.substr(0, end + 1));
+      out += EditStatement(std::exchange(begun, "").append(code.substr(0, end + 1)));
+    }
+    // No code may come between a guard and its instruction, so they move to one line.
+    if (const size_t start = begun.empty() ? StatementStart(code) : 0;
+        !begun.empty() || code.substr(start).starts_with('@')) {
+      const size_t end = std::min(code.find('\n'), code.size());
+      out.append(code.substr(0, start));
+      begun.append(Trim(code.substr(start))).append(" ");
+      code.remove_prefix(end);
     }
     out.append(code).append(EditComment(comment));
   });
   // No checked module lacks it.
-  if (header_end == kNone) return std::string(ptx_);
+  if (header_end == kNone) return ptx_;
   return out.insert(header_end, declarations);
 }
 
 std::string PtxEditor::EditStatement(std::string_view text) const {
-  // Braces and labels may come first.
-  size_t start = 0;
-  while (true) {
-    start = text.find_first_not_of(" \t{}", start);
-    const size_t end = text.find_first_of(" \t.:;", start);
-    if (text[end] != ':') break;
-    start = end + 1;
-  }
+  const size_t start = StatementStart(text);
   const std::string_view whole = text.substr(start);
-  const size_t guard_end = whole.starts_with('@') ? whole.find_first_of(" \t;") : 0;
+  const size_t guard_end = GuardSize(whole);
   const std::string_view rest = Trim(whole.substr(guard_end));
   const Statement statement = {whole, whole.substr(0, guard_end),
                                rest.substr(0, rest.find_first_of(" \t;")), is_in_kernel_};

@@ -34,6 +34,8 @@ class PtxEditor {
   // lines. Either may be empty.
   std::string Function() const;
   std::string Place() const;
+  // Empty in a function.
+  std::string Kernel() const { return is_in_kernel_ ? kernel_ : ""; }
 
   std::string Finish();
 
@@ -43,8 +45,9 @@ class PtxEditor {
   std::string EditStatement(std::string_view text) const;
   std::string EditComment(std::string_view comment) const;
 
-  std::string_view ptx_;
+  std::string ptx_;
   std::unique_ptr<Lines> lines_;
+  std::string kernel_;
   bool is_in_kernel_ = false;
 };
 

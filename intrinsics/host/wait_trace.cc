@@ -106,6 +106,17 @@ std::string Table(const std::vector<Wait>& waits) {
   return out.str();
 }
 
+// The module's last launch may be of another kernel, which had no waits.
+std::string KernelOf(std::span<const tenon_traced_wait> slots, uint32_t launch,
+                     const Glossary& glossary, const std::string& last_kernel) {
+  for (const tenon_traced_wait& slot : slots) {
+    const uint32_t kernel = slot.unused[0];
+    if (slot.end == 0 || slot.launch != launch || kernel >= glossary.kernels.size()) continue;
+    if (!glossary.kernels[kernel].empty()) return glossary.kernels[kernel];
+  }
+  return last_kernel.empty() ? "kernel" : last_kernel;
+}
+
 }  // namespace
 
 WaitTrace::WaitTrace(const std::filesystem::path& folder, BlockRange blocks)
@@ -134,7 +145,7 @@ void WaitTrace::Write(tenon_module& module, const std::string& kernel,
     return;
   }
   const std::filesystem::path path =
-      folder_ / ((kernel.empty() ? "kernel" : kernel.substr(0, 200)) + ".json");
+      folder_ / (KernelOf(all, launch, glossary, kernel).substr(0, 200) + ".json");
   std::ofstream file(path);
   WriteTimeline(file, waits);
   if (!file.flush()) Fail(TENON_ERROR_SYSTEM, "cannot write ", path.string());

@@ -126,6 +126,20 @@ KERNEL(lanes_apart) {
   if (sum != 40 * tenon_redux_sync_add_u32(~0U, 1)) tenon_trap();
 }
 
+// The lanes from `value` on leave under a guard, in each way that assembly may be written.
+#define GUARDED_EXIT(name, statement)                                                 \
+  KERNEL(name) {                                                                      \
+    asm volatile("{\n.reg .pred stays;\nsetp.lt.u32 stays, %0, %1;\n" statement "\n}" \
+                 :                                                                    \
+                 : "r"(tenon_laneid()), "r"(value));                                  \
+    if (tenon_redux_sync_add_u32(~0U, 1) != value) tenon_trap();                      \
+  }
+GUARDED_EXIT(guarded_exit, "@!stays exit;")
+GUARDED_EXIT(uniform_return, "@stays bra on; ret.uni; on:")
+GUARDED_EXIT(spaced_guard, "leave : @ !stays exit;")
+GUARDED_EXIT(guard_on_its_own_line, "@!stays // the rest\n\nexit;")
+GUARDED_EXIT(block_comment, "/* not a .func;\n see a//b */ @!stays exit;")
+
 // Every thread has an address of its own, and all are wrong.
 KERNEL(all_threads) {
   tenon_st_shared_u32(tenon_dynamic_shared(16) + 4 * tenon_tid_x() + value, 1);

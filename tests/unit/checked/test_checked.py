@@ -175,6 +175,14 @@ def test_lanes_may_part_exit_or_not_exist(modules, launch, value, block):
     assert launch(modules("link"), "lanes_apart", value, block=block) == ""
 
 
+@pytest.mark.parametrize(
+    "kernel",
+    ["guarded_exit", "uniform_return", "spaced_guard", "guard_on_its_own_line", "block_comment"],
+)
+def test_lanes_may_exit_under_a_guard(modules, launch, kernel):
+    assert launch(modules("nvcc"), kernel, 20) == ""
+
+
 @pytest.mark.parametrize("fault", HANGS)
 def test_a_known_hang_ends_with_its_place(modules, launch, fault):
     source = HERE.parent / "sim" / "faults" / f"{fault}.cc"
@@ -238,6 +246,18 @@ def test_a_trace_has_the_chosen_blocks_waits(modules, launch, tmp_path):
     ]
     (wait,) = (event for event in events if event["ph"] == "X")
     assert wait["name"] == f"tenon_mbarrier_wait_parity at {place('traced')}" and wait["dur"] > 50
+
+
+def test_a_trace_is_named_after_the_kernel_that_waited(modules, tmp_path, monkeypatch):
+    import tenon
+
+    monkeypatch.setenv("TENON_TRACE", str(tmp_path))
+    module = tenon.Simulator().load(modules("link"))
+    config = {"grid": 1, "block": 64, "cluster": 1, "shared_bytes": 2048}
+    module.kernel("traced", "ptr, u32")(None, 100_000, **config)
+    module.kernel("own_trap", "ptr, u32")(None, 0, **config)
+    del module
+    assert [path.name for path in tmp_path.iterdir()] == ["traced.json"]
 
 
 @pytest.mark.parametrize(
