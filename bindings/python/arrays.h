@@ -1,6 +1,7 @@
 // An array's address and stream. Every library but PyTorch and CuPy is left to tenon/arrays.py.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -68,11 +69,24 @@ inline void RequireContiguous(bool is_contiguous, const char* name) {
         name);
 }
 
+// `conj()` only marks a tensor, and the mark of its imaginary part is a negation. Asking takes a
+// Python call, which the layout spares nearly every tensor.
+inline void RequireResolved(nb::handle tensor, const DLTensor& view, const char* name) {
+  const bool is_complex = view.dtype.code == static_cast<uint8_t>(nb::dlpack::dtype_code::Complex);
+  if (!is_complex &&
+      (view.strides == nullptr || std::count(view.strides, view.strides + view.ndim, 1) != 0))
+    return;
+  if (!IsTrue(tensor.attr(is_complex ? "is_conj"_name : "is_neg"_name)())) return;
+  Raise(PyExc_ValueError, "%s is a lazy view, whose memory has other values; pass its resolve_%s()",
+        name, is_complex ? "conj" : "neg");
+}
+
 inline void* PyTorchPointer(nb::handle array, Describe describe, const char* name,
                             bool any_strides) {
   if (const auto view = ViewOf(array, describe);
       view && view->device.device_type == nb::device::cuda::value) {
     RequireContiguous(any_strides || IsContiguous(*view), name);
+    RequireResolved(array, *view, name);
     return Start(*view);
   }
   if (!IsTrue(array.attr("is_cuda"_name))) {

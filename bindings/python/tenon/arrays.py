@@ -1,6 +1,7 @@
 """Other libraries' arrays. arrays.h has the fast ways to PyTorch's and CuPy's addresses."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class View(NamedTuple):
     strides: Sequence[int] | None  # in bytes; None if dense
     dtype: object
     itemsize: int
+    kind: str  # as in NumPy's `typestr`, or empty
     stream: int | None  # None if the array cannot say
     export: object = None  # to hold until the launch is queued
 
@@ -50,6 +52,7 @@ def view_of(array: Any, name: str, stream: int) -> View:
             interface.get("strides"),
             getattr(array, "dtype", f"{kind}{8 * size}"),
             size,
+            kind,
             interface.get("stream") or 0,
         )
     device = getattr(array, "__dlpack_device__", None)
@@ -58,14 +61,15 @@ def view_of(array: Any, name: str, stream: int) -> View:
     capsule = array.__dlpack__(stream=stream or _DLPACK_LEGACY_STREAM)
     address, shape, steps, code, bits = _native.read_capsule(capsule)
     dtype, size = f"{_DLPACK_KINDS.get(code, 'uint')}{bits}", -(-bits // 8)
-    return View(address, shape, [size * step for step in steps], dtype, size, None, capsule)
+    return View(address, shape, [size * step for step in steps], dtype, size, "", None, capsule)
 
 
 @functools.cache
-def _element(dtype: object, itemsize: int) -> str:
+def _element(dtype: object, itemsize: int, kind: str) -> str:
     """A type that TMA lacks is copied as the unsigned integer of its size."""
-    name = str(dtype).removeprefix("torch.").replace("float", "f").replace("uint", "u")
-    name = name.replace("int", "i")
+    # Each library has its own words around the name. It comes first, since no kind is bfloat16.
+    named = re.search(r"\b(bf|f|i|u)(?:loat|nt|int)(\d+)\b", str(dtype))
+    name = "".join(named.groups()) if named else f"{kind}{8 * itemsize}"
     return name if ELEMENTS.get(name, (0, 0))[1] == 8 * itemsize else f"u{8 * itemsize}"
 
 
@@ -78,10 +82,11 @@ def describe(
     if hasattr(array, "data_ptr"):
         base, shape, strides, dtype = array, array.shape, array.stride(), array.dtype
         unit = size = dtype.itemsize
+        kind = ""
     elif isinstance(array, int):
         raise TypeError(f"a {type(array).__name__} is no device array; an address needs `shape`")
     else:
-        base, shape, strides, dtype, size, *_ = view_of(array, "the array", 0)
+        base, shape, strides, dtype, size, kind, *_ = view_of(array, "the array", 0)
         unit = 1
     if element in ELEMENTS and ELEMENTS[element][1] != 8 * size:
         raise ValueError(f"{element} is not of the size of {dtype}; give `shape` too")
@@ -91,4 +96,4 @@ def describe(
                 f"the last dimension must be contiguous, and the strides are {strides}"
             )
         pitches = [stride * unit for stride in strides[:-1]]
-    return base, element or _element(dtype, size), shape, pitches
+    return base, element or _element(dtype, size, kind), shape, pitches

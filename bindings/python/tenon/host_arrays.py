@@ -64,6 +64,11 @@ def for_simulator(value: Any, name: str) -> Any:
     if hasattr(value, "data_ptr") and hasattr(value, "is_cpu"):
         if not value.is_cpu:
             raise ValueError(f"{name} is a tensor on {value.device}; the simulator needs the CPU's")
+        if value.is_conj() or value.is_neg():
+            remedy = "resolve_conj()" if value.is_conj() else "resolve_neg()"
+            raise ValueError(
+                f"{name} is a lazy view, whose memory has other values; pass its {remedy}"
+            )
         return HostArray(value, name)
     # NumPy's scalars have the interface too.
     is_array = hasattr(value, "__array_interface__") and hasattr(value, "__setitem__")

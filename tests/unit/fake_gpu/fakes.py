@@ -91,12 +91,12 @@ class CuPyArray(Interface):
 
 
 class DLPack:
-    def __init__(self, strides=(8, 1), device_type=2):
+    def __init__(self, strides=(8, 1), device_type=2, type_code=2):
         self.device_type, self.consumers = device_type, []
         self._sizes = (ctypes.c_int64 * 4)(8, 8, *strides)
         sizes = ctypes.addressof(self._sizes)
         # A DLTensor of two dimensions of float32, 16 bytes past its base.
-        rank_and_type = 2 | 2 << 32 | 32 << 40 | 1 << 48
+        rank_and_type = 2 | type_code << 32 | 32 << 40 | 1 << 48
         fields = ADDRESS - 16, device_type, rank_and_type, sizes, sizes + 16, 16
         self._tensor = (ctypes.c_uint64 * 8)(*fields)
 
@@ -130,8 +130,9 @@ class ExchangedTensor(Tensor):
     __dlpack_c_exchange_api__ = _capsule(_EXCHANGE_API, _EXCHANGE_NAME, None)
     data_ptr = is_contiguous = None
 
-    def __init__(self, strides=(8, 1), device_type=2):
-        self.layout = DLPack(strides, device_type)
+    def __init__(self, strides=(8, 1), device_type=2, type_code=2, mark=None):
+        self.layout = DLPack(strides, device_type, type_code)
+        self.is_conj, self.is_neg = lambda: mark == "conj", lambda: mark == "neg"
         self.is_cuda, self.is_cpu = device_type == 2, device_type == 1
 
 

@@ -52,6 +52,35 @@ def test_dlpack_gives_the_layout():
     assert arrays.describe(DLPack((16, 1)), None, None) == (ADDRESS, "f32", [8, 8], [64])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "typestr", "element"),
+    [
+        ("<class 'warp._src.types.float32'>", "<f4", "f32"),
+        ("<class 'warp._src.types.bfloat16'>", "<u2", "bf16"),
+        ("<class 'warp._src.types.vec2h'>", "<f2", "f16"),
+        ("int64", "<i8", "i64"),
+        ("uint32", "<u4", "u32"),
+        ("complex64", "<c8", "u64"),
+        ("float8_e4m3fn", "|V1", "u8"),
+    ],
+)
+def test_a_map_has_its_arrays_element_since_tma_can_add(dtype, typestr, element):
+    array = Interface(typestr=typestr)
+    array.dtype = dtype
+    assert arrays.describe(array, None, None)[1] == element
+
+
+@pytest.mark.parametrize(
+    ("mark", "layout"), [("conj", {"type_code": 5}), ("neg", {"strides": (16, 2)})]
+)
+def test_a_lazy_view_of_a_tensor_is_refused(gpu, mark, layout):
+    kernel = gpu.load(ptx(k=".u64 p")).kernel("k", "strided_ptr")
+    with pytest.raises(ValueError, match=f"argument 1 is a lazy view.*resolve_{mark}"):
+        kernel(ExchangedTensor(**layout, mark=mark), grid=1, block=1)
+    kernel(ExchangedTensor(**layout), grid=1, block=1)
+    assert log() == ["launch on 0"]
+
+
 def test_what_is_not_plain_gpu_memory_is_refused(gpu):
     kernel = gpu.load(ptx(k=".u64 p")).kernel("k", "ptr")
     meta = Tensor()

@@ -4,6 +4,7 @@ import pickle
 import signal
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import tenon
@@ -40,6 +41,14 @@ def test_a_warning_comes_once_at_the_kernels_line(device, module, capfd):
     (warning,) = caught
     assert (Path(warning.filename).name, warning.lineno) == (SOURCE.name, RACE_LINE)
     assert not warning.message.report.is_error and capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("mark", ["conj", "neg"])
+def test_a_lazy_view_of_a_tensor_is_refused(module, mark):
+    tensor = SimpleNamespace(data_ptr=None, is_cpu=True)
+    tensor.is_conj, tensor.is_neg = lambda: mark == "conj", lambda: mark == "neg"
+    with pytest.raises(ValueError, match=f"argument 1 is a lazy view.*resolve_{mark}"):
+        module.kernel("shape", "ptr")(tensor, grid=1, block=1)
 
 
 def test_a_progress_function_hears_of_a_long_launch_and_can_stop_it(image):
