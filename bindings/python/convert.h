@@ -4,12 +4,14 @@
 #include <nanobind/nanobind.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "tenon/host.h"
 
@@ -94,12 +96,17 @@ T Integer(nb::handle number, const char* name) {
   return static_cast<T>(value);
 }
 
-inline double Real(nb::handle number, const char* name) {
+template <typename T>
+T Real(nb::handle number, const char* name) {
   const double value = PyFloat_AsDouble(number.ptr());
   if (value == -1 && PyErr_Occurred()) {
     Raise(PyExc_TypeError, "%s is %R, not a float", name, number.ptr());
   }
-  return value;
+  const auto rounded = static_cast<T>(value);
+  if (std::isinf(rounded) && !std::isinf(value)) {
+    Raise(PyExc_OverflowError, "%s is %R, which does not fit f32", name, number.ptr());
+  }
+  return rounded;
 }
 
 template <typename T = void>
@@ -127,16 +134,29 @@ inline nb::object Text(const char* text) {
       PyUnicode_DecodeUTF8(text, static_cast<Py_ssize_t>(std::strlen(text)), "replace"));
 }
 
-// The memory of a bytes-like object, which lasts as long as the object stays as it is.
-inline std::span<char> Bytes(nb::handle object, const char* name, bool is_written = false) {
-  Py_buffer view;
-  if (PyObject_GetBuffer(object.ptr(), &view, is_written ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
-    Raise(PyExc_TypeError, "%s is a %R, not contiguous%s bytes", name, Py_TYPE(object.ptr()),
-          is_written ? " and writable" : "");
+// Keeps the memory of bytes-like objects in place. One may have made it just for this use, and
+// another thread could resize a bytearray.
+class Buffers {
+ public:
+  std::span<char> Bytes(nb::handle object, const char* name, bool is_written = false) {
+    Py_buffer view;
+    if (PyObject_GetBuffer(object.ptr(), &view, is_written ? PyBUF_WRITABLE : PyBUF_SIMPLE) != 0) {
+      Raise(PyExc_TypeError, "%s is a %R, not contiguous%s bytes", name, Py_TYPE(object.ptr()),
+            is_written ? " and writable" : "");
+    }
+    views_.push_back(view);
+    return {static_cast<char*>(view.buf), static_cast<size_t>(view.len)};
   }
-  const std::span bytes(static_cast<char*>(view.buf), view.len);
-  PyBuffer_Release(&view);
-  return bytes;
-}
+
+  Buffers() = default;
+  Buffers(const Buffers&) = delete;
+  Buffers& operator=(const Buffers&) = delete;
+  ~Buffers() {
+    for (Py_buffer& view : views_) PyBuffer_Release(&view);
+  }
+
+ private:
+  std::vector<Py_buffer> views_;
+};
 
 }  // namespace tenon::python

@@ -13,15 +13,22 @@
 namespace tenon::python {
 namespace {
 
-tenon_dim3 Dimensions(nb::handle object, const char* name) {
+tenon_dim3 FromSequence(nb::handle object, const char* name, bool is_grid) {
+  uint32_t sizes[3] = {1, 1, 1};
+  const size_t count = Integers<uint32_t>(object, name, sizes);
+  if (count != 0 && std::ranges::count(sizes, 0) == 0) return {sizes[0], sizes[1], sizes[2]};
+  // In C a zero y or z means 1. Here it means an empty grid, as a zero x does.
+  if (!is_grid && std::ranges::max(sizes) > 1) {
+    Raise(PyExc_ValueError, "%s is %R; each size must be at least 1", name, object.ptr());
+  }
+  return {};
+}
+
+tenon_dim3 Dimensions(nb::handle object, const char* name, bool is_grid = false) {
   if (PyLong_CheckExact(object.ptr()) || !PySequence_Check(object.ptr())) {
     return {Integer<uint32_t>(object, name)};
   }
-  uint32_t sizes[3] = {1, 1, 1};
-  const size_t count = Integers<uint32_t>(object, name, sizes);
-  // In C a zero y or z means 1. Here it means an empty grid, as a zero x does.
-  if (count == 0 || std::ranges::count(sizes, 0) != 0) return {};
-  return {sizes[0], sizes[1], sizes[2]};
+  return FromSequence(object, name, is_grid);
 }
 
 tenon_launch_config Config(nb::handle block, nb::handle cluster, nb::handle shared_bytes) {
@@ -38,8 +45,14 @@ void* State(tenon_device* device, tenon_stream stream) {
   return state;
 }
 
+// What a launch's arguments bring along.
+struct Needs {
+  Streams streams;
+  Buffers buffers;
+};
+
 // A number lies in `storage`, and anything larger in its Python object.
-using Converter = tenon_arg (*)(nb::handle, const char* name, Streams&, uint64_t& storage);
+using Converter = tenon_arg (*)(nb::handle, const char* name, Needs&, uint64_t& storage);
 
 template <typename T>
 tenon_arg Stored(T value, uint64_t& storage) {
@@ -48,30 +61,30 @@ tenon_arg Stored(T value, uint64_t& storage) {
 }
 
 template <typename T>
-tenon_arg Number(nb::handle value, const char* name, Streams& /*streams*/, uint64_t& storage) {
+tenon_arg Number(nb::handle value, const char* name, Needs& /*needs*/, uint64_t& storage) {
   if constexpr (std::is_floating_point_v<T>) {
-    return Stored(static_cast<T>(Real(value, name)), storage);
+    return Stored(Real<T>(value, name), storage);
   } else {
     return Stored(Integer<T>(value, name), storage);
   }
 }
 
 template <bool kAnyStrides>
-tenon_arg Pointer(nb::handle array, const char* name, Streams& streams, uint64_t& storage) {
-  return Stored(DevicePointer(array, name, kAnyStrides, streams), storage);
+tenon_arg Pointer(nb::handle array, const char* name, Needs& needs, uint64_t& storage) {
+  return Stored(DevicePointer(array, name, kAnyStrides, needs.streams), storage);
 }
 
-tenon_arg TensorMap(nb::handle map, const char* name, Streams& streams, uint64_t& /*storage*/) {
+tenon_arg TensorMap(nb::handle map, const char* name, Needs& needs, uint64_t& /*storage*/) {
   constexpr size_t kSize = sizeof(tenon_tensor_map);
   if (!PyBytes_Check(map.ptr()) || PyBytes_Size(map.ptr()) != kSize) {
     Raise(PyExc_TypeError, "%s is a %R, not a tensor map", name, map.type().ptr());
   }
-  FollowTensorMap(map, name, streams);
+  FollowTensorMap(map, name, needs.streams);
   return {PyBytes_AsString(map.ptr()), kSize, TENON_ARG_STRUCT, alignof(tenon_tensor_map)};
 }
 
-tenon_arg Struct(nb::handle value, const char* name, Streams& /*streams*/, uint64_t& /*storage*/) {
-  const std::span<char> bytes = Bytes(value, name);
+tenon_arg Struct(nb::handle value, const char* name, Needs& needs, uint64_t& /*storage*/) {
+  const std::span<char> bytes = needs.buffers.Bytes(value, name);
   const size_t size = std::min<size_t>(bytes.size(), UINT32_MAX);  // which no kernel takes
   return {bytes.data(), static_cast<uint32_t>(size), TENON_ARG_STRUCT, 1};
 }
@@ -112,10 +125,11 @@ class Kernel {
               nb::handle shared_bytes, nb::handle stream, nb::handle programmatic,
               nb::handle cooperative) const {
     tenon_launch_config config = Config(block, cluster, shared_bytes);
-    config.grid = Dimensions(grid, "grid");
+    config.grid = Dimensions(grid, "grid", /*is_grid=*/true);
     config.flags =
         Flag(programmatic, TENON_LAUNCH_PROGRAMMATIC) | Flag(cooperative, TENON_LAUNCH_COOPERATIVE);
-    Streams streams(device_, stream);
+    Needs needs = {{device_, stream}};
+    Streams& streams = needs.streams;
     if (arguments.size() != params_.size()) {
       Raise(PyExc_TypeError, "the kernel takes %zu arguments, and got %zu", params_.size(),
             arguments.size());
@@ -126,7 +140,7 @@ class Kernel {
     auto param = params_.begin();
     for (const nb::handle value : arguments) {
       const auto& [convert, index, name] = *param++;
-      args[index] = convert(value, name.c_str(), streams, storage[index]);
+      args[index] = convert(value, name.c_str(), needs, storage[index]);
     }
     config.stream = streams.Choose();
     for (const size_t index : states_) {

@@ -22,14 +22,14 @@ class Reader {
   template <typename T>
   void Read(nb::handle object, const char* name, T& value) {
     if constexpr (std::is_floating_point_v<T>) {
-      value = static_cast<T>(Real(object, name));
+      value = Real<T>(object, name);
     } else if constexpr (std::is_enum_v<T>) {
       const auto number = Integer<uint32_t>(object, name);
       std::memcpy(&value, &number, sizeof value);
     } else if constexpr (std::is_integral_v<T>) {
       value = Integer<T>(object, name);
     } else if constexpr (std::is_same_v<std::remove_extent_t<T>, char>) {
-      const std::span<char> text = Bytes(object, name);
+      const std::span<char> text = buffers_.Bytes(object, name);
       std::memcpy(value, text.data(), std::min(text.size(), sizeof value - 1));
     } else if constexpr (std::is_array_v<T>) {
       Integers<std::remove_extent_t<T>>(object, name, value);
@@ -91,11 +91,12 @@ class Reader {
     } else if (std::is_function_v<T> || nb::isinstance<nb::int_>(object)) {
       pointer = Handle<T>(object, name);
     } else {
-      pointer = reinterpret_cast<T*>(Bytes(object, name, !std::is_const_v<T>).data());
+      pointer = reinterpret_cast<T*>(buffers_.Bytes(object, name, !std::is_const_v<T>).data());
     }
   }
 
   std::vector<std::shared_ptr<void>> lists_;
+  Buffers buffers_;
 };
 
 template <typename T>

@@ -56,9 +56,13 @@ nb::object TensorMap(const Device& device, nb::handle array, nb::handle box, nb:
       .interleave_bytes = Integer<uint32_t>(interleave_bytes, "interleave_bytes"),
       .swizzle_atom_bytes = Integer<uint32_t>(swizzle_atom_bytes, "swizzle_atom_bytes")};
   desc.rank = Reversed(shape, "shape", desc.sizes);
+  if (layout && desc.interleave_bytes != 0) {
+    Raise(PyExc_TypeError, "`interleave_bytes` needs `shape`, whose last number counts slices");
+  }
   const auto rank = static_cast<int>(desc.rank);
   if (pitches.is_none()) {
-    desc.pitches[0] = desc.sizes[0] * bits / 8;
+    const uint32_t slice = desc.interleave_bytes;
+    desc.pitches[0] = slice != 0 ? desc.sizes[0] * slice : desc.sizes[0] * bits / 8;
     for (int i = 1; i < rank - 1; ++i) desc.pitches[i] = desc.pitches[i - 1] * desc.sizes[i];
   } else {
     Reversed(pitches, "pitches", desc.pitches, rank - 1);

@@ -1,6 +1,7 @@
 """The host API from Python, in the simulator."""
 
 import gc
+import math
 import re
 import struct
 from array import array
@@ -44,6 +45,13 @@ def test_every_type_arrives_whole(device, module):
     assert struct.unpack("10d", out.read()) == EXTREMES
 
 
+@pytest.mark.parametrize(("given", "rounded"), [(-math.inf,) * 2, (3.4028235e38, 2**128 - 2**104)])
+def test_a_float_may_be_infinite_or_round_to_the_largest(device, module, given, rounded):
+    out = device.allocate(80)
+    module.kernel("echo", ECHO)(out, *EXTREMES[:8], given, 1e300, grid=1, block=1)
+    assert struct.unpack("10d", out.read())[8:] == (rounded, 1e300)
+
+
 @pytest.mark.parametrize(
     ("index", "value", "error", "cause"),
     [
@@ -52,6 +60,7 @@ def test_every_type_arrives_whole(device, module):
         (6, -1, OverflowError, "argument 7 is -1, which does not fit u32"),
         (8, 2**64, OverflowError, "does not fit u64"),
         (5, 1.5, TypeError, "argument 6 is 1.5, not an integer"),
+        (9, -1e39, OverflowError, "argument 10 is -1e+39, which does not fit f32"),
         (9, "1", TypeError, "argument 10 is '1', not a float"),
     ],
 )
@@ -68,6 +77,8 @@ def test_a_wrong_launch_option_is_named(module):
         kernel(None, grid=1, blocks=1)
     with pytest.raises(TypeError, match="cluster is None, not an integer"):
         kernel(None, grid=1, block=1, cluster=None)
+    with pytest.raises(ValueError, match=r"cluster is \(2, 0, 0\); each size must be at least 1"):
+        kernel(None, grid=2, block=1, cluster=(2, 0, 0))
 
 
 def test_dimensions_reach_the_kernel_and_an_empty_grid_runs_nothing(device, module):
@@ -94,6 +105,15 @@ def test_a_tensor_map_has_numpys_order(device, module, form):
     out = device.allocate(128)
     module.kernel("load_box", "tensor_map, ptr")(tensor_map, out, grid=1, block=1, shared_bytes=512)
     assert words(out) == [80 * z + 16 * y + x for z in (1, 2) for y in (1, 2) for x in range(4, 12)]
+
+
+def test_an_interleaved_tensors_rows_are_of_slices(device):
+    tensor, box = device.allocate(4096), (1, 1, 8)
+    options = {"element": "u32", "shape": (2, 3, 8), "interleave_bytes": 16}
+    dense = device.tensor_map(tensor, box, pitches=(3 * 8 * 16, 8 * 16), **options)
+    assert device.tensor_map(tensor, box, **options) == dense
+    with pytest.raises(TypeError, match="`interleave_bytes` needs `shape`"):
+        device.tensor_map(CudaArray(tensor, (2, 3, 32)), box, interleave_bytes=16)
 
 
 def test_a_tensor_map_that_would_be_wrong_is_refused(device):
