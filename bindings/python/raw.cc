@@ -42,6 +42,11 @@ nb::object Results(const Names& names) {
   return list;
 }
 
+template <typename T>
+nb::object Results(const std::span<T>& values) {
+  return ToPython(values.data(), values.size());
+}
+
 template <typename... Values>
 nb::object Results(const Values&... values) {
   if constexpr (sizeof...(values) == 0) {

@@ -39,6 +39,11 @@ bool IsVisitor(const Type& type) {
          type.parts[0].kind == Kind::kVoid && type.parts[1].PointsTo(Kind::kChar);
 }
 
+// With the count that follows it, a pointer to structs becomes a tuple of them.
+bool GivesList(const Type& type) {
+  return type.is_output() && type.element().PointsTo(Kind::kStruct);
+}
+
 // The rest need Python code around the call, and are bound by hand.
 bool IsBound(const Function& function) {
   return !function.name.starts_with("tenon_link") &&
@@ -71,6 +76,11 @@ struct Binding {
       Append(locals, "    ", held.name, " ", local, " = {};\n");
       arguments.push_back(type.is_output() ? "&" + local : local);
       if (type.is_output()) results.push_back({local, Annotation(held, false)});
+      if (type.is_output() && name == "count" && i != 0 && GivesList(function.params[i - 1].type)) {
+        results.pop_back();
+        results.back() = {Cat("std::span(", results.back().name, ", ", local, ")"),
+                          "tuple[dict[str, Any], ...]"};
+      }
       // A function may change a struct, not only fill it.
       if (type.is_output() && held.kind != Kind::kStruct) continue;
       Append(locals, "    reader.Read(", name, ", \"", name, "\", ", local, ");\n");

@@ -140,8 +140,8 @@ class Kernel(_native.Kernel):
 
     def __init__(self, module: "Module", name: str, parameters: str) -> None:
         self._address = raw.module_get_kernel(module._handle.address, name)
-        types = parameters.replace(",", " ").split()
-        super().__init__(module.device, self._address, types)
+        self._types = parameters.replace(",", " ").split()
+        super().__init__(module.device, self._address, self._types)
         self.name, self.module = name, module
         info = raw.kernel_get_info(self._address)
         self.registers: int = info["registers"]

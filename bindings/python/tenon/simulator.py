@@ -81,7 +81,12 @@ def _host_array_in(value: object) -> HostArray | None:
 class SimulatedKernel(Kernel):
     def __call__(self, *arguments: object, **options: Any) -> None:
         """Runs the kernel to its end."""
-        values = [for_simulator(value, f"argument {i + 1}") for i, value in enumerate(arguments)]
+        values = list(arguments)
+        # An array may also be a struct or a number.
+        types = (kind for kind in self._types if kind != "state")
+        for i, (value, kind) in enumerate(zip(arguments, types, strict=False)):
+            if kind.endswith("ptr"):
+                values[i] = for_simulator(value, f"argument {i + 1}")
         self.run(values, [array for array in map(_host_array_in, values) if array], **options)
 
     def run(self, values: Sequence[object], arrays: Sequence[HostArray], **options: Any) -> None:

@@ -34,6 +34,10 @@ def test_structs_and_lists_of_structs_reach_c(handle):
     module = raw.module_load(handle, COPY.encode(), len(COPY))
     assert raw.module_list_kernels(module) == ["copy"]
     kernel, out = raw.module_get_kernel(module, "copy"), raw.memory_allocate(handle, 4)
+    assert raw.kernel_get_params(kernel) == (
+        {"size": 8, "kind": raw.ArgKind.INTEGER},
+        {"size": 12, "kind": raw.ArgKind.STRUCT},
+    )
     config = raw.work_set_grid(kernel, 1, {"block": [1]})
     assert (config["grid"][0], config["block"]) == (1, (1, 0, 0))
     pair = struct.pack("3I", 1, 2, 3)
@@ -75,6 +79,32 @@ def test_a_struct_is_passed_as_bytes(device):
         kernel(out, bytes(8), grid=1, block=1)
     with pytest.raises(TypeError, match="argument 2 is a <class 'int'>"):
         kernel(out, 5, grid=1, block=1)
+
+
+def test_bytes_stay_in_place_until_the_call_is_over(device):
+    class Meddler:
+        """Acts between the arguments, as another thread may."""
+
+        def __index__(self):
+            with pytest.raises(BufferError):
+                data.clear()
+            return 4
+
+    data, out = bytearray(struct.pack("3I", 1, 2, 3)), device.allocate(4)
+    module = device.load(COPY.replace("[12])", "[12], .param .u32 last)"))
+    module.kernel("copy", "ptr, bytes, u32")(out, data, Meddler(), grid=1, block=1)
+    raw.memory_copy(device._handle.address, data, out, Meddler(), None)
+    assert struct.unpack("3I", data) == (3, 2, 3)
+    data.clear()
+
+
+def test_an_array_may_be_a_struct_in_the_simulator_too(device):
+    class Record(bytearray):
+        __array_interface__ = None  # as NumPy's arrays and records have
+
+    kernel, out = device.load(COPY).kernel("copy", "ptr, bytes"), device.allocate(4)
+    kernel(out, Record(struct.pack("3I", 1, 2, 3)), grid=1, block=1)
+    assert out.read()[0] == 3
 
 
 def test_python_may_end_while_a_daemon_thread_is_in_a_call():
