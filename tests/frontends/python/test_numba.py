@@ -74,6 +74,19 @@ def test_a_device_function_follows_each_kernels_target_and_build(tmp_path):
         assert ("tenon_checks" in ptx) == checked
 
 
+if IS_NEWEST:  # Numba-CUDA refuses to cache a kernel that links anything
+
+    def test_the_cache_on_disk_keeps_the_checked_build_apart(tmp_path):
+        module = module_of("tn.st_shared_u32(shared + n, 1)", tmp_path)
+        signature = module.types.void(*module.PARAMETERS)
+        for checked, hits in [(False, 0), (True, 0), (False, 1)]:
+            kernel = module.cuda.jit(module.kernel, cache=True, chip="sm_90a")
+            with tn.checked(checked), tn.mlir._compiling_for(90):
+                cubin = kernel.compile(signature).metadata["cubin"]
+            assert (b"tenon_checks" in cubin) == checked
+            assert kernel.stats.cache_hits.total() == hits
+
+
 def test_the_default_is_a_cubin(tmp_path):
     module = module_of("tn.cluster_sync()", tmp_path)
     cubin = tn.compile(module.kernel, module.PARAMETERS, sm=90)

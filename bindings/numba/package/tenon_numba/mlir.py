@@ -8,17 +8,19 @@ from types import SimpleNamespace
 from typing import Any
 
 from tenon.declaration import Argument, Declaration
-from tenon.frontend import declaration_of, requiring
-from tenon.installation import target_of
+from tenon.frontend import declaration_of, is_checked, requiring
+from tenon.installation import fingerprint, target_of
 
 _FEATURES = {
     "numba_cuda_mlir.mlir_lowering": "MLIRLower._create_resolved_linker MLIRLower._is_kernel",
     "numba_cuda_mlir.compiler": "_compile",
+    "numba_cuda_mlir.caching": "MLIRCache._index_key",
 }
 with requiring("numba-cuda-mlir", "0.6", _FEATURES):
     from numba_cuda_mlir import compiler
     from numba_cuda_mlir._mlir import ir
     from numba_cuda_mlir._mlir.dialects import arith, func, llvm
+    from numba_cuda_mlir.caching import MLIRCache
     from numba_cuda_mlir.lowering_utilities import (
         DeferredLowering,
         get_or_insert_function,
@@ -103,6 +105,11 @@ def _link_and_resolve(builder: Any, resolve: Any = MLIRLower._create_resolved_li
     return resolve(builder)
 
 
+def _index_key(*args: Any, own: Any = MLIRCache._index_key) -> tuple[object, ...]:
+    """With `cache=True`, a kernel is kept after its link."""
+    return (*own(*args), fingerprint(), is_checked())
+
+
 @contextlib.contextmanager
 def _compiling_for(sm: int) -> Iterator[None]:
     """The compiler asks for the current GPU even when it is told the target."""
@@ -124,3 +131,4 @@ def compile(function: Any, signature: Any, sm: int, format: str, options: dict[s
 copied_calls.install(bytecode)
 typeof_impl.register(intrinsic.Intrinsic, lambda value, _: _type_of(value))
 MLIRLower._create_resolved_linker = _link_and_resolve
+MLIRCache._index_key = _index_key
