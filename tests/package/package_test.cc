@@ -28,16 +28,17 @@ class Package : public ::testing::Test {
     return result.out;
   }
 
-  // Later tools find empty folders in place of the build tree and the checkout. False on a system
-  // that allows no private mounts.
+  // Later tools find nothing of the build tree and the checkout but the compilers that ./dev
+  // installed. False on a system that allows no private mounts.
   bool HideCheckout() {
     if (dir.Run({"unshare", "--map-root-user", "--mount", "true"}).exit_code != 0) return false;
-    launcher = {
-        "unshare",  "--map-root-user",
-        "--mount",  "sh",
-        "-ec",      R"(mount -t tmpfs none "$0"; mount -t tmpfs none "$1"; shift; exec "$@")",
-        BuildDir(), SourceDir()};
-    EXPECT_EQ(Tool({"find", SourceDir(), "-mindepth", "1"}), "");
+    const std::string hide = R"(tools=$1/build/tools; mkdir -p tools
+      [ ! -d "$tools" ] || mount --rbind "$tools" tools
+      mount -t tmpfs none "$0"; mount -t tmpfs none "$1"
+      mkdir -p "$tools"; mount --rbind tools "$tools"; shift; exec "$@")";
+    launcher = {"unshare", "--map-root-user", "--mount",  "sh", "-ec",
+                hide,      BuildDir(),        SourceDir()};
+    EXPECT_EQ(Tool({"ls", "-A", SourceDir()}), "build\n");
     Tool({"test", "!", "-e", BuildDir() / "bin"});
     return true;
   }

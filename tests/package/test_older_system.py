@@ -106,7 +106,7 @@ def test_the_wheel(root, version):
         root.run(python, "-m", "tenon", "link", "/ring.bc", "--arch=sm_90a", "-o", "/k.cubin")
         assert ".text.ring" in run("readelf", "-S", root.folder / "k.cubin")
         for library in ("libstdc++.so.6", "libgcc_s.so.1"):  # NVRTC's needs, which any system has
-            shutil.copy(prefix / "lib" / library, root.folder / "lib64")
+            shutil.copy(BUILD / "tools/conda/lib" / library, root.folder / "lib64")
         root.run(python, "-c", "import tenon; tenon.ltoir_path('sm_90a', 'atomics')")
         (root.folder / "sine.ll").write_text(SINE)
         sine = root.run(python, "-m", "tenon", "run", "/sine.ll", "--block=1", "1:f32:1,print")
