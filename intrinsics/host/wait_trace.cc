@@ -110,7 +110,7 @@ std::string Table(const std::vector<Wait>& waits) {
 std::string KernelOf(std::span<const tenon_traced_wait> slots, uint32_t launch,
                      const Glossary& glossary, const std::string& last_kernel) {
   for (const tenon_traced_wait& slot : slots) {
-    const uint32_t kernel = slot.unused[0];
+    const uint32_t kernel = slot.kernel;
     if (slot.end == 0 || slot.launch != launch || kernel >= glossary.kernels.size()) continue;
     if (!glossary.kernels[kernel].empty()) return glossary.kernels[kernel];
   }

@@ -59,7 +59,8 @@ typedef struct tenon_traced_wait {
   uint32_t cycles;
   uint32_t launch;
   uint32_t function, place; /* the low halves of the addresses of texts */
-  uint32_t unused[2];
+  uint32_t kernel;          /* its number among those that wait */
+  uint32_t unused;
 } tenon_traced_wait;
 
 /* A checked module's variable `tenon_checks`. */
