@@ -105,9 +105,10 @@ class AssemblyBody {
 
   void Call(const Case& chosen, const std::string& name) {
     const bool pure = function_.is_pure();
-    Line(body_.outputs.empty() ? "" : name + " = ", "call ", type_, pure ? " asm " : " asm sideeffect ",
-         Quoted(body_.Text(chosen, '$')), ", ", operands_, " nounwind",
-         function_.convergent ? " convergent" : "", pure ? " willreturn memory(none)" : "");
+    Line(body_.outputs.empty() ? "" : name + " = ", "call ", type_,
+         pure ? " asm " : " asm sideeffect ", Quoted(body_.Text(chosen, '$')), ", ", operands_,
+         " nounwind", function_.convergent ? " convergent" : "",
+         pure ? " willreturn memory(none)" : "");
   }
 
   std::string CheckOperand(const std::string& operand, const std::string& type) {

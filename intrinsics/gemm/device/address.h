@@ -1,5 +1,5 @@
-// Arithmetic without a 64-bit multiply, for code that runs beside wgmma. Each such instruction stops
-// the tensor cores for 10 to 30 cycles: eight in each k-block slow a GEMM by a tenth.
+// Arithmetic without a 64-bit multiply, for code that runs beside wgmma. Each such instruction
+// stops the tensor cores for 10 to 30 cycles: eight in each k-block slow a GEMM by a tenth.
 #pragma once
 
 #include "intrinsics/gemm/params.h"
@@ -32,7 +32,9 @@ TENON_INLINE const T* WordAt(const T* base, uint32_t index) {
 // Division has such multiplies too. Both numbers are at most 2^26.
 TENON_INLINE uint32_t Quotient(uint32_t number, uint32_t divisor) {
   const float reciprocal = tenon_rcp_approx_ftz_f32(divisor);
-  const auto remainder = [&](int32_t guess) { return static_cast<int32_t>(number - guess * divisor); };
+  const auto remainder = [&](int32_t guess) {
+    return static_cast<int32_t>(number - guess * divisor);
+  };
   int32_t guess = number * reciprocal;  // off by less than 64
   guess += static_cast<int32_t>(remainder(guess) * reciprocal + 64.5F) - 64;
   return guess - (remainder(guess) < 0);

@@ -128,7 +128,9 @@ TEST_F(CommandLine, ProgramsNeedNoLibraryButTheSystems) {
   for (const char* file : {"bin/tenon", "lib/libtenon_link.so"}) {
     const std::string needed = Tool({"llvm-readelf-22", "--needed-libs", BuildDir() / file});
     EXPECT_EQ(Count(needed, ".so"),
-              Count(needed, "libc.so") + Count(needed, "libm.so") + Count(needed, "ld-linux") + Count(needed, "libtenon_link.so") + Count(needed, "libdl.so") + Count(needed, "libpthread.so") + Count(needed, "librt.so"))
+              Count(needed, "libc.so") + Count(needed, "libm.so") + Count(needed, "ld-linux") +
+                  Count(needed, "libtenon_link.so") + Count(needed, "libdl.so") +
+                  Count(needed, "libpthread.so") + Count(needed, "librt.so"))
         << needed;
   }
 }
