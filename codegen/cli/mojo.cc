@@ -13,6 +13,7 @@
 #include "codegen/link/assemble.h"
 #include "codegen/support/output.h"
 #include "codegen/support/text.h"
+#include "intrinsics/host/inline_reports.h"
 
 namespace tenon {
 namespace {
@@ -138,7 +139,10 @@ void WritePtx() {
   for (const auto& [name, ptx] : kernels) {
     WriteOutput("-", Cat((folder / name).string(), "\n"));
     Warnings warnings;
-    Assemble(ptx, Target(), {.cuda_path = cuda_path}, warnings);
+    // Tenon's launcher takes out the checks' calls, which would serialise every wgmma.
+    const bool has_checks = checked && ptx.find("// tenon_check calls") != std::string::npos;
+    Assemble(has_checks ? host::InlineReports(ptx, {}).ptx : ptx, Target(),
+             {.cuda_path = cuda_path}, warnings);
     for (const std::string& warning : warnings) {
       llvm::errs() << "tenon: warning: " << warning << "\n";
       if (warning.find("C7510") != std::string::npos && ptx.find(".func") != std::string::npos) {

@@ -11,6 +11,7 @@ add_library(tenon_linker STATIC
   diagnostics.cc flush.cc fragments.cc globals.cc import.cc initializers.cc inlining.cc kernels.cc
   legalize.cc lines.cc linker.cc math.cc normalize.cc optimize.cc process.cc reach.cc read.cc
   runtime.cc toolkit.cc worker.cc ${PROJECT_SOURCE_DIR}/intrinsics/host/checked_ptx.cc
+  ${PROJECT_SOURCE_DIR}/intrinsics/host/inline_reports.cc
   ${PROJECT_SOURCE_DIR}/intrinsics/host/ptx_editor.cc)
 set_source_files_properties(worker.cc PROPERTIES
   COMPILE_DEFINITIONS TENON_VERSION="${PROJECT_VERSION}")

@@ -112,6 +112,15 @@ def test_ptx_comes_with_ptxass_notes(inlining, tmp_path):
         assert done.returncode == 1 and "C7510" in done.stderr and "@always_inline" in done.stderr
 
 
+def test_the_checks_get_no_note_of_their_own(tmp_path):
+    checked_call = "    tenon.st_shared_u32(UInt32(tile), 1)\n    sums.wait()"
+    source = SERIALISED.format(inlining="always_inline").replace("    sums.wait()", checked_call)
+    (tmp_path / "k.mojo").write_text(source)
+    done = tenon_mojo("ptx", "--checked", "k.mojo", "-o", "out", cwd=tmp_path)
+    assert "call" in (tmp_path / done.stdout.strip()).read_text(), done.stderr
+    assert done.returncode == 0 and "C75" not in done.stderr, done.stderr
+
+
 @pytest.mark.parametrize(
     ("words", "status", "cause"),
     [
