@@ -100,6 +100,19 @@ def add(a, b):
     return a + b
 
 
+@triton.jit
+def shifted_copy(copies, head, width):
+    """Where a copy has the weight of column `head`, which is aligned as a row's body is."""
+    return copies + head * (width // 8 * 8 + 16) + 8
+
+
+@triton.jit
+def shift_weights(weights, copies, width):
+    head, columns = tl.program_id(1), tl.program_id(0) * CHUNK + tl.arange(0, CHUNK)
+    values = tl.load(weights + columns, columns < width)
+    tl.store(shifted_copy(copies, head, width) - head + columns, values, columns < width)
+
+
 @tn.jit(do_not_specialize=["rows_ahead"])
 def rms_norm_kernel(
     x, y, weights, epsilon, width, rows_ahead, CHUNKS: tl.constexpr, RAGGED: tl.constexpr
@@ -107,7 +120,9 @@ def rms_norm_kernel(
     start, head, offsets, masks = own_part(width, CHUNKS, RAGGED)
     chunks = load_chunks(x + start, offsets, masks, 0.0, "")
     prefetch(x, width, rows_ahead, CHUNKS)
-    gains = load_chunks(weights + head, offsets, masks, 0.0, "evict_last")
+    if RAGGED:
+        weights = shifted_copy(weights, head, width)
+    gains = load_chunks(weights, offsets, masks, 0.0, "evict_last")
 
     squares = tl.zeros((THREADS,), tl.float32)
     for i in tl.static_range(len(chunks)):
@@ -159,8 +174,12 @@ def softmax(x: torch.Tensor) -> torch.Tensor:
 def rms_norm(x: torch.Tensor, weights: torch.Tensor, epsilon: float) -> torch.Tensor:
     if weights.shape != x.shape[-1:]:
         raise ValueError(f"the weights are {list(weights.shape)}, and a row has {x.shape[-1]}")
-    are_packed = weights.element_size() == 2 and len(weights) % 8 == 0
-    return launch(rms_norm_kernel, 12 if are_packed else 16, x, weights.contiguous(), epsilon)
+    weights, width = weights.contiguous(), len(weights)
+    if width % 8 != 0:  # each row's body starts at another column
+        copies = weights.new_empty(8, width // 8 * 8 + 16)
+        shift_weights[(triton.cdiv(width, CHUNK.value), 8)](weights, copies, width)
+        weights = copies
+    return launch(rms_norm_kernel, 12 if weights.element_size() == 2 else 16, x, weights, epsilon)
 
 
 for operator in (softmax, rms_norm):

@@ -1,6 +1,8 @@
 """`cluster_reduce`, and the softmax and RMSNorm that are built on it."""
 # ruff: noqa: E402
 
+import re
+
 import pytest
 from frontend import toolchain
 
@@ -72,7 +74,9 @@ def test_a_tensor_is_refused():
 
 
 SHAPES = [
+    (9, 1, torch.float32),
     (9, 3, torch.float32),
+    (9, 15, torch.float32),
     (9, 2053, torch.float32),
     (3, 50257, torch.float16),
     (2, 151936, torch.bfloat16),
@@ -106,6 +110,19 @@ def test_a_rows_body_moves_as_vectors_whatever_triton_knows_of_its_width(is_ragg
         num_warps=8,
     ).asm["ptx"]
     assert ptx.count("ld.global.v4") == ptx.count("st.global.v4") == 2
+
+
+def test_a_ragged_rows_weights_load_as_vectors():
+    pointers = dict.fromkeys(["x", "y", "weights"], "*bf16")
+    ptx = tn.compile(
+        long_rows.rms_norm_kernel,
+        {**pointers, "epsilon": "fp32", "width": "i32", "rows_ahead": "i32"},
+        sm=90,
+        constexprs={"CHUNKS": 2, "RAGGED": True},
+        attrs={(i,): [["tt.divisibility", 16]] for i in range(3)},
+        num_warps=8,
+    ).asm["ptx"]
+    assert len(re.findall(r"ld\.global\S*\.v4", ptx)) == 4
 
 
 def test_softmax_of_masked_and_extreme_rows():
