@@ -73,12 +73,12 @@ TEST_F(Package, ArchiveWorksWhereverItIsUnpacked) {
   fs::remove_all(dir.Path("packed"));
   const bool is_hidden = HideCheckout();
 
-  // No text file and no search path leads back to this checkout or its build tree. The manual is
-  // left out, since its "share/tenon/" would match a checkout at /tenon.
-  EXPECT_EQ(dir.Run({"grep", "-rlFI", "--exclude-dir=doc", "-e", SourceDir() / "", "-e",
-                     BuildDir() / "", prefix})
-                .out,
-            "");
+  // No text file and no search path leads back to this checkout or its build tree. The end of
+  // another path, such as share/tenon/, must not match a checkout at /tenon.
+  const std::string ours = R"((-I|-L|(?<![\w}>]))\Q)" + (SourceDir() / "").string() + R"(\E|\Q)" +
+                           (BuildDir() / "").string() + R"(\E)";
+  const RunResult found = dir.Run({"grep", "-rlPI", ours, prefix});
+  EXPECT_EQ(found.exit_code, 1) << found.out << found.err;
   EXPECT_THAT(Tool({"sh", "-c", R"(readelf -d "$0"/bin/* "$0"/lib/*.so)", prefix}),
               ::testing::Not(::testing::ContainsRegex("path: \\[[^$]|:/|libLLVM")));
   for (const char* file : {"lib/libtenon_sim.so", "include/tenon/tenon.cuh", "include/tenon/host.h",

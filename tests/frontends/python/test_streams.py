@@ -5,11 +5,12 @@ import gc
 
 import pytest
 
-torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
-if not torch.cuda.is_available():
+cupy = pytest.importorskip("cupy")
+if not pytest.importorskip("torch.cuda").is_available():
     pytest.skip("needs a GPU", allow_module_level=True)
 
 import tenon
+import torch
 
 PTX = """.version 8.0
 .target sm_80

@@ -3,11 +3,12 @@
 
 import pytest
 
-torch = pytest.importorskip("torch")
-if not torch.cuda.is_available():
+# Without PyTorch, `torch` alone would be the folder tests/frontends/torch.
+if not pytest.importorskip("torch.cuda").is_available():
     pytest.skip("needs a GPU", allow_module_level=True)
 
 import tenon
+import torch
 
 PTX = """.version 8.0
 .target sm_80
