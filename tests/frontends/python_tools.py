@@ -13,6 +13,9 @@ def use(environment, *examples):
     """The CPU's PyTorch comes along. It needs its own, newer C++ library to be loaded first."""
     for library in BUILD.glob("tools/torch/lib/libstdc++.so.6"):
         ctypes.CDLL(str(library))
+    # NVRTC opens this by name alone, and only an installed Toolkit is on the loader's path.
+    for library in CUDA.glob("lib64/libnvrtc-builtins.so"):
+        ctypes.CDLL(str(library))
     for name in (environment, "torch"):
         for packages in BUILD.glob(f"tools/{name}/lib/python3.*/site-packages"):
             site.addsitedir(str(packages.resolve()))
