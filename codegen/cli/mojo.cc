@@ -140,7 +140,7 @@ void WritePtx() {
     WriteOutput("-", Cat((folder / name).string(), "\n"));
     Warnings warnings;
     // Tenon's launcher takes out the checks' calls, which would serialise every wgmma.
-    const bool has_checks = checked && ptx.find("// tenon_check calls") != std::string::npos;
+    const bool has_checks = checked && host::CallsReporter(ptx);
     Assemble(has_checks ? host::InlineReports(ptx, {}).ptx : ptx, Target(),
              {.cuda_path = cuda_path}, warnings);
     for (const std::string& warning : warnings) {

@@ -90,7 +90,7 @@ std::unique_ptr<tenon_module> CheckedModule::Load(tenon_device& device, std::str
   InlinedReports inlined;
   // A binary may hold PTX too, but has a zero near its start.
   const bool inlines = image.substr(0, image.size() - 1).find('\0') == std::string_view::npos &&
-                       image.find("// tenon_check calls") != std::string_view::npos;
+                       CallsReporter(image);
   if (inlines) {
     trace = RequestedTrace();
     inlined = InlineReports(image, {.is_simulated = device.info.is_simulator != 0,

@@ -131,6 +131,8 @@ std::string Glossary::Text(uint32_t address) const {
   return found == texts.end() ? "" : found->second;
 }
 
+bool CallsReporter(std::string_view ptx) { return ptx.find("// tenon_check calls") != ptx.npos; }
+
 InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options) {
   InlinedReports result;
   const std::string complete = CompleteChecks(ptx);

@@ -49,6 +49,9 @@ struct Glossary {
   std::string Text(uint32_t address) const;
 };
 
+// Whether the PTX has checks for InlineReports to work on.
+bool CallsReporter(std::string_view ptx);
+
 InlinedReports InlineReports(std::string_view ptx, const InlineOptions& options);
 
 }  // namespace tenon::host
