@@ -101,9 +101,15 @@ def add(a, b):
 
 
 @triton.jit
+def copy_pitch(width):
+    """Whole groups of eight, with room for any shift."""
+    return width // 8 * 8 + 16
+
+
+@triton.jit
 def shifted_copy(copies, head, width):
     """Where a copy has the weight of column `head`, which is aligned as a row's body is."""
-    return copies + head * (width // 8 * 8 + 16) + 8
+    return copies + head * copy_pitch(width) + 8
 
 
 @triton.jit
@@ -176,7 +182,7 @@ def rms_norm(x: torch.Tensor, weights: torch.Tensor, epsilon: float) -> torch.Te
         raise ValueError(f"the weights are {list(weights.shape)}, and a row has {x.shape[-1]}")
     weights, width = weights.contiguous(), len(weights)
     if width % 8 != 0:  # each row's body starts at another column
-        copies = weights.new_empty(8, width // 8 * 8 + 16)
+        copies = weights.new_empty(8, copy_pitch.fn(width))
         shift_weights[(triton.cdiv(width, CHUNK.value), 8)](weights, copies, width)
         weights = copies
     return launch(rms_norm_kernel, 12 if weights.element_size() == 2 else 16, x, weights, epsilon)

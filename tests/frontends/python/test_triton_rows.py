@@ -99,29 +99,26 @@ def test_softmax_and_rms_norm_agree_with_pytorch(rows, width, dtype, monkeypatch
     assert_close(long_rows.rms_norm(x, weights, 0.5), expected)
 
 
-@pytest.mark.parametrize("is_ragged", [False, True])
-def test_a_rows_body_moves_as_vectors_whatever_triton_knows_of_its_width(is_ragged):
-    ptx = tn.compile(
-        long_rows.softmax_kernel,
-        {"x": "*bf16", "y": "*bf16", "width": "i32", "rows_ahead": "i32"},
+def ptx_of_two_chunks(kernel, pointers, is_ragged, **numbers):
+    """Triton knows that the pointers are aligned, and nothing of the width."""
+    return tn.compile(
+        kernel,
+        {**dict.fromkeys(pointers, "*bf16"), **numbers, "width": "i32", "rows_ahead": "i32"},
         sm=90,
         constexprs={"CHUNKS": 2, "RAGGED": is_ragged},
-        attrs={(i,): [["tt.divisibility", 16]] for i in range(2)},
+        attrs={(i,): [["tt.divisibility", 16]] for i in range(len(pointers))},
         num_warps=8,
     ).asm["ptx"]
+
+
+@pytest.mark.parametrize("is_ragged", [False, True])
+def test_a_rows_body_moves_as_vectors_whatever_triton_knows_of_its_width(is_ragged):
+    ptx = ptx_of_two_chunks(long_rows.softmax_kernel, ["x", "y"], is_ragged)
     assert ptx.count("ld.global.v4") == ptx.count("st.global.v4") == 2
 
 
 def test_a_ragged_rows_weights_load_as_vectors():
-    pointers = dict.fromkeys(["x", "y", "weights"], "*bf16")
-    ptx = tn.compile(
-        long_rows.rms_norm_kernel,
-        {**pointers, "epsilon": "fp32", "width": "i32", "rows_ahead": "i32"},
-        sm=90,
-        constexprs={"CHUNKS": 2, "RAGGED": True},
-        attrs={(i,): [["tt.divisibility", 16]] for i in range(3)},
-        num_warps=8,
-    ).asm["ptx"]
+    ptx = ptx_of_two_chunks(long_rows.rms_norm_kernel, ["x", "y", "weights"], True, epsilon="fp32")
     assert len(re.findall(r"ld\.global\S*\.v4", ptx)) == 4
 
 
